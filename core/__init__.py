@@ -1,0 +1,1 @@
+"""The document, the classifier contract and the explainers. Knows no concrete model."""

@@ -1,0 +1,63 @@
+"""What a classifier may offer beyond the contract. It declares one by inheriting it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from heedmap.core.arrays import Floats
+from heedmap.core.deletions import Deletions, Units
+from heedmap.core.document import Document
+from heedmap.core.progress import Progress
+from heedmap.core.target import Target
+
+
+@dataclass(frozen=True)
+class WordShares:
+    """One way of sharing each sentence among its words: a read sentence's shares sum to 1."""
+
+    meaning: str
+    shares: Floats
+
+
+@dataclass(frozen=True)
+class Attention:
+    """Unread words and sentences have weight 0."""
+
+    sentences: Floats  # sums to 1
+    words: dict[str, WordShares]  # the first is what the model pools with
+
+
+class OffersAttention(ABC):
+    @abstractmethod
+    def attention(self, document: Document) -> Attention: ...
+
+
+@dataclass(frozen=True)
+class TermWeights:
+    """One value a word, for the word's term as a whole: all its occurrences show the same."""
+
+    weights: Floats  # the term's entry in the document vector
+    contributions: Floats  # that entry's part in the class's logit, less the rival's or the mean of the others'
+
+
+class OffersTermWeights(ABC):
+    @abstractmethod
+    def term_weights(self, document: Document, target: Target) -> TermWeights: ...
+
+
+class OffersGradients(ABC):
+    @abstractmethod
+    def along_path(self, document: Document, target: Target, points: Floats) -> tuple[Floats, Floats]:
+        """Move every word from the model's blank word (point 0) to itself (point 1).
+
+        Returns the target's log-odds at each point, and (points, words) how fast each word's move changes it there.
+        """
+
+
+class OffersFastPerturbation(ABC):
+    @abstractmethod
+    def units(self, document: Document) -> Units:
+        """The blocks between whose variants this model can share work."""
+
+    @abstractmethod
+    def logits_after(self, document: Document, deletions: Deletions, progress: Progress) -> Floats:
+        """(samples, classes), without reading each sample as a text."""

@@ -1,0 +1,143 @@
+"""The contract that every model keeps, in scikit-learn's manner."""
+
+import os
+import time
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib import metadata
+from numbers import Integral
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heedmap.core.arrays import Floats, Tensors
+from heedmap.core.card import Card
+from heedmap.core.devices import choose_device
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError
+from heedmap.core.predictor import Predictor
+from heedmap.core.progress import Progress, silent
+from heedmap.core.settings import Settings
+from heedmap.core.storage import write_model
+from heedmap.core.training_set import Label, TrainingSet, as_documents
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+def check_seed(seed: object) -> int:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
+        raise HeedmapError(f"The seed cannot be {seed!r}. Give a whole number from 0 to {2**32 - 1}.")
+    return int(seed)
+
+
+class Classifier(Predictor, Generic[SettingsT]):
+    """A family fills in the abstract methods, which work on documents; users call the ones that take texts."""
+
+    family: ClassVar[str]  # its key in the table of models
+    summary: ClassVar[str]
+    settings_type: type[SettingsT]
+    can_use_gpu: ClassVar[bool] = False
+
+    def __init__(self, settings: SettingsT | None = None, *, seed: int = 0, device: str = "auto") -> None:
+        self.settings = settings or self.settings_type()
+        self.seed = check_seed(seed)
+        self.device = choose_device(device, can_use_gpu=self.can_use_gpu)
+        self.name = self.family
+        self.card = Card()
+        self._classes: list[Label] = []
+
+    def __repr__(self) -> str:
+        return f"<{self.title} model {self.name!r}, {len(self._classes)} classes, on {self.device}>"
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, sorted, in the order of `predict_proba`'s columns."""
+        self._check_fitted()
+        return np.array(self._classes, object if isinstance(self._classes[0], str) else None)
+
+    def fit(
+        self,
+        texts: Iterable[str],
+        labels: Iterable[Label],
+        *,
+        groups: Iterable[Hashable | None] | None = None,
+        external_texts: Iterable[str] | None = None,
+        progress: Progress = silent,
+    ) -> Self:
+        """Learn from scratch. Texts of one group stay together when a part is held out."""
+        started = time.perf_counter()
+        data = TrainingSet.of(texts, labels, groups, external_texts)
+        # A fit that fails half way must not leave something that passes for a trained model.
+        self._classes = []
+        self.card = Card(fingerprint=data.fingerprint(), documents=len(data.documents), device=self.device)
+        self._fit(data, progress)
+        self._classes = data.classes
+        self.card.created = datetime.now(UTC).isoformat(timespec="seconds")
+        self.card.seconds = round(time.perf_counter() - started, 2)
+        for package in ("heedmap", "numpy", "scikit-learn", "sentencex", "torch"):
+            with suppress(metadata.PackageNotFoundError):  # a checkout that is not installed has no version
+                self.card.versions[package] = metadata.version(package)
+        return self
+
+    def predict_proba(self, texts: Iterable[str]) -> Floats:
+        """(texts, classes). A text's row does not depend on the others."""
+        return self.probabilities(self._documents(texts))
+
+    def predict(self, texts: Iterable[str]) -> NDArray[Any]:
+        return np.asarray(self.classes_[self.predict_proba(texts).argmax(axis=1)])
+
+    def transform(self, texts: Iterable[str]) -> Any:
+        """The document vectors, one a row: a numpy array, or a scipy one where they are sparse."""
+        return self._vectors(self._documents(texts))
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model into `folder`, atomically replacing a model that is there."""
+        self._check_fitted()
+        state, tensors = self._state()
+        manifest = {
+            "family": self.family,
+            "classes": self._classes,
+            "seed": self.seed,
+            "settings": asdict(self.settings),
+            "card": asdict(self.card),
+            "state": state,
+        }
+        write_model(Path(folder).expanduser(), manifest, tensors)
+
+    @classmethod
+    def restore(cls, manifest: dict[str, Any], tensors: Tensors, settings: SettingsT, device: str) -> Self:
+        """The inverse of `save`."""
+        model = cls(settings, seed=manifest["seed"], device=device)
+        model._classes = manifest["classes"]
+        model.card = Card(**manifest["card"])
+        model._restore(manifest["state"], tensors)
+        return model
+
+    def _documents(self, texts: Iterable[str]) -> list[Document]:
+        self._check_fitted()
+        return as_documents(texts)
+
+    def _check_fitted(self) -> None:
+        if not self._classes:
+            raise HeedmapError(f"This {self.family} model is not trained. Call fit first.")
+
+    @abstractmethod
+    def _fit(self, data: TrainingSet, progress: Progress) -> None: ...
+
+    @abstractmethod
+    def _vectors(self, documents: list[Document]) -> Any: ...
+
+    @abstractmethod
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        """All that was fitted: what JSON can hold, and the arrays."""
+
+    @abstractmethod
+    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None: ...
+
+
+Model = Classifier[Any]

@@ -1,0 +1,54 @@
+"""Stratified splits that never part identical texts or the rows of one group."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from heedmap.core.arrays import Ints, Mask
+
+
+def tie_rows(texts: Sequence[str], groups: Sequence[Hashable | None] | None = None) -> Ints:
+    """One number a row, equal for rows linked by an identical text or a shared group."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    first_seen: dict[tuple[str, Hashable], int] = {}
+    links = [(row, first_seen.setdefault(("text", text), row)) for row, text in enumerate(texts)]
+    for row, group in enumerate(groups if groups is not None else ()):
+        if group is not None:
+            links.append((row, first_seen.setdefault(("group", group), row)))
+    graph = coo_array((np.ones(len(links)), np.array(links).T), shape=(len(texts), len(texts)))
+    return np.asarray(connected_components(graph, directed=False)[1])
+
+
+def assign_folds(targets: Ints, ties: Ints, folds: int, seed: int) -> Ints:
+    """Each row's fold. Tied rows go together, largest first, to the fold that has least of their classes."""
+    members: dict[int, list[int]] = {}
+    for row, tie in enumerate(ties.tolist()):
+        members.setdefault(tie, []).append(row)
+    shuffled = [members[tie] for tie in np.random.default_rng(seed).permutation(list(members)).tolist()]
+    filled = np.zeros((folds, targets.max() + 1), np.int64)
+    sizes = np.zeros(folds, np.int64)
+    assigned = np.zeros(len(targets), np.int64)
+    for rows in sorted(shuffled, key=len, reverse=True):
+        fold = np.lexsort((sizes, filled[:, targets[rows]].sum(axis=1)))[0]
+        np.add.at(filled[fold], targets[rows], 1)
+        sizes[fold] += len(rows)
+        assigned[rows] = fold
+    return assigned
+
+
+def hold_out(assigned: Ints, fold: int, targets: Ints, ties: Ints) -> Mask:
+    """The rows of one fold, less those without which a class would have nothing left to learn from."""
+    held = assigned == fold
+    stranded = ~np.isin(targets, targets[~held])
+    return np.asarray(held & ~np.isin(ties, ties[stranded]))
+
+
+def validation_rows(targets: Ints, ties: Ints, share: float, seed: int) -> Mask:
+    """About `share` of the rows: one fold of `round(1 / share)`."""
+    if share == 0:
+        return np.zeros(len(targets), bool)
+    folds = round(1 / share)
+    # The first fold is dealt the largest group and every odd row, so the last is nearer the share.
+    return hold_out(assign_folds(targets, ties, folds, seed), folds - 1, targets, ties)

@@ -1,0 +1,21 @@
+"""How long work reports on itself, whoever is watching."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Update:
+    """`done` of `total` steps of one stage. An epoch's last update carries its `scores`."""
+
+    stage: str
+    done: int = 0
+    total: int = 1
+    scores: Mapping[str, float] = field(default_factory=dict)
+
+
+Progress = Callable[[Update], None]
+
+
+def silent(update: Update) -> None:
+    """The watcher used when nobody watches."""

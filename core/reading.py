@@ -1,0 +1,38 @@
+"""How much of a document a model took in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from heedmap.core.arrays import Mask
+
+
+class UnreadTextWarning(UserWarning):
+    """A prediction was made without the part of a text that lies past the model's length limit."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One flag a word. An unknown word was read, but the model met nothing like it in training."""
+
+    unread: Mask
+    unknown: Mask
+    why_unread: str = ""
+    caveats: tuple[str, ...] = ()  # about the model, whatever the text
+
+    def notices(self) -> list[str]:
+        """What a reader of the prediction must be told."""
+        words, unread, unknown = len(self.unread), np.count_nonzero(self.unread), np.count_nonzero(self.unknown)
+        if not words:
+            return ["The text has no words, so the prediction says nothing about it."]
+        notices = list(self.caveats)
+        if unread:
+            notices.append(f"The model never read {unread:,} of the {words:,} words: {self.why_unread}.")
+        if unknown and unknown == words - unread:
+            notices.append("The model knows none of the words, so do not rely on the prediction.")
+        elif 2 * unknown > words - unread:
+            notices.append(
+                f"Most words are unknown to the model ({unknown:,} of {words - unread:,}), "
+                "so do not rely on the prediction."
+            )
+        return notices

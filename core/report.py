@@ -1,0 +1,109 @@
+"""A report on one document: plain HTML, with no script and nothing to fetch. All users' text is escaped."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from heedmap.core.errors import HeedmapError
+from heedmap.core.explanation import Explanation
+from heedmap.core.palette import colour, full_colour_at
+from heedmap.core.verdict import Check
+from heedmap.core.wording import (
+    ATTENTION_CAVEAT,
+    MEASURES,
+    diagnostics_line,
+    encodable,
+    percent,
+    prediction_line,
+    question,
+)
+
+_CLASSES_LISTED = 10
+
+
+def report_page(explanations: Sequence[Explanation], check: Check | None = None) -> str:
+    """Explanations of one text, side by side, as a whole HTML page."""
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        '<meta name="color-scheme" content="light dark"><title>Heedmap report</title></head>'
+        f'<body style="margin:1.5em">{report_fragment(explanations, check)}</body></html>\n'
+    )
+
+
+def report_fragment(explanations: Sequence[Explanation], check: Check | None = None) -> str:
+    if len({each.text for each in explanations}) != 1:
+        raise HeedmapError("A report shows explanations of one text. Pass one or more of the same text.")
+    notices = dict.fromkeys(f"{each.model}: {notice}" for each in explanations for notice in each.notices)
+    notes = [*notices, *([ATTENTION_CAVEAT] if any(each.method == "attention" for each in explanations) else [])]
+    parts = [
+        f"<style>{Path(__file__).with_name('report.css').read_text()}</style>",
+        # The last two classes keep a notebook from reading $...$ as maths.
+        '<div class="heedmap tex2jax_ignore mathjax_ignore">',
+        f"<h2>{_text(question(explanations[0]))}</h2>",
+        _probabilities(explanations),
+        _check(check) if check else "",
+        *(f"<p>{_text(note)}</p>" for note in notes),
+        "<p><small>A bar is a sentence's weight and a highlight a word's. <span class=\"unread\">Grey italics</span> ",
+        'were never read; <span class="unknown">dotted</span> words are unknown to the model.</small></p>',
+        f'<table class="panels"><thead><tr>{"".join(map(_heading, explanations))}</tr></thead><tbody>',
+        *(f"<tr>{''.join(cells)}</tr>" for cells in zip(*map(_sentences, explanations), strict=True)),
+        "</tbody></table></div>",
+    ]
+    return encodable("".join(parts))
+
+
+def _text(value: object) -> str:
+    return escape(str(value))
+
+
+def _table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
+    head = "".join(f"<th>{_text(cell)}</th>" for cell in header)
+    body = "".join(f"<tr>{''.join(f'<td>{_text(cell)}</td>' for cell in row)}</tr>" for row in rows)
+    return f"<table><tr>{head}</tr>{body}</table>"
+
+
+def _probabilities(explanations: Sequence[Explanation]) -> str:
+    by_model = {each.model: each.probabilities for each in explanations}
+    first = explanations[0].probabilities
+    labels = sorted(first, key=first.__getitem__, reverse=True)[:_CLASSES_LISTED]
+    heading = "Class" if len(labels) == len(first) else f"The {len(labels)} likeliest of {len(first)} classes"
+    rows = [[label, *(percent(each[label]) if label in each else "" for each in by_model.values())] for label in labels]
+    return _table([heading, *by_model], rows)
+
+
+def _check(check: Check) -> str:
+    rows = [[name, f"{test.comprehensiveness:.3f}", f"{test.sufficiency:.3f}"] for name, test in check.tests.items()]
+    table = _table([f"Tested on {check.model}", "Comprehensiveness", "Sufficiency"], rows)
+    return f'<p class="verdict">{_text(check.verdict)}</p>{table}<p><small>{_text(MEASURES)}</small></p>'
+
+
+def _heading(explanation: Explanation) -> str:
+    signed, top = explanation.signed, full_colour_at(explanation.layer.words)
+    stops = ",".join(colour(stop, 1, signed) for stop in ((-1, 0, 1) if signed else (0, 1)))
+    scale = f'<span class="scale" style="background:linear-gradient(90deg,{stops})"></span>'
+    legend = f"against {-top:.2g} {scale} {top:+.2g} for" if signed else f"0 {scale} {top:.2g}"
+    meaning = explanation.layer.meaning + (f" ({question(explanation)})" if signed else "")
+    lines = [*map(_text, (prediction_line(explanation), meaning, diagnostics_line(explanation))), legend]
+    return f"<th>{_text(explanation.title)}{''.join(f'<small>{line}</small>' for line in lines if line)}</th>"
+
+
+def _sentences(explanation: Explanation) -> Iterator[str]:
+    text, signed, reading = explanation.text, explanation.signed, explanation.reading
+    top, widest = full_colour_at(explanation.layer.words), np.abs(explanation.layer.sentences).max() or 1
+    marks = np.select([reading.unread, reading.unknown], [' class="unread"', ' class="unknown"'], "").tolist()
+    words = zip(explanation.words, marks, strict=True)
+    for sentence, length in zip(explanation.sentences, explanation.document.sentence_lengths.tolist(), strict=True):
+        pieces, cursor = [], sentence.start
+        for word, mark in islice(words, length):
+            style = f'style="background:{colour(word.weight, top, signed)}" title="{word.weight:.3g}"'
+            pieces.append(f"{_text(text[cursor : word.start])}<span{mark} {style}>{_text(word.text)}</span>")
+            cursor = word.end
+        fill = f"width:{abs(sentence.weight) / widest:.0%};background:{colour(np.sign(sentence.weight), 1, signed)}"
+        bar = f'<span class="bar" title="{sentence.weight:.3g}"><i style="{fill}"></i></span>'
+        body = "".join(pieces) + _text(text[cursor : sentence.end])
+        yield f'<td><div class="sentence">{bar}<p dir="auto">{body}</p></div></td>'

@@ -1,0 +1,90 @@
+"""A model's settings: one dataclass, from which checks, `--set` parsing and help all follow."""
+
+import math
+import os
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
+from numbers import Integral, Real
+from types import NoneType, UnionType
+from typing import Any, ClassVar, Literal, Self, TypeVar, Union, cast, get_args, get_origin
+
+from heedmap.core.errors import HeedmapError, unknown_name
+
+T = TypeVar("T")
+_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def setting(default: T, help: str, *, least: float = -math.inf, most: float = math.inf) -> T:
+    """Declare one field of a `Settings` class. `least` and `most` bound a number, inclusively."""
+    return field(default=default, metadata={"help": help, "least": least, "most": most})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Values may be given as text, as a command line has them; they are converted and checked here."""
+
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+
+    def __post_init__(self) -> None:
+        for spec in fields(self):
+            object.__setattr__(self, spec.name, _checked(spec, getattr(self, spec.name)))
+
+    @classmethod
+    def build(cls, values: Mapping[str, Any], preset: str = "default") -> Self:
+        """The preset, with `values` laid over it."""
+        presets = {"default": {}, **cls.presets}
+        if preset not in presets:
+            raise unknown_name("preset", preset, presets)
+        names = [spec.name for spec in fields(cls)]
+        for name in values:
+            if name not in names:
+                raise unknown_name("setting", name, names)
+        return cls(**{**presets[preset], **values})
+
+    def external_corpus(self) -> str | None:
+        """A corpus other than the training one that these settings draw on. The caller of `fit` reads it."""
+        return None
+
+
+def describe_values(spec: Field[Any]) -> str:
+    """What a setting accepts, in words."""
+    least, most = spec.metadata["least"], spec.metadata["most"]
+    bounds = f" from {least:g} to {most:g}" if most < math.inf else f" of at least {least:g}"
+    words = {int: f"a whole number{bounds}", float: f"a number{bounds}", bool: "true or false", str: "text"}
+    described: list[str] = []
+    for kind in _kinds(spec):
+        described += get_args(kind) or [words.get(kind, "none")]
+    return " or ".join(described)
+
+
+def _kinds(spec: Field[Any]) -> tuple[Any, ...]:
+    return get_args(spec.type) if get_origin(spec.type) in (Union, UnionType) else (spec.type,)
+
+
+def _checked(spec: Field[Any], value: object) -> object:
+    # `none` is tried first, or a setting that takes text would swallow it.
+    for kind in sorted(_kinds(spec), key=lambda kind: kind is not NoneType):
+        try:
+            converted = _convert(kind, value)
+        except (ValueError, KeyError):
+            continue
+        if kind not in (int, float) or spec.metadata["least"] <= cast(float, converted) <= spec.metadata["most"]:
+            return converted
+    raise HeedmapError(f"The setting {spec.name} cannot be {value!r}. Give {describe_values(spec)}.")
+
+
+def _convert(kind: Any, value: object) -> object:
+    word = str(value).strip().lower()
+    if kind is NoneType:
+        return {"none": None}[word]
+    if kind is bool:
+        return _TRUTH[word]
+    if get_origin(kind) is Literal:
+        return {choice: choice for choice in get_args(kind)}[word]
+    if kind is str and isinstance(value, str | os.PathLike) and word:
+        return os.fspath(value)
+    if kind is int and isinstance(value, str | Integral):
+        return int(word)
+    if kind is float and isinstance(value, str | Real) and math.isfinite(float(word)):
+        return float(word)
+    raise ValueError(word)

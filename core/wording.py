@@ -1,0 +1,42 @@
+"""Phrases that the page, the reports and the command line share."""
+
+from heedmap.core.explanation import Explanation
+
+ATTENTION_CAVEAT = "Attention shows where a model looked. It is not proof that a word mattered."
+MEASURES = (
+    "Comprehensiveness is the mean fall in the class's probability when the top 1, 5, 10, 20 and 50% of the words "
+    "are deleted; higher is better. Sufficiency is the mean fall when only those words are kept; lower is better."
+)
+_DIAGNOSTICS = {
+    "samples": "{:,.0f} samples",
+    "held_out_r2": "held-out R² {:.2f}",
+    "training_r2": "R² {:.2f} on its own samples",
+    "stability": "{:.0%} of top words agree between seeds",
+    "steps": "{:.0f} steps",
+    "completeness_error": "completeness error {:.1%}",
+}
+
+
+def diagnostics_line(explanation: Explanation) -> str:
+    found = explanation.diagnostics
+    return ", ".join(phrase.format(found[name]) for name, phrase in _DIAGNOSTICS.items() if name in found)
+
+
+def percent(probability: float) -> str:
+    """Never rounds to certainty."""
+    return ">99.9%" if probability > 0.999 else "<0.1%" if probability < 0.001 else f"{probability:.1%}"
+
+
+def prediction_line(explanation: Explanation) -> str:
+    predicted = explanation.predicted
+    return f"{explanation.model} predicts {predicted} ({percent(explanation.probabilities[predicted])})"
+
+
+def question(explanation: Explanation) -> str:
+    rival = "" if explanation.against is None else f" rather than {explanation.against}"
+    return f"Why {explanation.label}{rival}?"
+
+
+def encodable(text: str) -> str:
+    """Half a surrogate pair cannot be written as UTF-8, so it is shown as its escape."""
+    return text.encode(errors="backslashreplace").decode()

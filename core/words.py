@@ -1,0 +1,40 @@
+"""What a word is, and the token that a model sees for it.
+
+Stored vocabularies hold these tokens, so a change here is a change of the model format.
+"""
+
+import unicodedata
+from functools import lru_cache
+
+import regex
+
+# Scripts written without spaces get one unit a character: a dictionary would be needed to do better.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_FIRST = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
+_REST = rf"[[\p{{L}}\p{{N}}\p{{M}}\u00ad\u200c\u200d]--[{_UNSPACED}]]"
+WORD = regex.compile(
+    rf"""
+    {_FIRST}{_REST}*+ (?: (?: ['\u2019] | (?<=\d)[.,](?=\d) ) {_FIRST}{_REST}*+ )*+   # don't, 3.50
+    | [\p{{L}}\p{{N}}]\p{{M}}*+
+    | (?=\p{{Extended_Pictographic}})\X
+    """,
+    regex.VERSION1 | regex.VERBOSE,
+)
+# The same words for ASCII text, several times sooner.
+_ASCII_WORD = regex.compile(r"[A-Za-z0-9]++(?:(?:'|(?<=[0-9])[.,](?=[0-9]))[A-Za-z0-9]++)*+")
+
+# Marks on other scripts are vowels or tones, which tell words apart.
+_ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{M}+|\u00ad")
+
+
+def word_pattern(text: str) -> "regex.Pattern[str]":
+    return _ASCII_WORD if text.isascii() else WORD
+
+
+@lru_cache(maxsize=200_000)
+def clean(word: str) -> str:
+    """Fold case, accents and the possessive, so that "Café's" and "cafe" are one token."""
+    if not word.isascii():
+        decomposed = unicodedata.normalize("NFKD", word).casefold().replace("\u2019", "'")
+        word = unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed))
+    return word.lower().removesuffix("'s")
