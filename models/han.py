@@ -1,0 +1,233 @@
+"""HAN: words are pooled into sentences and sentences into a document, each by attention."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import asdict
+from itertools import compress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Mask, Tensors
+from heedmap.core.capabilities import Attention, OffersAttention, OffersFastPerturbation, OffersGradients, WordShares
+from heedmap.core.classifier import Classifier
+from heedmap.core.deletions import Deletions, Units
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError
+from heedmap.core.folds import validation_rows
+from heedmap.core.progress import Progress, Update
+from heedmap.core.reading import Reading, UnreadTextWarning
+from heedmap.core.target import Target
+from heedmap.core.training_set import TrainingSet
+from heedmap.models.han_settings import HanSettings
+from heedmap.models.length_limits import LengthLimits
+from heedmap.models.linear_head import LinearHead, fit_head
+from heedmap.models.vocabulary import UNKNOWN, Vocabulary, document_frequencies
+from heedmap.models.word_vectors import starting_vectors
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from heedmap.models.hierarchical.batch import Batch, Encoded
+    from heedmap.models.hierarchical.network import Fusion, Network, Pass
+
+SettingsT = TypeVar("SettingsT", bound=HanSettings)
+_FEWEST_TO_VALIDATE = 10  # texts; fewer would choose the epoch by chance
+_EMBEDDING = "embedding.weight"
+
+
+class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradients, OffersFastPerturbation):
+    """All of HAN. HWAN fills in the last four methods, so that the two differ in nothing else."""
+
+    can_use_gpu = True
+
+    def reading(self, document: Document) -> Reading:
+        read = self._limits.words_read(document)
+        unknown = self._vocabulary.numbers(document) == UNKNOWN
+        return Reading(~read, unknown & read, f"it reads {self._limits}")
+
+    def attention(self, document: Document) -> Attention:
+        import torch
+
+        from heedmap.models.hierarchical.batch import Batch
+
+        batch = Batch.of([self._encode(document)], self.device)
+        with torch.no_grad():
+            result = self._network.read(batch)
+            shares = self._word_shares(batch, result)
+        read = self._limits.words_read(document)
+        sentences_read = np.arange(len(document.sentence_lengths)) < len(result.sentence_attention)
+        return Attention(
+            _spread(result.sentence_attention, sentences_read),
+            {name: WordShares(meaning, _spread(values, read)) for name, (meaning, values) in shares.items()},
+        )
+
+    def units(self, document: Document) -> Units:
+        read = self._limits.words_read(document)
+        return Units(np.where(read, np.cumsum(read) - 1, -1), self._limits.lengths_read(document))
+
+    def logits_after(self, document: Document, deletions: Deletions, progress: Progress) -> Floats:
+        """Sentence boundaries, the length limit's cut and HWAN's features stay as they are in the whole text."""
+        from heedmap.models.hierarchical.probing import vectors_after
+
+        return self._head.logits(vectors_after(self._network, self._encode(document), deletions, progress))
+
+    def along_path(self, document: Document, target: Target, points: Floats) -> tuple[Floats, Floats]:
+        from heedmap.models.hierarchical.probing import rates_along_path
+
+        def slope(vectors: Floats) -> Floats:
+            return np.asarray(target.slope(self._head.logits(vectors)) @ self._head.weights.T)
+
+        vectors, rates_read = rates_along_path(self._network, self._encode(document), points, slope)
+        rates = np.zeros((len(points), len(document.tokens)))
+        rates[:, self._limits.words_read(document)] = rates_read
+        return target.log_odds(self._head.logits(vectors)), rates
+
+    def _fit(self, data: TrainingSet, progress: Progress) -> None:
+        import torch
+
+        from heedmap.models.hierarchical.training import Part, Trainer
+
+        progress(Update("Splitting texts into words"))
+        learning, validating = self._divide(data)
+        documents = [data.documents[row] for row in learning]
+        self._fit_reading(documents)
+        self._fit_features(data.external or documents)
+        training, validation = [
+            Part([self._encode(data.documents[row]) for row in rows], data.targets[rows])
+            for rows in (learning, validating)
+        ]
+        progress(Update("Preparing word vectors"))
+        vectors = self._starting_vectors(documents)
+        with torch.random.fork_rng(devices=[0] if self.device == "cuda" else []):
+            torch.manual_seed(self.seed)
+            self._network = self._build(torch.from_numpy(vectors), len(data.classes))
+            best_epoch, self.card.history = Trainer(self._network, self.settings, self.seed).run(
+                training, validation, progress
+            )
+        # The table is stored in half precision; rounding now makes a saved model equal to this one.
+        self._network.embedding.weight.data = self._network.embedding.weight.data.half().float()
+        self.card.learned["best_epoch"] = best_epoch
+
+        if self.settings.head == "svm":
+            vectors = self._vectors(data.documents)
+            self._head = fit_head(vectors, data, c=1.0, seed=self.seed, card=self.card, progress=progress)
+        else:
+            # Label smoothing leaves the network too unsure; the validation texts say by how much.
+            output = self._network.output
+            self._head = LinearHead(output.weight.numpy(force=True).T.copy(), output.bias.numpy(force=True))
+            if validation.documents:
+                margins = self._head.logits(self._network.document_vectors(validation.documents).numpy(force=True))
+                self._head = self._head.calibrated(margins, validation.targets)
+
+    def _divide(self, data: TrainingSet) -> tuple[Ints, Ints]:
+        """The rows to learn from and the rows to validate on."""
+        worded = np.flatnonzero([bool(document.tokens) for document in data.documents])
+        if len(worded) < len(data.documents):
+            self.card.notices.append(f"Texts left out for having no words: {len(data.documents) - len(worded):,}.")
+        share = self.settings.validation_share
+        held = validation_rows(data.targets[worded], data.ties[worded], share, self.seed)
+        if share and held.sum() < _FEWEST_TO_VALIDATE:
+            self.card.notices.append("Too few texts to hold some out for validation, so every epoch ran.")
+            held[:] = False
+        return worded[~held], worded[held]
+
+    def _fit_reading(self, documents: list[Document]) -> None:
+        self._limits = LengthLimits.fit(self.settings.max_sentences, self.settings.max_words, documents)
+        frequencies = document_frequencies(documents)
+        # A word met only past the limit would count as known, though no gradient ever reached it.
+        read, seen = 0, set()
+        for document in documents:
+            tokens = list(compress(document.tokens, self._limits.words_read(document).tolist()))
+            read += len(tokens)
+            seen.update(tokens)
+        self._vocabulary = Vocabulary(sorted(term for term in seen if frequencies[term] >= self.settings.min_df))
+        if not self._vocabulary.terms:
+            raise HeedmapError(f"No word is in {self.settings.min_df} training texts. Lower min_df.")
+        words = sum(len(document.tokens) for document in documents)
+        if read < words:
+            self.card.notices.append(
+                f"It reads {self._limits}, so {words - read:,} of {words:,} training words went unread."
+            )
+
+    def _starting_vectors(self, documents: list[Document]) -> Floats:
+        source, terms = self.settings.vectors, self._vocabulary.terms
+        vectors, covered = starting_vectors(source, terms, self.settings.vector_size, documents, self.seed)
+        if 0 < covered < len(terms):
+            self.card.notices.append(
+                f"The word vectors cover {covered:,} of {len(terms):,} words; the others started at random."
+            )
+        return np.vstack([np.zeros_like(vectors[:1]), vectors])  # the first row stands for unknown words
+
+    def _build(self, vectors: "Tensor", classes: int) -> "Network":
+        from heedmap.models.hierarchical.network import Network
+
+        settings = self.settings
+        network = Network(
+            vectors, settings.hidden_size, classes, settings.sentence_cell, settings.dropout, self._fusion()
+        )
+        return network.to(self.device).eval()
+
+    def _encode(self, document: Document) -> "Encoded":
+        from heedmap.models.hierarchical.batch import Encoded
+
+        numbers, read = self._vocabulary.numbers(document), self._limits.words_read(document)
+        return Encoded(numbers[read] + 1, self._limits.lengths_read(document), self._features(document, numbers, read))
+
+    def _documents(self, texts: Iterable[str]) -> list[Document]:
+        documents = super()._documents(texts)
+        if any(not self._limits.words_read(document).all() for document in documents):
+            message = f"{self.name} reads {self._limits}, and some text lies past that. explain() shows which."
+            warnings.warn(message, UnreadTextWarning, stacklevel=3)
+        return documents
+
+    def _vectors(self, documents: list[Document]) -> Floats:
+        return self._network.document_vectors(list(map(self._encode, documents))).numpy(force=True)
+
+    def logits(self, documents: list[Document]) -> Floats:
+        return self._head.logits(self._vectors(documents))
+
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        tensors = {name: value.numpy(force=True) for name, value in self._network.state_dict().items()}
+        tensors[_EMBEDDING] = tensors[_EMBEDDING].astype(np.float16)
+        tensors |= self._head.tensors()
+        return {"vocabulary": self._vocabulary.terms, "limits": asdict(self._limits)}, tensors
+
+    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
+        import torch
+
+        self._vocabulary = Vocabulary(state["vocabulary"])
+        self._limits = LengthLimits(**state["limits"])
+        with torch.random.fork_rng(devices=[]):  # building draws weights; loading must not move the caller's seed
+            self._network = self._build(
+                torch.zeros(len(self._vocabulary) + 1, self.settings.vector_size), len(self._classes)
+            )
+        self._network.load_state_dict({name: torch.tensor(tensors[name]) for name in self._network.state_dict()})
+        self._head = LinearHead.restore(tensors)
+
+    def _fit_features(self, documents: list[Document]) -> None:
+        """HAN has no statistics to fit."""
+
+    def _features(self, document: Document, numbers: Ints, read: Mask) -> Floats:
+        return np.ones(np.count_nonzero(read), np.float32)
+
+    def _fusion(self) -> "Fusion | None":
+        return None
+
+    def _word_shares(self, batch: "Batch", result: "Pass") -> dict[str, tuple[str, "Tensor"]]:
+        """Each way of weighting the words within their sentences, with what it means."""
+        return {"attention": ("Share of the document's attention", result.word_weights[0])}
+
+
+class HanClassifier(HierarchicalClassifier[HanSettings]):
+    family = "han"
+    title = "HAN"
+    summary = "Hierarchical attention network: attention over the words of each sentence, then over the sentences."
+    settings_type = HanSettings
+
+
+def _spread(values: "Tensor", read: Mask) -> Floats:
+    """Values for the items read, among zeros for the others."""
+    spread = np.zeros(len(read))
+    spread[read] = values.numpy(force=True)
+    return spread

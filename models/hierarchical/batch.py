@@ -1,0 +1,61 @@
+"""Documents as the network takes them: the words of all sentences end to end, with no padding."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from heedmap.core.arrays import Floats, Ints
+from heedmap.models.hierarchical.packing import Packing
+
+UNKNOWN_ROW = 0  # of the embedding table; a vocabulary's term n has row n + 1
+WORDS_AT_ONCE = 12_000  # when predicting; bounds memory, and keeps a step's arrays in the cache
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """The part of one document that is read."""
+
+    rows: Ints  # (words,) of the embedding table
+    lengths: Ints  # (sentences,)
+    features: Floats  # (words,) positive; HWAN's statistic, and ones for HAN
+
+
+@dataclass(frozen=True)
+class Batch:
+    distinct: Tensor  # the embedding rows in use
+    words: Tensor  # (words,) places in `distinct`
+    features: Tensor  # (words,)
+    sentences: Packing  # of words
+    documents: Packing  # of sentences
+
+    @classmethod
+    def of(cls, documents: Sequence[Encoded], device: torch.device | str) -> "Batch":
+        """Every document must hold a word."""
+        distinct, words = np.unique(np.concatenate([each.rows for each in documents]), return_inverse=True)
+        features = np.concatenate([each.features for each in documents], dtype=np.float32)
+        return cls(
+            torch.from_numpy(distinct).to(device),
+            torch.from_numpy(words).to(device),
+            torch.from_numpy(features).to(device),
+            Packing.of(np.concatenate([each.lengths for each in documents]), device),
+            Packing.of(np.array([len(each.lengths) for each in documents]), device),
+        )
+
+
+def groups_to_predict(documents: Sequence[Encoded]) -> Iterator[list[int]]:
+    """Places of the documents that hold words, in groups of like length and bounded size."""
+    group: list[int] = []
+    words = 0
+    for place in sorted(range(len(documents)), key=lambda place: len(documents[place].lengths)):
+        size = len(documents[place].rows)
+        if group and words + size > WORDS_AT_ONCE:
+            yield group
+            group, words = [], 0
+        if size:
+            group.append(place)
+            words += size
+    if group:
+        yield group

@@ -1,0 +1,111 @@
+"""The hierarchical attention network (formulas 8-13 of Wawrzyński and Szymański, 2021), and HWAN's fusion."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from heedmap.models.hierarchical.batch import Batch, Encoded, groups_to_predict
+from heedmap.models.hierarchical.packing import Packing
+from heedmap.models.hierarchical.recurrence import run_both_ways
+
+
+class AttentionScorer(nn.Module):
+    """tanh(W h + b) . u, before the softmax."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.projection = nn.Linear(width, width)
+        self.context = nn.Linear(width, 1, bias=False)
+
+    def forward(self, states: Tensor) -> Tensor:
+        scores: Tensor = self.context(self.projection(states).tanh_())
+        return scores.squeeze(-1)
+
+
+class Fusion(nn.Module):
+    """How a word's statistical feature f meets its attention a, both normalised within the sentence.
+
+    The feature's strength s is 1/2 in `add`, (1 - s) a + s f, and 1 in `mul`, a f^s, unless it is learned.
+    """
+
+    def __init__(self, kind: str, learned: bool) -> None:
+        super().__init__()
+        self.kind = kind
+        self.gate = nn.Parameter(torch.zeros(()), requires_grad=learned and kind != "concat")
+
+    def strength(self) -> Tensor:
+        return self.gate.sigmoid() * (2 if self.kind == "mul" else 1)
+
+    def forward(self, scores: Tensor, features: Tensor, sentences: Packing) -> list[Tensor]:
+        """The weights to pool with: one set, or two for `concat`."""
+        if self.kind == "mul":
+            return [sentences.softmax(scores + self.strength() * features.log())]
+        attention, feature = sentences.softmax(scores), sentences.softmax(features.log())
+        return [torch.lerp(attention, feature, self.strength())] if self.kind == "add" else [attention, feature]
+
+
+@dataclass(frozen=True)
+class Pass:
+    vectors: Tensor  # (documents, 2 * hidden)
+    word_scores: Tensor  # (words,) attention before the softmax
+    word_weights: list[Tensor]  # (words,) each: what the sentences were pooled with
+    sentence_attention: Tensor  # (sentences,)
+
+
+class Network(nn.Module):
+    def __init__(
+        self, vectors: Tensor, hidden: int, classes: int, sentence_cell: str, dropout: float, fusion: Fusion | None
+    ) -> None:
+        super().__init__()
+        poolings = 2 if fusion and fusion.kind == "concat" else 1
+        self.embedding = nn.Embedding.from_pretrained(vectors, freeze=False, sparse=True)
+        self.dropout = nn.Dropout(dropout)
+        self.word_encoder = nn.GRU(vectors.shape[1], hidden, bidirectional=True)
+        self.word_scorer = AttentionScorer(2 * hidden)
+        self.fusion = fusion
+        cell = nn.LSTM if sentence_cell == "lstm" else nn.GRU
+        self.sentence_encoder = cell(poolings * 2 * hidden, hidden, bidirectional=True)
+        self.sentence_scorer = AttentionScorer(2 * hidden)
+        self.output = nn.Linear(2 * hidden, classes)
+
+    @property
+    def device(self) -> torch.device:
+        return self.output.weight.device
+
+    def read_words(
+        self, table: Tensor, words: Tensor, features: Tensor, sentences: Packing
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """The lower half, on the word vectors `table[words]`: sentence vectors, word scores and pooling weights."""
+        states = run_both_ways(self.word_encoder, self.dropout(table), words, sentences)  # (words, 2 * hidden)
+        scores = self.word_scorer(states)
+        weights = self.fusion(scores, features, sentences) if self.fusion else [sentences.softmax(scores)]
+        return torch.cat([sentences.pool(states, each) for each in weights], dim=1), scores, weights
+
+    def read_sentences(self, table: Tensor, sentences: Tensor, documents: Packing) -> tuple[Tensor, Tensor]:
+        """The upper half, on the sentence vectors `table[sentences]`: document vectors and sentence attention."""
+        states = run_both_ways(self.sentence_encoder, self.dropout(table), sentences, documents)
+        attention = documents.softmax(self.sentence_scorer(states))  # (sentences,)
+        return documents.pool(states, attention), attention
+
+    def read_inputs(self, table: Tensor, words: Tensor, batch: Batch) -> Pass:
+        sentences, scores, weights = self.read_words(table, words, batch.features, batch.sentences)
+        in_order = torch.arange(len(sentences), device=self.device)
+        vectors, attention = self.read_sentences(sentences, in_order, batch.documents)
+        return Pass(vectors, scores, weights, attention)
+
+    def read(self, batch: Batch) -> Pass:
+        return self.read_inputs(self.embedding(batch.distinct), batch.words, batch)
+
+    def forward(self, batch: Batch) -> Tensor:
+        logits: Tensor = self.output(self.dropout(self.read(batch).vectors))
+        return logits
+
+    @torch.no_grad()
+    def document_vectors(self, documents: Sequence[Encoded]) -> Tensor:
+        """For any number of documents, in bounded memory. One without words gets zeros."""
+        vectors = torch.zeros(len(documents), self.output.in_features, device=self.device)
+        for group in groups_to_predict(documents):
+            vectors[group] = self.read(Batch.of([documents[place] for place in group], self.device)).vectors
+        return vectors

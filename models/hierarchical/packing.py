@@ -1,0 +1,47 @@
+"""Sequences of many lengths, laid end to end, and the indexes that walk them in step without padding."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from heedmap.core.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Packing:
+    """*Flat* order is one sequence after another. *Packed* order is step by step, longest sequence first."""
+
+    step_sizes: list[int]  # sequences still running at each step
+    flat_of_packed: Tensor  # (2, items): reading forwards, and reading each sequence from its end
+    packed_of_flat: Tensor  # (2, items): the inverse
+    starts: Tensor  # (sequences,) in flat order
+    cells: Tensor  # (items,): each item's place in a sequences x steps grid
+
+    @classmethod
+    def of(cls, lengths: Ints, device: torch.device | str) -> "Packing":
+        """`lengths` must all be positive."""
+        starts = np.cumsum(lengths) - lengths
+        sequence = np.repeat(np.arange(len(lengths)), lengths)
+        step = np.arange(len(sequence)) - starts[sequence]
+        step_sizes = np.bincount(step)
+        rank = np.argsort(np.argsort(-lengths, kind="stable"))
+        step_starts = np.cumsum(step_sizes) - step_sizes
+        packed_of_flat = step_starts[np.stack([step, lengths[sequence] - 1 - step])] + rank[sequence]
+        flat_of_packed = np.empty_like(packed_of_flat)
+        np.put_along_axis(flat_of_packed, packed_of_flat, np.arange(len(step)), axis=1)
+        arrays = (flat_of_packed, packed_of_flat, starts, sequence * len(step_sizes) + step)
+        return cls(step_sizes.tolist(), *(torch.from_numpy(array).to(device) for array in arrays))
+
+    def softmax(self, scores: Tensor) -> Tensor:
+        """Softmax within each sequence. Only these scalars ever sit in a grid."""
+        grid = scores.new_full((len(self.starts) * len(self.step_sizes),), -torch.inf)
+        grid = grid.index_copy(0, self.cells, scores).view(len(self.starts), -1)
+        return grid.softmax(dim=1).view(-1).index_select(0, self.cells)
+
+    def pool(self, states: Tensor, weights: Tensor) -> Tensor:
+        """(items, width) -> (sequences, width): each sequence's weighted sum."""
+        items = torch.arange(len(states), device=states.device)
+        return functional.embedding_bag(items, states, self.starts, mode="sum", per_sample_weights=weights)

@@ -1,0 +1,78 @@
+"""Many altered forms of one document through the network, for LIME and integrated gradients."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from heedmap.core.arrays import Floats
+from heedmap.core.deletions import Deletions
+from heedmap.core.progress import Progress, Update
+from heedmap.models.hierarchical.batch import UNKNOWN_ROW, WORDS_AT_ONCE, Batch, Encoded
+from heedmap.models.hierarchical.network import Network
+from heedmap.models.hierarchical.packing import Packing
+
+# Sentences in one pass of the upper network. A long text takes more, or its many steps would each do too little.
+_FEWEST_SENTENCES, _MOST_SENTENCES, _SAMPLES_WANTED = 10_000, 100_000, 64
+
+
+@torch.inference_mode()
+def vectors_after(network: Network, document: Encoded, deletions: Deletions, progress: Progress) -> Floats:
+    """Each sample's document vector. The word encoder reads each variant of a sentence once, for all samples."""
+    pool = _encode_variants(network, document, deletions, progress)
+    has_words = np.diff(deletions.variants.indptr) > 0
+    samples, sentences = deletions.choices.shape
+    at_once = max(int(np.clip(_SAMPLES_WANTED * sentences, _FEWEST_SENTENCES, _MOST_SENTENCES)) // sentences, 1)
+    vectors = np.zeros((samples, network.output.in_features), np.float32)
+    for start in range(0, samples, at_once):
+        progress(Update("Reading altered copies", samples + start, 2 * samples))
+        choices = deletions.choices[start : start + at_once]
+        present = has_words[choices]  # a sentence that lost every word is gone, as it would be from the text
+        lengths = present.sum(axis=1)
+        if lengths.any():
+            used, rows = (
+                torch.from_numpy(each).to(network.device) for each in np.unique(choices[present], return_inverse=True)
+            )
+            found, _ = network.read_sentences(pool[used], rows, Packing.of(lengths[lengths > 0], network.device))
+            vectors[start + np.flatnonzero(lengths)] = found.numpy(force=True)
+    return vectors
+
+
+def _encode_variants(network: Network, document: Encoded, deletions: Deletions, progress: Progress) -> Tensor:
+    variants, samples = deletions.variants, len(deletions.choices)
+    lengths = np.diff(variants.indptr)
+    order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
+    pool = torch.zeros(len(lengths), network.sentence_encoder.input_size, device=network.device)
+    groups = np.array_split(order, min(-(-variants.nnz // WORDS_AT_ONCE), len(order)))
+    for done, group in enumerate(groups):
+        progress(Update("Reading altered copies", done * samples // len(groups), 2 * samples))
+        words = variants[group].indices
+        batch = Batch.of([Encoded(document.rows[words], lengths[group], document.features[words])], network.device)
+        vectors, _, _ = network.read_words(
+            network.embedding(batch.distinct), batch.words, batch.features, batch.sentences
+        )
+        pool[torch.from_numpy(group)] = vectors
+    return pool
+
+
+def rates_along_path(
+    network: Network, document: Encoded, points: Floats, slope: Callable[[Floats], Floats]
+) -> tuple[Floats, Floats]:
+    """The document vector at each point between the unknown word and the real ones, and each word's rate there.
+
+    `slope` gives the gradient of the explained value with respect to those vectors.
+    """
+    device = network.device
+    batch = Batch.of([document] * len(points), device)
+    table = network.embedding.weight.detach()
+    blank = table[UNKNOWN_ROW]
+    moves = table[torch.from_numpy(document.rows).to(device)] - blank  # (words, vector size)
+    along = torch.tensor(points, dtype=table.dtype, device=device)[:, None].repeat(1, len(moves)).requires_grad_()
+    # cuDNN differentiates a recurrent layer only in training mode.
+    with torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
+        inputs = (blank + along[..., None] * moves).flatten(0, 1)
+        vectors = network.read_inputs(inputs, torch.arange(len(inputs), device=device), batch).vectors
+        found = vectors.numpy(force=True)
+        (rates,) = torch.autograd.grad(vectors, along, torch.tensor(slope(found), dtype=table.dtype, device=device))
+    return found, rates.numpy(force=True)

@@ -1,0 +1,80 @@
+"""The linear layer from document vectors to calibrated logits, and the SVM that fits one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.card import Card
+from heedmap.core.folds import assign_folds, hold_out
+from heedmap.core.progress import Progress, Update
+from heedmap.core.training_set import TrainingSet
+
+_CALIBRATION_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class LinearHead:
+    """Calibration is one temperature, folded into the weights: logits stay linear and the chosen class stands."""
+
+    weights: Floats  # (features, classes)
+    bias: Floats
+
+    def logits(self, vectors: Any) -> Floats:
+        return np.asarray(vectors @ self.weights + self.bias)
+
+    def calibrated(self, held_out_logits: Floats, targets: Ints) -> "LinearHead":
+        scale = _sharpness(held_out_logits, targets)
+        return LinearHead(self.weights * scale, self.bias * scale)
+
+    def tensors(self) -> Tensors:
+        return {"head.weights": self.weights, "head.bias": self.bias}
+
+    @classmethod
+    def restore(cls, tensors: Tensors) -> "LinearHead":
+        return cls(tensors["head.weights"], tensors["head.bias"])
+
+
+def fit_head(vectors: Any, data: TrainingSet, *, c: float, seed: int, card: Card, progress: Progress) -> LinearHead:
+    """Fit on all rows, and calibrate on margins that SVMs gave to rows they had not seen."""
+    assigned = assign_folds(data.targets, data.ties, _CALIBRATION_FOLDS, seed)
+    margins, truths = [], []
+    for fold in range(_CALIBRATION_FOLDS):
+        progress(Update("Fitting the SVM", fold, _CALIBRATION_FOLDS + 1))
+        held = hold_out(assigned, fold, data.targets, data.ties)
+        if held.any():
+            margins.append(_svm(vectors[~held], data.targets[~held], c, seed).logits(vectors[held]))
+            truths.append(data.targets[held])
+    head = _svm(vectors, data.targets, c, seed)
+    progress(Update("Fitting the SVM", _CALIBRATION_FOLDS + 1, _CALIBRATION_FOLDS + 1))
+    if not margins:
+        card.notices.append("No class has two independent texts, so the probabilities are not calibrated.")
+        return head
+    return head.calibrated(np.concatenate(margins), np.concatenate(truths))
+
+
+def _svm(vectors: Any, targets: Ints, c: float, seed: int) -> LinearHead:
+    from sklearn.svm import LinearSVC
+
+    svm = LinearSVC(C=c, class_weight="balanced", random_state=seed, max_iter=10_000).fit(vectors, targets)
+    weights, bias = svm.coef_.T, svm.intercept_
+    if len(svm.classes_) == 2:  # scikit-learn keeps the second class's margin alone
+        weights, bias = np.hstack([-weights, weights]), np.hstack([-bias, bias])
+    return LinearHead(np.ascontiguousarray(weights, np.float32), bias.astype(np.float32))
+
+
+def _sharpness(margins: Floats, targets: Ints) -> float:
+    """The factor on the margins that makes held-out labels most likely."""
+    from scipy.optimize import minimize_scalar
+    from scipy.special import log_softmax
+
+    # Platt's softened targets: without them, a few perfectly classified rows would ask for certainty.
+    doubt = 1 / (len(targets) + 2)
+    wanted = np.full(margins.shape, doubt / (margins.shape[1] - 1))
+    wanted[np.arange(len(targets)), targets] = 1 - doubt
+
+    def loss(log_scale: float) -> float:
+        return float(-(wanted * log_softmax(margins * np.exp(log_scale), axis=1)).sum())
+
+    return float(np.exp(minimize_scalar(loss, bounds=(-2, 4), method="bounded").x))

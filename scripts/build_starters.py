@@ -1,0 +1,17 @@
+"""Train the starter models on the built-in corpus, with default settings."""
+
+import heedmap
+from heedmap.data.sources import EXAMPLE_CORPUS
+from heedmap.workspace import STARTERS
+
+
+def main() -> None:
+    corpus = heedmap.read_corpus(EXAMPLE_CORPUS)
+    for family in ("tfidf", "han", "hwan"):
+        model = heedmap.train_on_corpus(family, corpus, device="cpu")
+        model.save(STARTERS / f"{EXAMPLE_CORPUS}-{family}")
+        print(family, model.card.scores, flush=True)
+
+
+if __name__ == "__main__":
+    main()
