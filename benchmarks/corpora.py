@@ -1,0 +1,41 @@
+"""The corpora that the benchmarks read, and how they are split."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import heedmap
+from heedmap.core.folds import assign_folds, tie_rows
+from heedmap.data.sources import CATALOGUE
+
+FOLDS = 5
+
+
+def read(folder: Path, name: str) -> heedmap.Corpus:
+    """A built-in corpus, or `folder/NAME.jsonl.gz`."""
+    return heedmap.read_corpus(name if name in CATALOGUE else folder / f"{name}.jsonl.gz", encoding="utf-8")
+
+
+def with_test_rows(corpus: heedmap.Corpus, held: np.ndarray) -> heedmap.Corpus:
+    return replace(corpus, splits=["test" if each else "train" for each in held])
+
+
+def splits(corpus: heedmap.Corpus) -> Iterator[heedmap.Corpus]:
+    """The corpus's own split, or else five stratified folds that keep identical texts together."""
+    if "test" in corpus.splits:
+        yield corpus
+        return
+    targets = np.unique(corpus.labels, return_inverse=True)[1]
+    assigned = assign_folds(targets, tie_rows(corpus.texts, corpus.groups), FOLDS, seed=0)
+    for fold in range(FOLDS):
+        yield with_test_rows(corpus, assigned == fold)
+
+
+def trained(family: str, corpus: heedmap.Corpus, cache: Path) -> heedmap.Classifier:
+    """A model with default settings, kept in `cache` so that several benchmarks measure the same one."""
+    folder = cache / f"{corpus.name}-{family}"
+    if not folder.exists():
+        heedmap.train_on_corpus(family, corpus, device="cpu").save(folder)
+    return heedmap.load(folder, device="cpu")

@@ -1,0 +1,3 @@
+from heedmap.cli import main
+
+main()

@@ -1,0 +1,153 @@
+"""`heedmap explain` and `faithfulness`."""
+
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heedmap import study, workspace
+from heedmap.cli import terminal
+from heedmap.cli.terminal import AsJson, Dataset, Device, Encoding, LabelColumnName, ModelName, Seed, TextColumnName
+from heedmap.core.counterfactual import Flip, search_flip
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError
+from heedmap.core.explainers import METHODS, check_method, explain_document, usual_methods
+from heedmap.core.explanation import Explanation
+from heedmap.core.export import as_csv
+from heedmap.core.report import report_page
+from heedmap.core.verdict import Check, check_explanations
+from heedmap.core.wording import ATTENTION_CAVEAT, MEASURES, diagnostics_line, percent, prediction_line, question
+from heedmap.data.sources import read_corpus
+
+Methods = Annotated[
+    str | None,
+    typer.Option("--method", help=f"Any of {','.join(METHODS)}. By default all that suit, but lime-reference."),
+]
+
+
+def explain(
+    model: ModelName,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A text, PDF or Word file, or - for stdin.")],
+    method: Methods = None,
+    label: Annotated[str | None, typer.Option(help="The class to explain. By default the predicted one.")] = None,
+    against: Annotated[str | None, typer.Option(help="Explain why that class rather than this one.")] = None,
+    html: Annotated[Path | None, typer.Option(metavar="OUT", help="Write a self-contained report.")] = None,
+    csv: Annotated[Path | None, typer.Option(metavar="OUT", help="Write every weight as CSV.")] = None,
+    check: Annotated[bool, typer.Option(help="Test the explanations by deleting their top words.")] = True,
+    flip: Annotated[bool, typer.Option("--flip", help="Look for words whose removal changes the label.")] = False,
+    samples: Annotated[int | None, typer.Option(help="Samples for lime and lime-reference.")] = None,
+    seconds: Annotated[float | None, typer.Option(help="A time budget in which lime refines itself.")] = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show why a model labels one document as it does."""
+    if any(out and out.resolve() == Path(file).resolve() for out in (html, csv)):
+        raise HeedmapError(f"The output would replace {file}, the document itself. Name another file.")
+    document = Document(terminal.read_text(file, encoding))
+    classifier = workspace.load(model, device=device)
+    names = terminal.split_names(method) if method else usual_methods(type(classifier))
+    for name in names:
+        check_method(classifier, name)
+    with terminal.watching() as progress:
+        explanations = [
+            explain_document(
+                classifier,
+                document,
+                name,
+                label,
+                seed,
+                against=against,
+                samples=samples,
+                seconds=seconds,
+                progress=progress,
+            )
+            for name in names
+        ]
+        checked = check_explanations(classifier, explanations, seed, progress) if check else None
+        found = search_flip(classifier, document, "words", seed, progress) if flip else None
+    for notice in dict.fromkeys(notice for each in explanations for notice in each.notices):
+        terminal.tell(f"Note: {notice}")
+    if html:
+        terminal.write_file(html, report_page(explanations, checked).encode())
+    if csv:
+        terminal.write_file(csv, as_csv(explanations).encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
+    if as_json:
+        result = {"explanations": [each.to_dict() for each in explanations], "check": checked and checked.to_dict()}
+        terminal.print_json(result | ({"flip": found and found.to_dict()} if flip else {}))
+        return
+    terminal.say(f"{prediction_line(explanations[0])}. {question(explanations[0])}")
+    for explanation in explanations:
+        _print_explanation(explanation)
+    if checked:
+        _print_check(checked)
+    if flip:
+        _print_flip(found)
+
+
+def _print_explanation(explanation: Explanation) -> None:
+    number = "{:+.3f}".format if explanation.signed else "{:.3f}".format
+    terminal.say()
+    terminal.say(". ".join(filter(None, [explanation.title, explanation.layer.meaning, diagnostics_line(explanation)])))
+    if explanation.method == "attention":
+        terminal.say(f"  {ATTENTION_CAVEAT}")
+    words = ", ".join(f"{word.text[:40]} {number(word.weight)}" for word in explanation.top_words())
+    terminal.say(f"  Top words: {words or 'none has any weight'}")
+    for sentence in explanation.top_sentences():
+        terminal.say(f"  {number(sentence.weight)}  {textwrap.shorten(sentence.text, 100, placeholder='...')}")
+
+
+def _print_check(check: Check) -> None:
+    terminal.say()
+    rows = ([name, f"{test.comprehensiveness:.3f}", f"{test.sufficiency:.3f}"] for name, test in check.tests.items())
+    terminal.print_table(["Deletion test", "Comprehensiveness (higher is better)", "Sufficiency (lower)"], rows)
+    terminal.say(check.verdict)
+
+
+def _print_flip(found: Flip | None) -> None:
+    terminal.say()
+    if found is None:
+        terminal.say("No small set of words was found whose removal changes the label.")
+        return
+    words = ", ".join(span.text for span in found.removed)
+    terminal.say(
+        f"Without these words the label is {found.after} ({percent(found.probabilities[found.after])}): {words}"
+    )
+
+
+def faithfulness(
+    model: ModelName,
+    dataset: Dataset,
+    method: Methods = None,
+    documents: Annotated[int, typer.Option(help="How many test texts to draw.")] = study.DOCUMENTS,
+    seed: Seed = 0,
+    device: Device = "auto",
+    text_column: TextColumnName = None,
+    label_column: LabelColumnName = None,
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure over a dataset how faithful each method's explanations of a model are."""
+    classifier = workspace.load(model, device=device)
+    corpus = read_corpus(dataset, text_column=text_column, label_column=label_column, encoding=encoding)
+    with terminal.watching() as progress:
+        names = terminal.split_names(method) if method else None
+        result = study.faithfulness(classifier, corpus, names, documents, seed, progress=progress)
+    for notice in result.notices:
+        terminal.tell(f"Note: {notice}")
+    if as_json:
+        terminal.print_json(result.to_dict())
+        return
+    terminal.say(f"Faithfulness of {result.model} on {result.documents} texts of {result.dataset}, with 95% intervals")
+    rows = (
+        [row.method, row.comprehensiveness, row.sufficiency, "" if row.seconds is None else f"{row.seconds:.3f}"]
+        for row in result.faithfulness
+    )
+    terminal.print_table(["Method", "Comprehensiveness", "Sufficiency", "Seconds a text"], rows)
+    terminal.say(MEASURES)
+    if result.plausibility:
+        terminal.say()
+        terminal.say(f"Plausibility on {result.rationale_documents} texts with rationales. It is not faithfulness.")
+        terminal.print_table(["Method", "Average precision"], result.plausibility.items())

@@ -1,0 +1,152 @@
+"""The faithfulness of a model's explanations over a dataset."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from itertools import islice
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from heedmap.core.classifier import check_seed
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError
+from heedmap.core.explainers import check_method, explain_document, usual_methods
+from heedmap.core.faithfulness import RANDOM, DeletionTest, gather_evidence, plausibility
+from heedmap.core.foreign import as_predictor
+from heedmap.core.metrics import Estimate, bootstrap
+from heedmap.core.predictor import Predictor
+from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.target import Target
+from heedmap.core.training_set import Label, as_list
+from heedmap.data.corpus import Corpus
+
+DOCUMENTS = 50
+
+
+@dataclass(frozen=True)
+class MethodScores:
+    method: str
+    comprehensiveness: Estimate
+    sufficiency: Estimate
+    gain: Estimate  # comprehensiveness less the random ranking's, document by document
+    seconds: float | None  # the median for one document
+    curve: list[float]  # the mean probability: whole, then without each of PERCENTS
+
+
+@dataclass(frozen=True)
+class Study:
+    model: str
+    dataset: str
+    documents: int
+    faithfulness: list[MethodScores]  # the last is the random ranking
+    plausibility: dict[str, Estimate]  # by method; empty where the dataset has no rationales
+    rationale_documents: int
+    notices: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        def plain(row: dict[str, Any]) -> dict[str, Any]:
+            return {key: value._asdict() if isinstance(value, Estimate) else value for key, value in row.items()}
+
+        rows = [plain(vars(row)) for row in self.faithfulness]
+        return asdict(self) | {"faithfulness": rows, "plausibility": plain(self.plausibility)}
+
+
+def faithfulness(
+    model: Any,
+    corpus: Corpus,
+    methods: Iterable[str] | None = None,
+    documents: int = DOCUMENTS,
+    seed: int = 0,
+    *,
+    class_names: Iterable[Label] | None = None,
+    progress: Progress = silent,
+) -> Study:
+    """Deletion tests of each method on a random draw from the corpus's test part, with 95% bootstrap intervals."""
+    predictor = as_predictor(model, class_names)
+    if not isinstance(corpus, Corpus):
+        raise HeedmapError(f"Expected a corpus, not {type(corpus).__name__}. Pass what heedmap.read_corpus returns.")
+    if not isinstance(documents, Integral) or documents < 2:
+        raise HeedmapError(f"documents cannot be {documents!r}. Give a whole number of at least 2.")
+    names = usual_methods(type(predictor)) if methods is None else list(dict.fromkeys(as_list(methods, "methods")))
+    for name in names:
+        check_method(predictor, name)
+
+    notices, held_out = corpus.notices(), corpus.test_part()
+    if not held_out:
+        notices.append(f"{corpus.name} has no test part, so the texts may be ones that the model was trained on.")
+    drawn = _draw(held_out or corpus, documents, check_seed(seed))
+    if len(drawn) < 2:
+        raise HeedmapError(f"{corpus.name} has fewer than two test texts with words. Add more.")
+    rows = _deletion_scores(predictor, drawn, names, seed, progress)
+
+    marked = _with_rationales(held_out, predictor)
+    if not marked and (marked := _with_rationales(corpus, predictor)) and held_out:
+        notices.append(
+            "No test text has rationales, so plausibility uses texts that the model may have been trained on."
+        )
+    marked = _draw(marked, documents, seed)
+    plausible, scored = _plausibility_scores(predictor, marked, names, seed, progress)
+    notices += predictor.reading(Document(drawn.texts[0])).caveats
+    return Study(predictor.name, corpus.name, len(drawn), rows, plausible, scored, notices)
+
+
+def _draw(corpus: Corpus, count: int, seed: int) -> Corpus:
+    shuffled = np.random.default_rng(seed).permutation(len(corpus)).tolist()
+    return corpus.select(list(islice((row for row in shuffled if Document(corpus.texts[row]).tokens), count)))
+
+
+def _with_rationales(corpus: Corpus, model: Predictor) -> Corpus:
+    known = {str(label) for label in model.classes_}
+    return corpus.select([row for row, spans in enumerate(corpus.rationales) if spans and corpus.labels[row] in known])
+
+
+def _deletion_scores(
+    model: Predictor, corpus: Corpus, methods: list[str], seed: int, progress: Progress
+) -> list[MethodScores]:
+    tests: dict[str, list[DeletionTest]] = defaultdict(list)
+    seconds: dict[str, list[float]] = defaultdict(list)
+    for done, text in enumerate(corpus.texts):
+        progress(Update("Testing explanations", done, len(corpus)))
+        weights = {}
+        for method in methods:
+            started = time.perf_counter()  # a fresh Document each, so that every method pays for segmentation
+            weights[method] = explain_document(model, Document(text), method, seed=seed).layer.words
+            seconds[method].append(time.perf_counter() - started)
+        document = Document(text)
+        target = Target(int(model.logits([document])[0].argmax()))
+        for name, test in gather_evidence(model, document, target, weights, seed + done).tests.items():
+            tests[name].append(test)
+    chance = np.array([test.comprehensiveness for test in tests[RANDOM]])
+    rows = []
+    for name, results in tests.items():
+        drops = np.array([test.comprehensiveness for test in results])
+        rows.append(
+            MethodScores(
+                name,
+                bootstrap(drops.tolist(), seed),
+                bootstrap([test.sufficiency for test in results], seed),
+                bootstrap((drops - chance).tolist(), seed),
+                float(np.median(seconds[name])) if name in seconds else None,
+                np.mean([(test.whole, *test.without_top) for test in results], axis=0).tolist(),
+            )
+        )
+    return rows
+
+
+def _plausibility_scores(
+    model: Predictor, corpus: Corpus, methods: list[str], seed: int, progress: Progress
+) -> tuple[dict[str, Estimate], int]:
+    """People gave reasons for the true label, so that is the class explained here."""
+    scores: dict[str, list[float]] = defaultdict(list)
+    random = np.random.default_rng(seed)
+    for done, (text, label, rationale) in enumerate(zip(corpus.texts, corpus.labels, corpus.rationales, strict=True)):
+        progress(Update("Comparing with the rationales", done, len(corpus)))
+        document = Document(text)
+        weights = {method: explain_document(model, document, method, label, seed).layer.words for method in methods}
+        for name, each in (weights | {RANDOM: random.random(len(document.tokens))}).items():
+            if (score := plausibility(each, document, rationale)) is not None:
+                scores[name].append(score)
+    return {name: bootstrap(each, seed) for name, each in scores.items()}, len(scores.get(RANDOM, ()))

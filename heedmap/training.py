@@ -1,0 +1,56 @@
+"""From texts or a corpus to a trained model."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from heedmap.core.classifier import Model
+from heedmap.core.errors import HeedmapError
+from heedmap.core.metrics import classification_scores
+from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.training_set import Label, as_documents
+from heedmap.data.corpus import Corpus
+from heedmap.data.sources import read_corpus
+from heedmap.models import model_class
+
+
+def train(
+    model: str,
+    texts: Iterable[str],
+    labels: Iterable[Label],
+    seed: int = 0,
+    *,
+    device: str = "auto",
+    preset: str = "default",
+    groups: Iterable[Hashable | None] | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> Model:
+    """Train a model of the family `model`, such as "han". `heedmap models han` lists its settings.
+
+    Texts that share a value in `groups` stay together when a part is held out for validation.
+    """
+    family = model_class(model)
+    chosen = family.settings_type.build(settings, preset)
+    classifier = family(chosen, seed=seed, device=device)
+    external = chosen.external_corpus()
+    external_texts = read_corpus(external).training_part().texts if external else None
+    return classifier.fit(texts, labels, groups=groups, external_texts=external_texts, progress=progress)
+
+
+def train_on_corpus(model: str, corpus: Corpus, *, progress: Progress = silent, **options: Any) -> Model:
+    """Train on the rows not marked as test. The model's card gets its scores on those that are."""
+    training, test = corpus.training_part(), corpus.test_part()
+    if not training:
+        raise HeedmapError(f"Every row of {corpus.name} is marked as test. Mark some as train, or drop the split.")
+    trained = train(model, training.texts, training.labels, groups=training.groups, progress=progress, **options)
+    card = trained.card
+    card.dataset = corpus.name
+    card.notices += corpus.notices()
+    if test:
+        progress(Update("Scoring the test texts"))
+        predicted = trained.classes_[trained.probabilities(as_documents(test.texts)).argmax(axis=1)]
+        scores = classification_scores(test.labels, predicted.tolist())
+        card.scores = {"test_documents": len(test), **{f"test_{name}": score for name, score in scores.items()}}
+        if repeated := len(set(test.texts) & set(training.texts)):
+            card.notices.append(f"Test texts that are also training texts, which flatters the score: {repeated:,}.")
+    return trained
