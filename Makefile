@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
+DEPENDENCIES := pyproject.toml requirements.txt constraints.txt
+
+.PHONY: run test lint starters
+
+run: .venv/.run
+	$(BIN)/heedmap serve $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/python -m tests.chromium
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+starters: .venv/.starters
+	$(BIN)/python scripts/build_sotu_corpus.py
+	OMP_NUM_THREADS=1 $(BIN)/python scripts/build_starters.py
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Heedmap needs Python 3.11 or newer. Try: make run PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.run: $(DEPENDENCIES) | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+# The others are named after the extra that they install.
+.venv/.dev .venv/.starters .venv/.benchmarks: .venv/.%: $(DEPENDENCIES) | $(BIN)/python
+	$(INSTALL) '.[$*]'
+	touch $@ .venv/.run

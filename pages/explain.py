@@ -1,0 +1,96 @@
+"""The home page: one document, every method side by side, and whether to believe them."""
+
+import streamlit as st
+
+from heedmap.core.export import as_csv, as_json
+from heedmap.core.report import report_page
+from heedmap.core.wording import ATTENTION_CAVEAT, percent
+from heedmap.pages.widgets import what_if
+from heedmap.pages.widgets.charts import probability_chart
+from heedmap.pages.widgets.choices import Choices, choose, choose_panels
+from heedmap.pages.widgets.document_input import document_input
+from heedmap.pages.widgets.evidence import show_evidence
+from heedmap.pages.widgets.heatmap import heatmap
+from heedmap.pages.widgets.progress import progress_bar
+from heedmap.pages.widgets.text import literal
+from heedmap.pages.widgets.what_if import History
+from heedmap.pages.widgets.workbench import Workbench
+
+
+def show() -> None:
+    inputs, prediction = st.columns([3, 2], gap="large")
+    document_slot, choices_slot = inputs.container(), inputs.container()
+    with choices_slot:
+        choices = choose()
+    with document_slot:
+        text = document_input()
+    if not text or text.isspace():
+        st.info("There is no text yet. Paste or upload a document, or pick an example.")
+        return
+    history = History.of(text)
+    with prediction:
+        _prediction(history, choices)
+    draft, model = history.current, choices.model
+    # The class stays put while the user edits, even when the prediction moves.
+    label = choices.label or str(model.classes[history.original.probabilities(model).argmax()])
+
+    # Every slot exists on every run: the heatmap would lose its place if what is above it came and went.
+    notices, status, toolbar, outcome = (
+        st.container(),
+        st.container(height=44, border=False).empty(),
+        st.container(),
+        st.empty(),
+    )
+    with toolbar.container(horizontal=True, vertical_alignment="center"):
+        shown = choose_panels(choices)
+        st.space("stretch")
+        bench = Workbench(draft.document, choices, label, shown)
+        what_if.controls(history, model, choices.seed, status)
+        _downloads(bench)
+    with notices:
+        _notices(bench)
+    line = literal(what_if.outcome(history, model, label))
+    outcome.caption(f"{line} {ATTENTION_CAVEAT}") if not history.changed else outcome.markdown(f"**{line}**")
+    if shown:
+        heatmap(draft.document, [(panel, bench.explanation(panel)) for panel in shown], draft.removed, history.strike)
+    else:
+        st.info("Every panel is switched off. Switch one on above.")
+
+    check, step = bench.results.check, bench.next_step()
+    if check:
+        status.markdown(f":material/balance: **{literal(check.verdict)}** [See the evidence](#believe)")
+        show_evidence(check)
+    if step:
+        step.run(progress_bar(outcome if check and not history.changed else status, step.title))
+        st.rerun()
+
+
+def _prediction(history: History, choices: Choices) -> None:
+    model = choices.model
+    probabilities = history.current.probabilities(model)
+    changed = "With your changes, " if history.changed else ""
+    line = f"{changed}{model.name} predicts {model.classes[probabilities.argmax()]} ({percent(probabilities.max())})"
+    st.markdown(f"##### {literal(line)}", anchors=False)
+    probability_chart(model.classes, probabilities, history.original.probabilities(model) if history.changed else None)
+
+
+def _notices(bench: Workbench) -> None:
+    models_by_notice: dict[str, dict[str, None]] = {}
+    for explanation in bench.finished():
+        for notice in explanation.notices:
+            models_by_notice.setdefault(notice, {})[explanation.model] = None
+    for notice, models in models_by_notice.items():
+        st.warning(literal(f"{', '.join(models)}: {notice}"))
+
+
+def _downloads(bench: Workbench) -> None:
+    explanations, results = bench.finished(), bench.results
+    check = results.check if results.checked == explanations else None
+    files = [
+        ("Report (HTML)", "html", "text/html", lambda: report_page(explanations, check).encode()),
+        ("Weights (CSV)", "csv", "text/csv", lambda: as_csv(explanations).encode("utf-8-sig")),
+        ("Weights (JSON)", "json", "application/json", lambda: as_json(explanations).encode()),
+    ]
+    with st.popover("Download", disabled=check is None):
+        for title, suffix, mime, build in files:
+            st.download_button(title, build, f"heedmap.{suffix}", mime, on_click="ignore", width="stretch")

@@ -1,0 +1,63 @@
+"""How to read the heatmaps, for people who do not build classifiers."""
+
+import streamlit as st
+
+from heedmap.core.document import MAX_CHARACTERS
+
+_GUIDE = f"""
+### How to read the heatmaps
+
+Each column shows the same text through one method. A **highlight** is a word's weight, and the **bar** in the margin
+is its sentence's. Hover over either for the numbers. The strip under a column's heading is the whole document in
+small: click it to jump. Each column has its own scale, so compare colours within a column only.
+
+| You see | It means |
+|---|---|
+| Blue | Speaks for the class being explained |
+| Orange | Speaks against it |
+| Purple | Weight without a direction, the same for every class |
+| Grey italics | The model never read this, because of its length limit or its list of ignored words |
+| Dotted underline | The model never met this word in training |
+| Struck through | You removed it, to see the prediction move |
+
+### The methods
+
+| Method | The question it answers |
+|---|---|
+| HAN attention | Where did the network look? It weighs the words of each sentence, then the sentences. |
+| HWAN attention | The same, for a network that mixes a word statistic (its *feature*) into the attention. |
+| LIME | Which words move the prediction when many random sets of them are deleted? |
+| LIME (lime package) | The same question, put by the widely used package. Much slower. |
+| Integrated gradients | How much does each word add on the way from a blank text to this one? |
+| TF-IDF | What does each word add to the score of a simple word-counting model? This one is exact. |
+
+*Log-odds* are the scale on which evidence adds up: +0.7 doubles the odds of the class, and -0.7 halves them.
+LIME's *held-out R²* says how well its weights predict the model on deletions that they were not fitted to; 1 is
+perfect. The gradients' *completeness error* is how far their sum is from what it should be; 0 is perfect.
+
+### Whether to believe them
+
+A heatmap can look sensible and still not be what the model used. So Heedmap deletes each method's top words and asks
+the model again. If the probability falls no faster than when random words are deleted, that method has not found the
+model's reasons in this text. The Faithfulness page repeats the test over many texts.
+
+A faithful explanation tells you why the model answered as it did. It does not tell you that the answer is right.
+
+### Your own texts and models
+
+A document may have up to {MAX_CHARACTERS:,} characters. It goes no further than the computer that runs Heedmap.
+
+The starter models know one thing: from which of five eras a State of the Union passage comes. They will give an era
+to any text. To train on your own labels, run this in a terminal, then choose the model on the Explain page:
+
+```
+heedmap train tickets.csv --model han --name tickets-han
+```
+
+The passages are works of the US government, as transcribed by Gerhard Peters and John T. Woolley for the American
+Presidency Project at UC Santa Barbara.
+"""
+
+
+def show() -> None:
+    st.container(width=860).markdown(_GUIDE, anchors=False)

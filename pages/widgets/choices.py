@@ -1,0 +1,102 @@
+"""The Explain page's controls: which models, which class, which panels, how much effort."""
+
+from dataclasses import dataclass
+
+import streamlit as st
+
+from heedmap.core.explainers import METHODS, lime_reference, methods_of
+from heedmap.models import FAMILIES, model_class
+from heedmap.pages.widgets.model_picker import available_models, companions, pick_model
+from heedmap.workspace import StoredModel
+
+_SHOWN_AT_FIRST = ("attention", "lime", "tfidf")
+
+
+@dataclass(frozen=True)
+class Panel:
+    model: StoredModel
+    method: str
+
+    @property
+    def id(self) -> str:
+        return f"{self.model.name}/{self.method}"
+
+    @property
+    def title(self) -> str:
+        return METHODS[self.method].title.format(family=model_class(self.model.family).title)
+
+
+@dataclass(frozen=True)
+class Choices:
+    model: StoredModel
+    others: list[StoredModel]
+    label: str | None  # None is the predicted class
+    against: str | None
+    seed: int
+    seconds: float  # for LIME to refine itself in
+    reference_samples: int
+
+    def panels(self) -> list[Panel]:
+        """Every method of the chosen model, and what the others have built in."""
+        models = sorted([self.model, *self.others], key=lambda each: list(FAMILIES).index(each.family))
+        return [
+            Panel(model, name)
+            for name, method in METHODS.items()
+            for model in models
+            if name in methods_of(model_class(model.family)) and (method.built_in or model is self.model)
+        ]
+
+
+def choose() -> Choices:
+    models = available_models()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = pick_model(models)
+        classes = [str(label) for label in model.classes]
+        # Models with the same classes share these widgets, so a switch between them keeps the question.
+        scope = str(hash(tuple(classes)))
+        label = st.selectbox(
+            "Class to explain",
+            classes,
+            None,
+            placeholder="The predicted one",
+            key=f"label{scope}",
+            persist_state="session",
+        )
+        against = st.selectbox(
+            "Rather than", classes, None, placeholder="All the others", key=f"against{scope}", persist_state="session"
+        )
+        with st.popover("Options"):
+            others = st.multiselect(
+                "Other models to show beside it",
+                [name for name, each in models.items() if each.classes == model.classes and each is not model],
+                companions(model, models),
+                key=f"others/{model.name}",
+                persist_state="session",
+            )
+            seconds = st.slider("Seconds for LIME to refine itself", 0, 60, 3, key="seconds", persist_state="session")
+            samples = st.select_slider(
+                "Samples for the lime package",
+                [500, 1_000, 2_000, lime_reference.SAMPLES, 10_000],
+                lime_reference.SAMPLES,
+                key="reference_samples",
+                persist_state="session",
+            )
+            seed = st.number_input("Seed", 0, 2**32 - 1, 0, key="seed", persist_state="session")
+    return Choices(model, [models[name] for name in others], label, against, seed, seconds, samples)
+
+
+def choose_panels(choices: Choices) -> list[Panel]:
+    """One switch for each kind of panel."""
+    panels = choices.panels()
+    titles = list(dict.fromkeys(panel.title for panel in panels))
+    usual = {panel.title for panel in panels if panel.method in _SHOWN_AT_FIRST}
+    chosen = st.pills(
+        "Panels",
+        titles,
+        selection_mode="multi",
+        default=[title for title in titles if title in usual],
+        key=f"panels/{'/'.join(titles)}",
+        persist_state="session",
+        label_visibility="collapsed",
+    )
+    return [panel for panel in panels if panel.title in chosen]

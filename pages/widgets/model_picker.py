@@ -1,0 +1,46 @@
+"""Choosing stored models, and loading each once for all browsers."""
+
+import streamlit as st
+
+from heedmap import workspace
+from heedmap.core.capabilities import OffersAttention
+from heedmap.core.classifier import Model
+from heedmap.core.errors import HeedmapError
+from heedmap.models import model_class
+from heedmap.pages.widgets.text import literal
+from heedmap.workspace import StoredModel
+
+
+def available_models() -> dict[str, StoredModel]:
+    stored, problems = workspace.stored_models()
+    for problem in problems:
+        st.warning(literal(problem))
+    if not stored:
+        raise HeedmapError("There is no model. Train one with: heedmap train DATASET --model han --name NAME")
+    return {each.name: each for each in stored}
+
+
+def pick_model(models: dict[str, StoredModel]) -> StoredModel:
+    """The choice is kept between pages."""
+    with_attention = [issubclass(model_class(each.family), OffersAttention) for each in models.values()]
+    first = with_attention.index(True) if any(with_attention) else 0
+    return models[st.selectbox("Model", list(models), first, key="model", persist_state="session")]
+
+
+def companions(chosen: StoredModel, models: dict[str, StoredModel]) -> list[str]:
+    """Of each other family, the newest model that was trained on the same texts."""
+    alike = [each for each in models.values() if each.card.fingerprint == chosen.card.fingerprint]
+    newest = {
+        each.family: each.name
+        for each in sorted(alike, key=lambda each: (each.starter == chosen.starter, each.card.created))
+    }
+    return [name for family, name in newest.items() if family != chosen.family]
+
+
+def loaded(stored: StoredModel) -> Model:
+    return _load(stored.name, stored.revision)
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _load(name: str, revision: str) -> Model:
+    return workspace.load(name)

@@ -1,0 +1,25 @@
+"""A progress bar for long work. Each redraw is also where Streamlit can stop work that the user has outdated."""
+
+import time
+
+from streamlit.delta_generator import DeltaGenerator
+
+from heedmap.core.progress import Progress, Update
+
+_REDRAW_AFTER = 0.2  # seconds
+_ESTIMATE_AFTER = 2.0
+
+
+def progress_bar(slot: DeltaGenerator, title: str) -> Progress:
+    started = drawn = time.monotonic()
+    slot.progress(0.0, title)
+
+    def show(update: Update) -> None:
+        nonlocal drawn
+        now, share = time.monotonic(), min(update.done / update.total, 1.0)
+        if now - drawn >= _REDRAW_AFTER:
+            drawn, spent = now, now - started
+            left = f", about {spent * (1 - share) / share:,.0f} s left" if share and spent > _ESTIMATE_AFTER else ""
+            slot.progress(share, f"{title}: {update.stage.lower()}{left}")
+
+    return show

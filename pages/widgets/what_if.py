@@ -1,0 +1,131 @@
+"""Removing words, editing the text, and seeing the prediction move."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from heedmap.core.arrays import Floats, Mask
+from heedmap.core.counterfactual import Unit, search_flip
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError
+from heedmap.core.explainers import require_words
+from heedmap.core.wording import percent
+from heedmap.pages.widgets.model_picker import loaded
+from heedmap.pages.widgets.progress import progress_bar
+from heedmap.pages.widgets.text import literal
+from heedmap.workspace import StoredModel
+
+_UNDO_STEPS = 100
+_WORDS_QUOTED = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """The text in the heatmaps, and the words struck out of it."""
+
+    document: Document
+    removed: tuple[int, ...] = ()
+    note: str = ""  # how it came about
+    _probabilities: dict[str, Floats] = field(default_factory=dict)
+
+    @property
+    def removed_words(self) -> Mask:
+        return np.isin(np.arange(len(self.document.tokens)), self.removed)
+
+    @cached_property
+    def remaining(self) -> Document:
+        return Document(self.document.without(self.removed_words)) if self.removed else self.document
+
+    def probabilities(self, model: StoredModel) -> Floats:
+        if model.revision not in self._probabilities:
+            self._probabilities[model.revision] = loaded(model).probabilities([self.remaining])[0]
+        return self._probabilities[model.revision]
+
+
+class History:
+    """The user's document and the drafts made of it. A new document starts a new history."""
+
+    def __init__(self, original: Draft) -> None:
+        self.original = original
+        self.drafts: list[Draft] = []
+
+    @staticmethod
+    def of(text: str) -> "History":
+        history: History | None = st.session_state.get("history")
+        if history is None or history.original.document.text != text:
+            history = st.session_state["history"] = History(Draft(require_words(Document(text))))
+        return history
+
+    @property
+    def current(self) -> Draft:
+        return self.drafts[-1] if self.drafts else self.original
+
+    @property
+    def changed(self) -> bool:
+        return self.current.remaining is not self.original.document
+
+    def push(self, draft: Draft) -> None:
+        self.drafts = [*self.drafts, draft][-_UNDO_STEPS:]
+
+    def strike(self, words: list[int]) -> None:
+        self.push(Draft(self.current.document, tuple(words)))
+
+    def undo(self) -> None:
+        del self.drafts[-1:]
+
+    def reset(self) -> None:
+        self.push(self.original)  # so that a reset can be undone too
+
+
+def controls(history: History, model: StoredModel, seed: int, status: DeltaGenerator) -> None:
+    st.button("Undo", icon=":material/undo:", disabled=not history.drafts, on_click=history.undo)
+    st.button("Reset", disabled=not history.changed, on_click=history.reset)
+    if st.button("Edit text"):
+        _edit(history)
+    options: dict[str, Unit] = {"Remove a few words": "words", "Remove a few sentences": "sentences"}
+    if wanted := st.menu_button("What would change the label?", list(options)):
+        _flip(history, model, options[wanted], seed, status)
+
+
+def outcome(history: History, model: StoredModel, label: str) -> str:
+    """One line on what the changes did to the explained class."""
+    if not history.changed:
+        return "What if? Click a word to remove it, or a sentence's bar to remove the sentence."
+    draft, column = history.current, loaded(model).class_index(label)
+    before, after = history.original.probabilities(model), draft.probabilities(model)
+    changes = ["Text edited"] if draft.document is not history.original.document else []
+    if count := len(draft.removed):
+        changes.append(f"{count:,} {'word' if count == 1 else 'words'} removed")
+    flipped = f" The label is now {model.classes[after.argmax()]}." if after.argmax() != before.argmax() else ""
+    empty = "" if draft.remaining.tokens else " No word is left, so the prediction says nothing."
+    moved = f"{label} goes from {percent(before[column])} to {percent(after[column])}"
+    return f"{', '.join(changes)}: {moved}.{flipped}{empty} {draft.note}"
+
+
+@st.dialog("Edit the text", width="large")
+def _edit(history: History) -> None:
+    edited = st.text_area("Text", history.current.remaining.text, height=400, label_visibility="collapsed")
+    if st.button("Apply", type="primary"):
+        try:
+            history.push(Draft(require_words(Document(edited))))
+        except HeedmapError as error:
+            st.error(literal(str(error)))
+        else:
+            st.rerun()
+
+
+def _flip(history: History, model: StoredModel, unit: Unit, seed: int, status: DeltaGenerator) -> None:
+    document = history.current.document
+    found = search_flip(loaded(model), document, unit, seed, progress_bar(status, "Searching"))
+    status.empty()
+    if found is None:
+        st.toast(f"Found no set of up to half the {unit} whose removal changes the label.", duration="long")
+        return
+    quoted = ", ".join(list(dict.fromkeys(span.text for span in found.removed))[:_WORDS_QUOTED])
+    more = len({span.text for span in found.removed}) > _WORDS_QUOTED
+    what = f"{quoted}{' and more' if more else ''}" if unit == "words" else f"{len(found.removed)} of the sentences"
+    history.push(Draft(document, tuple(np.flatnonzero(found.removed_words).tolist()), f"The search removed: {what}."))
+    st.rerun()
