@@ -6,7 +6,6 @@ import os
 import resource
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
@@ -41,8 +40,7 @@ def measure(options: argparse.Namespace, cell: tuple[str, str]) -> dict[str, obj
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="holds NAME.jsonl.gz for each corpus")
+    parser = corpora.parser(__doc__)
     parser.add_argument("--corpora", default=CORPORA)
     parser.add_argument("--models", default="tfidf,han", help="families, hwan:FEATURE:FUSION[:false], or `variants`")
     parser.add_argument("--seed", type=int, default=0)

@@ -1,5 +1,6 @@
 """The corpora that the benchmarks read, and how they are split."""
 
+import argparse
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -13,13 +14,16 @@ from heedmap.data.sources import CATALOGUE
 FOLDS = 5
 
 
+def parser(description: str | None) -> argparse.ArgumentParser:
+    found = argparse.ArgumentParser(description=description)
+    found.add_argument("folder", type=Path, help="holds NAME.jsonl.gz for each corpus")
+    found.add_argument("--cache", type=Path, default=Path("build/benchmark-models"), help="keeps trained models")
+    return found
+
+
 def read(folder: Path, name: str) -> heedmap.Corpus:
     """A built-in corpus, or `folder/NAME.jsonl.gz`."""
     return heedmap.read_corpus(name if name in CATALOGUE else folder / f"{name}.jsonl.gz", encoding="utf-8")
-
-
-def with_test_rows(corpus: heedmap.Corpus, held: np.ndarray) -> heedmap.Corpus:
-    return replace(corpus, splits=["test" if each else "train" for each in held])
 
 
 def splits(corpus: heedmap.Corpus) -> Iterator[heedmap.Corpus]:
@@ -30,7 +34,7 @@ def splits(corpus: heedmap.Corpus) -> Iterator[heedmap.Corpus]:
     targets = np.unique(corpus.labels, return_inverse=True)[1]
     assigned = assign_folds(targets, tie_rows(corpus.texts, corpus.groups), FOLDS, seed=0)
     for fold in range(FOLDS):
-        yield with_test_rows(corpus, assigned == fold)
+        yield replace(corpus, splits=["test" if each == fold else "train" for each in assigned])
 
 
 def trained(family: str, corpus: heedmap.Corpus, cache: Path) -> heedmap.Classifier:

@@ -6,6 +6,8 @@ import numpy as np
 
 from heedmap.core.arrays import Ints, Mask
 
+FEWEST_HELD_OUT = 10  # texts; whatever fewer decided would be chance
+
 
 def tie_rows(texts: Sequence[str], groups: Sequence[Hashable | None] | None = None) -> Ints:
     """One number a row, equal for rows linked by an identical text or a shared group."""

@@ -14,7 +14,7 @@ from heedmap.core.classifier import Classifier
 from heedmap.core.deletions import Deletions, Units
 from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
-from heedmap.core.folds import validation_rows
+from heedmap.core.folds import FEWEST_HELD_OUT, validation_rows
 from heedmap.core.progress import Progress, Update
 from heedmap.core.reading import Reading, UnreadTextWarning
 from heedmap.core.target import Target
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from heedmap.models.hierarchical.network import Fusion, Network, Pass
 
 SettingsT = TypeVar("SettingsT", bound=HanSettings)
-_FEWEST_TO_VALIDATE = 10  # texts; fewer would choose the epoch by chance
 _EMBEDDING = "embedding.weight"
 
 
@@ -127,8 +126,8 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
             self.card.notices.append(f"Texts left out for having no words: {len(data.documents) - len(worded):,}.")
         share = self.settings.validation_share
         held = validation_rows(data.targets[worded], data.ties[worded], share, self.seed)
-        if share and held.sum() < _FEWEST_TO_VALIDATE:
-            self.card.notices.append("Too few texts to hold some out for validation, so every epoch ran.")
+        if share and held.sum() < FEWEST_HELD_OUT:
+            self.card.notices.append("Too few texts to hold some out, so all epochs ran and nothing is calibrated.")
             held[:] = False
         return worded[~held], worded[held]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Tensors
 from heedmap.core.card import Card
-from heedmap.core.folds import assign_folds, hold_out
+from heedmap.core.folds import FEWEST_HELD_OUT, assign_folds, hold_out
 from heedmap.core.progress import Progress, Update
 from heedmap.core.training_set import TrainingSet
 
@@ -48,8 +48,8 @@ def fit_head(vectors: Any, data: TrainingSet, *, c: float, seed: int, card: Card
             truths.append(data.targets[held])
     head = _svm(vectors, data.targets, c, seed)
     progress(Update("Fitting the SVM", _CALIBRATION_FOLDS + 1, _CALIBRATION_FOLDS + 1))
-    if not margins:
-        card.notices.append("No class has two independent texts, so the probabilities are not calibrated.")
+    if sum(map(len, truths)) < FEWEST_HELD_OUT:
+        card.notices.append("Too few texts to hold some out, so the probabilities are not calibrated.")
         return head
     return head.calibrated(np.concatenate(margins), np.concatenate(truths))
 

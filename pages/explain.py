@@ -35,12 +35,10 @@ def show() -> None:
     label = choices.label or str(model.classes[history.original.probabilities(model).argmax()])
 
     # Every slot exists on every run: the heatmap would lose its place if what is above it came and went.
-    notices, status, toolbar, outcome = (
-        st.container(),
-        st.container(height=44, border=False).empty(),
-        st.container(),
-        st.empty(),
-    )
+    notices = st.container()
+    status = st.container(key="verdict").empty()
+    toolbar = st.container()
+    outcome = st.container(key="outcome").empty()
     with toolbar.container(horizontal=True, vertical_alignment="center"):
         shown = choose_panels(choices)
         st.space("stretch")
@@ -50,7 +48,10 @@ def show() -> None:
     with notices:
         _notices(bench)
     line = literal(what_if.outcome(history, model, label))
-    outcome.caption(f"{line} {ATTENTION_CAVEAT}") if not history.changed else outcome.markdown(f"**{line}**")
+    if history.changed:
+        outcome.markdown(f"**{line}** {ATTENTION_CAVEAT}")
+    else:
+        outcome.caption(f"{line} {ATTENTION_CAVEAT}")
     if shown:
         heatmap(draft.document, [(panel, bench.explanation(panel)) for panel in shown], draft.removed, history.strike)
     else:

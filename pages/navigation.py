@@ -1,21 +1,39 @@
 """The dashboard's entry: it only navigates."""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from heedmap.core.errors import HeedmapError
 from heedmap.pages import explain, faithfulness, guide
 from heedmap.pages.widgets.text import literal
 
+_LOGO = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 104 24">
+<rect width="104" height="24" rx="5" fill="#1668c4"/>
+<text x="52" y="17.5" text-anchor="middle" font-family="sans-serif" font-size="16" font-weight="700" fill="#fff"
+>Heedmap</text></svg>"""
+# The status lines keep their height between a progress bar and words, so that the heatmap stays under the pointer.
+_STYLE = """<style>
+.stMainBlockContainer { padding: 4.2rem 2rem 3rem }
+.st-key-verdict, .st-key-outcome { min-height: 2.2rem; margin-block: -0.5rem; justify-content: center }
+</style>"""
+
 
 def main() -> None:
     st.set_page_config(page_title="Heedmap", page_icon=":material/ink_highlighter:", layout="wide")
-    st.html("<style>.stMainBlockContainer { padding: 4.2rem 2rem 3rem }</style>")
+    st.logo(_LOGO)
+    st.html(_STYLE)
     pages = [
         st.Page(explain.show, title="Explain", url_path="explain", default=True),
         st.Page(faithfulness.show, title="Faithfulness", url_path="faithfulness"),
         st.Page(guide.show, title="How to read this", url_path="guide"),
     ]
+    guarded(st.navigation(pages, position="top").run)
+
+
+def guarded(page: Callable[[], None]) -> None:
+    """A user's mistake ends the page with its message; what was drawn before it stays."""
     try:
-        st.navigation(pages, position="top").run()
+        page()
     except HeedmapError as error:
         st.error(literal(str(error)))

@@ -1,6 +1,6 @@
 """Heedmap's LIME: deletions that share work, and a ridge regression of the log-odds on them."""
 
-import time
+from time import perf_counter
 
 import numpy as np
 
@@ -23,12 +23,12 @@ def explain(request: Request) -> Finding:
     """With a time budget, the samples double while the next round still fits in it. The first always runs."""
     if request.seconds is None:
         return _with_samples(request, request.samples or SAMPLES)
-    deadline = time.perf_counter() + request.seconds
+    deadline = perf_counter() + request.seconds
     samples = SAMPLES
     while True:
-        started = time.perf_counter()
+        started = perf_counter()
         finding = _with_samples(request, samples)
-        now = time.perf_counter()
+        now = perf_counter()
         at_limit = finding.diagnostics["samples"] < samples or samples >= MOST_REFINED
         if at_limit or now + 2 * (now - started) > deadline:
             return finding

@@ -9,7 +9,7 @@ from heedmap.core.arrays import Floats
 from heedmap.core.deletions import KEPT_SHARE, Deletions
 from heedmap.core.document import Document
 
-_NOISE = 0.2  # assumed variance left unexplained, as a share of that explained; sets the ridge penalty
+_NOISE = 0.5  # assumed variance left unexplained, as a share of that explained; sets the ridge penalty
 _ITERATIONS = 15
 
 

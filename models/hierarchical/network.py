@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from heedmap.models.hierarchical.batch import Batch, Encoded, groups_to_predict
 from heedmap.models.hierarchical.packing import Packing
-from heedmap.models.hierarchical.recurrence import run_both_ways
+from heedmap.models.hierarchical.recurrence import run_both_ways, tanh_
 
 
 class AttentionScorer(nn.Module):
@@ -20,7 +20,7 @@ class AttentionScorer(nn.Module):
         self.context = nn.Linear(width, 1, bias=False)
 
     def forward(self, states: Tensor) -> Tensor:
-        scores: Tensor = self.context(self.projection(states).tanh_())
+        scores: Tensor = self.context(tanh_(self.projection(states)))
         return scores.squeeze(-1)
 
 

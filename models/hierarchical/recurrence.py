@@ -7,6 +7,13 @@ from torch.nn.utils.rnn import PackedSequence
 from heedmap.models.hierarchical.packing import Packing
 
 
+def tanh_(values: Tensor) -> Tensor:
+    """In place. On some CPUs torch's sigmoid is several times faster than its tanh, but this form has no gradient."""
+    if values.requires_grad or values.device.type != "cpu":
+        return values.tanh_()
+    return values.mul_(2).sigmoid_().mul_(2).sub_(1)
+
+
 def run_both_ways(cell: nn.RNNBase, table: Tensor, rows: Tensor, packing: Packing) -> Tensor:
     """The states (items, 2 * hidden) for the inputs `table[rows]`, both in flat order."""
     if isinstance(cell, nn.GRU) and table.device.type == "cpu":
@@ -43,7 +50,7 @@ def run_gru_stepwise(cell: nn.GRU, table: Tensor, rows: Tensor, packing: Packing
         input_gates, input_new = step_input.split([2 * size, size], dim=2)
         state_gates, state_new = torch.baddbmm(state_bias, state, state_weight).split([2 * size, size], dim=2)
         reset, keep = (input_gates + state_gates).sigmoid_().chunk(2, dim=2)
-        state = torch.lerp(torch.addcmul(input_new, reset, state_new).tanh_(), state, keep)
+        state = torch.lerp(tanh_(torch.addcmul(input_new, reset, state_new)), state, keep)
         states.append(state)
 
     wanted = (packing.packed_of_flat + direction * len(rows)).T.reshape(-1)

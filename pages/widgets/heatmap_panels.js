@@ -9,10 +9,10 @@ function panelHead(panel, view) {
     return head;
   }
   if (panel.layers.length > 1) head.firstChild.append(layerSwitch(panel, view));
-  const notes = element("p", "quiet", layer.meaning, panel.diagnostics ? `. ${panel.diagnostics}` : "");
+  const notes = element("p", "quiet", layer.signed ? `${panel.question} ` : "", layer.meaning, panel.diagnostics ? `. ${panel.diagnostics}` : "");
   if (panel.unread) notes.append(". ", element("span", "unread", `${counted(panel.unread, "word")} never read`));
   if (panel.unknown) notes.append(". ", element("span", "unknown", counted(panel.unknown, "unknown word")));
-  head.append(element("p", "", panel.prediction), notes, legend(panel), overview(layer, view));
+  head.append(element("p", "", panel.prediction), notes, legend(layer), overview(layer, view));
   return head;
 }
 
@@ -25,7 +25,7 @@ function layerSwitch(panel, view) {
   return Object.assign(element("div", "switch", ...buttons), { role: "group", ariaLabel: `${panel.title} shows` });
 }
 
-function legend({ layer, question }) {
+function legend(layer) {
   const top = layer.fullAt;
   const scale = element("span", "scale");
   const stops = layer.signed ? [-top, -top / 1e3, 0, top] : [0, top];
@@ -34,9 +34,7 @@ function legend({ layer, question }) {
   const [low, high] = layer.signed
     ? [`against ${layer.format(-top, 2)}`, `${layer.format(top, 2)} for`]
     : ["0", layer.format(top, 2)];
-  const node = element("div", "legend", element("span", "", low), scale, element("span", "", high));
-  node.title = layer.signed ? question : "The same for every class";
-  return node;
+  return element("div", "legend", element("span", "", low), scale, element("span", "", high));
 }
 
 /** Sentence weights from the document's start to its end. A column that covers several shows the heaviest. */

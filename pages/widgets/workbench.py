@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+import scipy.sparse.linalg  # noqa: F401 - or its import would be timed as part of LIME's first round
 import streamlit as st
 
 from heedmap.core.document import Document

@@ -1,0 +1,51 @@
+"""What a user waits for, measured in Chromium from the start of `heedmap serve`."""
+
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import Page
+
+from benchmarks.scaling import sample_text
+from tests.chromium import chromium, serving
+
+LONGEST_TASK = """() => {
+    window.longestTask = 0;
+    new PerformanceObserver(list => list.getEntries().forEach(task => {
+        window.longestTask = Math.max(window.longestTask, task.duration);
+    })).observe({type: "longtask"});
+}"""
+
+
+def paste(page: Page, words: int) -> None:
+    page.get_by_role("textbox", name="Your document").fill(f"Marker{words} {sample_text(words - 1)}")
+    page.evaluate(LONGEST_TASK)
+    started = time.perf_counter()
+    page.get_by_role("button", name="Explain", exact=True).click()
+    waits = {}
+    for name, locator in (
+        ("attention", page.locator(".word", has_text=f"Marker{words}").first),
+        ("LIME", page.locator('.head[data-panel$="/lime"] .legend')),
+        ("verdict", page.get_by_role("link", name="See the evidence")),
+    ):
+        locator.wait_for(timeout=300_000)
+        waits[name] = f"{name} {time.perf_counter() - started:.1f} s"
+    print(f"{words:,} words: {', '.join(waits.values())}; longest browser pause {page.evaluate('longestTask'):.0f} ms")
+
+
+def main() -> None:
+    with chromium() as browser, tempfile.TemporaryDirectory() as home:
+        page = browser.new_page(viewport={"width": 1440, "height": 900})
+        started = time.perf_counter()
+        with serving(Path(home)) as url:
+            page.goto(url)
+            page.locator(".word").first.wait_for()
+            print(f"First heatmap: {time.perf_counter() - started:.1f} s after the command")
+            page.get_by_role("radio", name="Paste text").click()
+            for words in (1_000, 20_000):
+                time.sleep(5)  # the work on the text before has ended
+                paste(page, words)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,68 @@
+"""A browser and a server for the browser tests. Run as a module, it makes sure that there is a Chromium."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+ROOT = Path(__file__).parents[1]
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+HOW_TO_GET = """The browser tests need Chromium, and none was found or could be downloaded.
+Install it (Debian: apt-get install chromium), or set HEEDMAP_CHROMIUM to Chrome's path.
+To run the other tests alone: .venv/bin/pytest -m 'not browser'"""
+
+
+def executable(playwright):
+    names = [os.environ.get("HEEDMAP_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    return next(filter(None, map(shutil.which, filter(None, [*names, playwright.chromium.executable_path]))), None)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        path = executable(playwright)
+        if path is None:
+            raise RuntimeError(HOW_TO_GET)
+        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def serving(home, command=("heedmap", "serve", "--no-browser", "--port")):
+    """The dashboard's URL. `command` is a Python module and its arguments, up to the port."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    log = home / f"server-{port}.log"
+    with log.open("w") as output:
+        server = subprocess.Popen(
+            [sys.executable, "-m", *command, str(port)],
+            cwd=ROOT,
+            env=os.environ | {"HEEDMAP_HOME": str(home), "HF_HUB_OFFLINE": "1"},
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        for _ in range(1200):
+            assert server.poll() is None, log.read_text()
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                break
+            time.sleep(0.05)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.kill()
+        server.wait()
+    assert "Traceback" not in log.read_text(), log.read_text()
+
+
+if __name__ == "__main__":
+    with sync_playwright() as playwright:
+        found = executable(playwright)
+    if not found and subprocess.call([sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"]):
+        sys.exit(HOW_TO_GET)

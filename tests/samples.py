@@ -1,0 +1,76 @@
+"""Texts and files for the tests."""
+
+import io
+import json
+import random
+from pathlib import Path
+
+FIXTURES = Path(__file__).with_name("fixtures")
+TICKETS = FIXTURES / "tickets.csv"
+HARD = {
+    row["id"]: row["text"] for row in map(json.loads, (FIXTURES / "documents.jsonl").read_text("utf-8").splitlines())
+}
+
+# One planted word decides each label. The classes do not arrive sorted.
+PLANTED = {"shipping": "parcel", "access": "password", "billing": "invoice"}
+FILLER = [
+    f"{start}{end}" for start in ("ba", "de", "fi", "go", "lu") for end in ("mon", "rel", "tis", "vak", "zun", "pod")
+]
+QUICK = {
+    "vectors": "random",
+    "vector_size": 16,
+    "hidden_size": 8,
+    "epochs": 12,
+    "learning_rate": 0.02,
+    "dropout": 0.1,
+    "word_dropout": 0.1,
+}
+
+
+def planted_text(word, seed=0, sentences=3):
+    draw = random.Random(seed)
+    rows = [draw.choices(FILLER, k=draw.randint(4, 8)) for _ in range(sentences)]
+    row = draw.choice(rows)
+    row.insert(draw.randint(0, len(row)), word)
+    return " ".join(" ".join(row).capitalize() + "." for row in rows)
+
+
+def planted_corpus(size=150, seed=0):
+    labels = [list(PLANTED)[row % len(PLANTED)] for row in range(size)]
+    return [planted_text(PLANTED[label], seed * size + row, 1 + row % 4) for row, label in enumerate(labels)], labels
+
+
+def word_file(paragraphs, table=()):
+    import docx
+
+    document = docx.Document()
+    document.add_paragraph(paragraphs[0])
+    if table:
+        for cell, text in zip(document.add_table(1, len(table)).rows[0].cells, table, strict=True):
+            cell.text = text
+    for paragraph in paragraphs[1:]:
+        document.add_paragraph(paragraph)
+    saved = io.BytesIO()
+    document.save(saved)
+    return saved.getvalue()
+
+
+def pdf_file(pages, password=None):
+    import pypdf
+    from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+
+    def dictionary(**entries):
+        return DictionaryObject({NameObject(f"/{key}"): value for key, value in entries.items()})
+
+    writer = pypdf.PdfWriter()
+    font = dictionary(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
+    for text in pages:
+        page, content = writer.add_blank_page(600, 800), DecodedStreamObject()
+        content.set_data(f"BT /F1 12 Tf 50 700 Td ({text}) Tj ET".encode())
+        page[NameObject("/Resources")] = dictionary(Font=dictionary(F1=font))
+        page.replace_contents(content)
+    if password is not None:
+        writer.encrypt(password, "owner", algorithm="AES-256")
+    saved = io.BytesIO()
+    writer.write(saved)
+    return saved.getvalue()

@@ -1,0 +1,115 @@
+import io
+import json
+import socket
+
+import pytest
+
+from heedmap import launcher
+from heedmap.cli import main
+from tests.samples import HARD, TICKETS, word_file
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.txt").write_text(
+        "Tonight we thank our troops and the kids of America. The Soviet Union must choose peace."
+    )
+
+    def command(line, stdin=""):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        with pytest.raises(SystemExit) as stopped:
+            main([str(TICKETS) if word == "TICKETS" else word for word in line.split()])
+        return stopped.value.code or 0, *capsys.readouterr()
+
+    return command
+
+
+def test_train_list_and_predict(run, tmp_path):
+    code, out, err = run(
+        "train TICKETS --model han --name mine --set vectors=random --set epochs=4 --set max_sentences=1 --json"
+    )
+    assert (code, json.loads(out)["settings"]["epochs"]) == (0, 4)
+    assert "Epoch 4" in err
+    assert "mine" in [row["name"] for row in json.loads(run("models --json")[1])["models"]]
+    (tmp_path / "b.docx").write_bytes(word_file(["The parcel is a week late. Tracking has not changed."]))
+    code, out, err = run("predict mine b.docx - --json", HARD["blank"])
+    assert [row["file"] for row in json.loads(out)] == ["b.docx", "-"]
+    assert json.loads(out)[0]["label"] == "shipping"
+    assert "never read 4 of the 10 words" in err
+    assert "no words" in err
+
+
+def test_the_plain_outputs_hold_the_results(run):
+    assert "no test score" in run("train TICKETS --model tfidf --name mine")[1]
+    assert "sotu-hwan" in run("models")[1]
+    assert "add or mul or concat" in run("models hwan")[1]
+    assert "After the Cold War" in run("predict sotu-tfidf a.txt")[1]
+    out = run("explain sotu-han a.txt --flip")[1]
+    assert all(
+        part in out for part in ("HAN attention", "not proof", "held-out R²", "completeness error", "chance", "label")
+    )
+    assert "random" in run("faithfulness mine TICKETS --documents 3")[1]
+
+
+def test_explain_writes_every_format(run, tmp_path):
+    code, out, _ = run("explain sotu-tfidf - --method lime,tfidf --html r.html --csv w.csv --json", HARD["markup"])
+    result = json.loads(out)
+    assert (code, [each["method"] for each in result["explanations"]]) == (0, ["lime", "tfidf"])
+    assert list(result["check"]["tests"]) == ["LIME", "TF-IDF", "random"]
+    assert result["check"]["verdict"] in (tmp_path / "r.html").read_text()
+    assert "<script" not in (tmp_path / "r.html").read_text()
+    assert (tmp_path / "w.csv").read_text("utf-8-sig").startswith('"model","method"')
+
+
+def test_faithfulness_as_json(run):
+    result = json.loads(run("faithfulness sotu-tfidf sotu --documents 5 --json")[1])
+    lime, _, chance = result["faithfulness"]
+    assert lime["comprehensiveness"]["low"] > chance["comprehensiveness"]["high"]
+    assert (lime["seconds"] > 0, chance["seconds"]) == (True, None)
+
+
+def test_a_document_cannot_steer_the_terminal(run):
+    out = run("explain sotu-tfidf - --encoding utf-8", "Tonight \x1b[2J [bold]America[/bold]")[1]
+    assert "\x1b" not in out
+    assert "[bold]" in out
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("predict nope a.txt", "sotu-han"),
+        ("predict sotu-tfidf nope.txt", "No such file"),
+        ("predict sotu-tfidf a.txt --encoding klingon", "Unknown encoding"),
+        ("explain sotu-tfidf -", "no words"),
+        ("explain sotu-tfidf a.txt --method attention", "no attention method"),
+        ("explain sotu-tfidf a.txt --html no/where.html", "Could not write"),
+        ("explain sotu-tfidf a.txt --html a.txt", "the document itself"),
+        ("train TICKETS --model han --name x --set epochs", "KEY=VALUE"),
+        ("train TICKETS --model han --name ../x", "cannot be named"),
+        ("train TICKETS --model han", "--name"),
+        ("faithfulness sotu-tfidf sotu --documents 1", "at least 2"),
+        ("trian", "No such command"),
+        ("--port high", "--port"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_a_failing_status(run, line, message):
+    code, out, err = run(line)
+    assert (code > 0, out, err.count("\n")) == (True, "", 1)
+    assert message in err
+
+
+def test_a_busy_port_is_named(run):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        code, _, err = run(f"--port {taken.getsockname()[1]}")
+    assert code == 1
+    assert "another --port" in err
+
+
+def test_the_server_is_private_unless_told_otherwise(run, monkeypatch):
+    hosts = []
+    monkeypatch.setattr(launcher, "launch", lambda host, port, open_browser: hosts.append(host))
+    run("")
+    config = launcher.server_config(hosts[0], None)
+    assert (config["server.address"], config["browser.gatherUsageStats"]) == ("127.0.0.1", False)
+    assert "localhost" in config["server.allowedHosts"]

@@ -1,0 +1,191 @@
+"""The pages under AppTest. What only a browser can show is in test_browser.py."""
+
+import json
+import shutil
+
+import pytest
+from markdown_it import MarkdownIt
+from streamlit.testing.v1 import AppTest
+
+import heedmap
+from heedmap.pages import explain
+from heedmap.pages.widgets.text import chart_label, literal
+from heedmap.pages.widgets.workbench import Workbench
+from tests.samples import FIXTURES, HARD, TICKETS, pdf_file, word_file
+
+SPEECH = "Tonight we thank our troops and the kids of America. The Soviet Union must choose peace."
+
+
+def run(step):
+    """Runs the app, and fails if the page raised: AppTest itself only records that."""
+    app = step.run()
+    assert not app.exception, app.exception[0].value
+    return app
+
+
+def start(script="from heedmap.pages.navigation import main; main()"):
+    app = AppTest.from_string(script, default_timeout=120)
+    app.session_state["seconds"] = 0
+    return run(app)
+
+
+@pytest.fixture
+def app():
+    return start()
+
+
+def panels(app):
+    (component,) = app.get("bidi_component")
+    return {panel["id"]: panel for panel in json.loads(component.proto.json)["panels"]}
+
+
+def shown_text(app):
+    return json.loads(app.get("bidi_component")[0].proto.json)["text"]
+
+
+def said(elements):
+    return " ".join(element.value for element in elements)
+
+
+def labelled(elements, label):
+    return next(element for element in elements if element.label == label)
+
+
+def paste(app, text):
+    run(app.segmented_control(key="source").set_value("Paste text"))
+    return run(app.text_area(key="pasted").set_value(text))
+
+
+def test_a_page_that_raises_fails_its_test(monkeypatch):
+    monkeypatch.setattr(explain, "heatmap", lambda *_: 1 / 0)
+    with pytest.raises(AssertionError):
+        start()
+
+
+def test_it_opens_on_an_explained_example(app):
+    assert list(panels(app)) == ["sotu-han/attention", "sotu-hwan/attention", "sotu-han/lime", "sotu-tfidf/tfidf"]
+    assert all(panel["layers"] and panel["model"] in panel["prediction"] for panel in panels(app).values())
+    assert len(app.get("plotly_chart")) == 2
+    assert "not proof" in said(app.caption)
+    assert "chance" in said(app.markdown)
+    assert not app.error
+
+
+def test_the_fast_panels_are_drawn_before_lime_starts(monkeypatch):
+    drawn = []
+    monkeypatch.setattr(explain, "heatmap", lambda _, shown, *rest: drawn.append([bool(found) for _, found in shown]))
+    start()
+    assert (drawn[0], drawn[-1]) == ([True, True, False, True], [True] * 4)
+
+
+def test_lime_refines_within_its_budget(app):
+    run(paste(app, SPEECH).selectbox(key="model").set_value("sotu-tfidf"))
+    assert panels(app)["sotu-tfidf/lime"]["diagnostics"].startswith("1,000 samples")
+    run(app.slider(key="seconds").set_value(60))
+    assert panels(app)["sotu-tfidf/lime"]["diagnostics"].startswith("64,000 samples")
+
+
+def test_the_class_its_rival_and_the_panels_can_be_chosen(app):
+    before = panels(paste(app, SPEECH))["sotu-han/lime"]
+    labelled(app.selectbox, "Class to explain").set_value("1946-1989 Cold War")
+    run(labelled(app.selectbox, "Rather than").set_value("1790-1860 Early republic"))
+    after = panels(app)["sotu-han/lime"]
+    assert after["question"] == "Why 1946-1989 Cold War rather than 1790-1860 Early republic?"
+    assert after["layers"][0]["words"] != before["layers"][0]["words"]
+    run(app.pills[0].set_value(["LIME (lime package)", "Integrated gradients"]))
+    assert "completeness error" in panels(app)["sotu-han/gradients"]["diagnostics"]
+    assert "5,000 samples" in panels(app)["sotu-han/lime-reference"]["diagnostics"]
+    run(labelled(app.selectbox, "Rather than").set_value("1946-1989 Cold War"))
+    assert "against itself" in said(app.error)
+
+
+def test_every_hard_text(app):
+    for name, text in HARD.items():
+        paste(app, text)
+        assert not app.error, name
+        if name == "blank":
+            assert "no text yet" in said(app.info)
+        else:
+            assert shown_text(app) == text
+            assert all(panel["layers"] for panel in panels(app).values()), name
+    assert "knows none of the words" in said(paste(app, HARD["unknown-words"]).warning)
+    assert "no words" in said(paste(app, "?!").error)
+
+
+def test_too_long_a_text_is_refused_before_any_work_and_kept(app, monkeypatch):
+    paste(app, "")
+    monkeypatch.setattr(Workbench, "__init__", None)
+    assert "1,000,000 characters" in said(paste(app, "a " * 500_001).error)
+    assert len(app.text_area(key="pasted").value) == 1_000_002
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", SPEECH.encode("utf-16")),
+        ("a.md", SPEECH.encode()),
+        ("a.docx", word_file([SPEECH])),
+        ("a.pdf", pdf_file([SPEECH])),
+    ],
+    ids=["txt", "md", "docx", "pdf"],
+)
+def test_an_upload_is_still_there_when_read_again(app, name, content):
+    run(app.segmented_control(key="source").set_value("Upload a file"))
+    assert shown_text(run(app.file_uploader[0].upload(name, content))) == SPEECH
+    paste(app, "")
+    assert shown_text(run(app.segmented_control(key="source").set_value("Upload a file"))) == SPEECH
+
+
+def test_a_bad_upload_gets_a_message(app):
+    run(app.segmented_control(key="source").set_value("Upload a file"))
+    assert "may be a scan" in said(run(app.file_uploader[0].upload("a.pdf", pdf_file([""]))).error)
+
+
+def test_a_users_own_models_appear_with_their_limits(home):
+    shutil.copytree(FIXTURES / "format-1", home / "models")
+    (home / "models" / "broken").mkdir()
+    (home / "models" / "broken" / "model.json").write_text("{")
+    app = start()
+    run(paste(app, "Parcel. " * 40).selectbox(key="model").set_value("han"))
+    assert list(panels(app)) == ["han/attention", "hwan/attention", "han/lime", "tfidf/tfidf"]
+    assert panels(app)["han/attention"]["unread"] == 10
+    assert "never read 10 of the 40 words" in said(app.warning)
+    assert "broken:" in said(app.warning)
+
+
+def test_a_flip_is_applied_and_can_be_undone(app):
+    run(paste(app, SPEECH).menu_button[0].click("Remove a few words"))
+    assert "The label is now" in said(app.markdown)
+    run(labelled(app.button, "Reset").click())
+    assert "The label is now" not in said(app.markdown)
+    run(labelled(app.button, "Undo").click())
+    assert "The label is now" in said(app.markdown)
+
+
+def test_the_faithfulness_page_from_empty_to_results():
+    heedmap.store(heedmap.train_on_corpus("tfidf", heedmap.read_corpus(TICKETS)), "tickets")
+    app = start("from heedmap.pages import faithfulness, navigation; navigation.guarded(faithfulness.show)")
+    assert "Nothing is measured" in said(app.info)
+    app.number_input(key="documents").set_value(3)
+    run(labelled(app.button, "Measure").click())
+    assert app.dataframe[0].value["Method"].tolist() == ["HAN attention", "LIME", "Integrated gradients", "random"]
+    app.selectbox(key="model").set_value("tickets")
+    run(app.selectbox(key="dataset").set_value("Upload a table"))
+    run(app.file_uploader[0].upload("t.csv", b"a,b\n1,2\n"))
+    assert "no column" in said(run(labelled(app.button, "Measure").click()).error)
+    run(app.file_uploader[0].set_value(("t.csv", TICKETS.read_bytes(), "text/csv")))
+    assert "no test part" in said(run(labelled(app.button, "Measure").click()).warning)
+
+
+@pytest.mark.parametrize(
+    "text", [HARD["markup"], HARD["dollars"], "1. `a` ``b [x](y) ![i](j) # _z_ \\", "> www.example.com :red[x] :smile:"]
+)
+def test_literal_text_holds_no_markup(text):
+    opening, inline, _ = MarkdownIt().parse(literal(text))
+    assert opening.tag == "p"
+    assert {token.type for token in inline.children} <= {"text", "code_inline"}
+    assert "".join(token.content for token in inline.children).lstrip("\u2060") == text
+    assert not any(
+        mark in token.content for token in inline.children if token.type == "text" for mark in ("$", "www.", ":red")
+    )
+    assert "<" not in chart_label(text)
