@@ -14,7 +14,7 @@ import numpy as np
 from heedmap.core.arrays import Ints, Mask
 from heedmap.core.document import Document
 
-KEPT_SHARE = 0.6
+KEPT_SHARE = 0.5
 _TERMS_A_BLOCK = 32
 _SAMPLES_A_VARIANT = 16
 # These bound the memory, whatever the length of the text.

@@ -49,7 +49,7 @@ def show() -> None:
         _notices(bench)
     line = literal(what_if.outcome(history, model, label))
     if history.changed:
-        outcome.markdown(f"**{line}** {ATTENTION_CAVEAT}")
+        outcome.markdown(f"**{line}**")
     else:
         outcome.caption(f"{line} {ATTENTION_CAVEAT}")
     if shown:
@@ -76,9 +76,10 @@ def _prediction(history: History, choices: Choices) -> None:
 
 
 def _notices(bench: Workbench) -> None:
+    """What the models did not read or know. A method's doubts about itself stand in its panel."""
     models_by_notice: dict[str, dict[str, None]] = {}
     for explanation in bench.finished():
-        for notice in explanation.notices:
+        for notice in explanation.reading.notices():
             models_by_notice.setdefault(notice, {})[explanation.model] = None
     for notice, models in models_by_notice.items():
         st.warning(literal(f"{', '.join(models)}: {notice}"))

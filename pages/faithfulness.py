@@ -93,7 +93,7 @@ def _results(study: Study, titles: dict[str, str]) -> None:
                 "Method": titles[row.method],
                 "Comprehensiveness": str(row.comprehensiveness),
                 "Sufficiency": str(row.sufficiency),
-                "Beats chance": "" if row.method == RANDOM else "yes" if row.gain.low > 0 else "not shown",
+                "Beats chance": "" if row.method == RANDOM else "yes" if row.gain.low > 0 else "unclear",
                 "Seconds a text": "" if row.seconds is None else f"{row.seconds:.3f}",
             }
             for row in study.faithfulness

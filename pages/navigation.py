@@ -8,6 +8,9 @@ from heedmap.core.errors import HeedmapError
 from heedmap.pages import explain, faithfulness, guide
 from heedmap.pages.widgets.text import literal
 
+# Drawn here, because Streamlit fetches its named page icons from the web.
+_ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">
+<path d="M1 2h9v3H1zM1 11h14v3H1z" fill="#1e7de1"/><path d="M5 6.5h10v3H5z" fill="#d76400"/></svg>"""
 _LOGO = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 104 24">
 <rect width="104" height="24" rx="5" fill="#1668c4"/>
 <text x="52" y="17.5" text-anchor="middle" font-family="sans-serif" font-size="16" font-weight="700" fill="#fff"
@@ -20,7 +23,7 @@ _STYLE = """<style>
 
 
 def main() -> None:
-    st.set_page_config(page_title="Heedmap", page_icon=":material/ink_highlighter:", layout="wide")
+    st.set_page_config(page_title="Heedmap", page_icon=_ICON, layout="wide")
     st.logo(_LOGO)
     st.html(_STYLE)
     pages = [

@@ -2,8 +2,8 @@
 
 import csv
 import re
-import urllib.error
-import urllib.request
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 from playwright.sync_api import expect
@@ -59,7 +59,7 @@ def paste(page, text):
 
 
 def settled(page):
-    expect(page.get_by_role("button", name="Download")).to_be_enabled()
+    expect(page.get_by_role("button", name="Download", exact=True)).to_be_enabled()
     expect(page.get_by_role("progressbar")).to_have_count(0)
 
 
@@ -72,7 +72,7 @@ def test_pasted_markup_stays_text_in_all_four_panels_and_a_word_shows_its_number
     paste(page, "\n\n".join(lines))
     settled(page)
     expect(page.locator(".head h3")).to_have_text(TITLES)
-    expect(page.locator(".legend")).to_have_count(4)
+    expect(page.locator(".head .legend")).to_have_count(4)
     assert page.locator(".cell p").all_text_contents() == [line for line in lines for _ in TITLES]
     expect(page.locator(".heatmap script, .text b, .heatmap em, .katex")).to_have_count(0)
 
@@ -141,7 +141,7 @@ def test_a_sentence_is_removed_by_click_and_comes_back_and_the_report_opens_offl
     expect(headline).to_have_text(before)
     expect(page.locator(".removed")).to_have_count(0)
 
-    page.get_by_role("button", name="Download").click()
+    page.get_by_role("button", name="Download", exact=True).click()
     for title, name in (("Report (HTML)", "report.html"), ("Weights (CSV)", "weights.csv")):
         with page.expect_download() as download:
             page.get_by_role("button", name=title).click()
@@ -183,7 +183,7 @@ def test_class_names_stay_text_and_unread_words_are_grey(page):
     page.get_by_role("combobox", name="Model").click()
     page.get_by_role("option", name="odd").click()
     expect(page.get_by_role("heading", name=re.compile("odd predicts"))).to_contain_text(ODD_CLASS)
-    expect(page.locator(".ytick").first).to_have_text(ODD_CLASS)
+    expect(page.locator(".ytick", has_text="$5")).to_have_text(ODD_CLASS)
     expect(page.locator(".head").first).to_contain_text("3 words never read")
     settled(page)
     words = column(page, "odd/attention").locator(".word")
@@ -199,14 +199,23 @@ def test_a_long_document_is_drawn_in_part_and_its_end_is_one_click_away(page, pa
     page.locator(".heatmap .text").press("End")
     for panel in ("sotu-han/attention", "sotu-tfidf/tfidf"):
         expect(column(page, panel).get_by_text("Finis")).to_be_in_viewport()
-    expect(page.locator(".legend")).to_have_count(4)
-    expect(column(page).get_by_text("Finis")).to_be_in_viewport()
+    expect(page.locator(".head .legend")).to_have_count(4)
+    assert page.locator(".heatmap .text").evaluate("text => text.scrollTop / text.scrollHeight") > 0.98, (
+        "it lost its place"
+    )
 
 
-def test_a_foreign_host_header_is_refused(url):
-    assert urllib.request.urlopen(url).status == 200
-    with pytest.raises(urllib.error.HTTPError):
-        urllib.request.urlopen(urllib.request.Request(url, headers={"Host": "other.example"}))
+@pytest.mark.parametrize(("host", "status"), [("localhost", 101), ("other.example", 403)])
+def test_only_a_local_host_header_opens_a_session(url, host, status):
+    upgrade = {
+        "Connection": "Upgrade",
+        "Upgrade": "websocket",
+        "Sec-WebSocket-Version": "13",
+        "Sec-WebSocket-Key": "A" * 22 + "==",
+    }
+    with closing(HTTPConnection(url.removeprefix("http://"))) as connection:
+        connection.request("GET", "/_stcore/stream", headers=upgrade | {"Host": host})
+        assert connection.getresponse().status == status
 
 
 def test_streamlit_run_serves_a_cold_deep_link(browser, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 
 import heedmap
 from heedmap.core import palette
+from heedmap.launcher import server_config
 from tests.samples import HARD
 
 CLASSES = ["=cmd()", "<img src=x>"]
@@ -72,9 +73,14 @@ def test_half_a_surrogate_pair_breaks_no_export():
     )
 
 
-@pytest.mark.parametrize(("background", "text"), [((255, 255, 255), (27, 29, 36)), ((14, 17, 23), (250, 250, 250))])
+@pytest.mark.parametrize("theme", ["light", "dark"])
 @pytest.mark.parametrize("hue", [palette.FOR, palette.AGAINST, palette.UNSIGNED])
-def test_text_stays_readable_on_the_strongest_highlight(hue, background, text):
+def test_text_stays_readable_on_the_strongest_highlight(hue, theme):
+    config = server_config("localhost", None)
+    background, text = (
+        list(bytes.fromhex(config[f"theme.{theme}.{part}Color"][1:])) for part in ("background", "text")
+    )
+
     def luminance(colour):
         scaled = np.asarray(colour) / 255
         return np.where(scaled <= 0.04045, scaled / 12.92, ((scaled + 0.055) / 1.055) ** 2.4) @ [0.2126, 0.7152, 0.0722]

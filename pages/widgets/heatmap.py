@@ -71,6 +71,7 @@ def _weights(explanation: Explanation) -> dict[str, Any]:
         "prediction": prediction_line(explanation),
         "question": question(explanation),
         "diagnostics": diagnostics_line(explanation),
+        "notices": explanation.finding.notices,
         "status": _packed(reading.unread + 2 * reading.unknown, "u1"),
         "unread": int(reading.unread.sum()),
         "unknown": int(reading.unknown.sum()),

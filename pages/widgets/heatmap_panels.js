@@ -12,7 +12,8 @@ function panelHead(panel, view) {
   const notes = element("p", "quiet", layer.signed ? `${panel.question} ` : "", layer.meaning, panel.diagnostics ? `. ${panel.diagnostics}` : "");
   if (panel.unread) notes.append(". ", element("span", "unread", `${counted(panel.unread, "word")} never read`));
   if (panel.unknown) notes.append(". ", element("span", "unknown", counted(panel.unknown, "unknown word")));
-  head.append(element("p", "", panel.prediction), notes, legend(layer), overview(layer, view));
+  const doubts = panel.notices.map((notice) => element("p", "doubt", notice));
+  head.append(element("p", "", panel.prediction), notes, ...doubts, legend(layer), overview(layer, view));
   return head;
 }
 
