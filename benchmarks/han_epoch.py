@@ -37,8 +37,7 @@ class PaddedNetwork(Network):
 
 
 def _real(packing: Packing, width: int) -> Tensor:
-    lengths = packing.starts.diff(append=torch.tensor([len(packing.cells)]))
-    return torch.arange(width) < lengths[:, None]
+    return torch.arange(width) < torch.from_numpy(packing.lengths)[:, None]
 
 
 def _attend(states: Tensor, scores: Tensor, real: Tensor) -> Tensor:

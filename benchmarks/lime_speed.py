@@ -47,7 +47,7 @@ def lime_package(model: heedmap.Classifier, document: Document, label: int) -> T
 
 def shap_partition(model: heedmap.Classifier, document: Document, label: int) -> Timed:
     started = time.perf_counter()
-    masker = shap.maskers.Text(r"\W+", mask_token="")
+    masker = shap.maskers.Text(r"\W+")
     explainer = shap.PartitionExplainer(lambda texts: model.predict_proba(list(map(str, texts))), masker)
     result = explainer([document.text], silent=True)
     seconds = time.perf_counter() - started

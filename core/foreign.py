@@ -36,7 +36,13 @@ class ForeignPredictor(Predictor):
         return Reading(nothing, nothing, caveats=(_UNCALIBRATED,) if self._margins else ())
 
     def logits(self, documents: list[Document]) -> Floats:
-        returned = self._score([document.text for document in documents])
+        try:
+            returned = self._score([document.text for document in documents])
+        except Exception as error:  # the user's own code; its traceback stays attached
+            raise HeedmapError(
+                f"{self.name} failed on a list of texts ({first_line(error)}). "
+                "It must take raw strings, so a pipeline needs its vectorizer."
+            ) from error
         try:
             scores = np.asarray(returned, float)
         except (TypeError, ValueError) as error:

@@ -10,6 +10,7 @@ import numpy as np
 from heedmap.core.errors import HeedmapError
 from heedmap.core.explanation import Explanation
 from heedmap.core.palette import colour, full_colour_at
+from heedmap.core.training_set import as_list
 from heedmap.core.verdict import Check
 from heedmap.core.wording import (
     ATTENTION_CAVEAT,
@@ -36,6 +37,7 @@ def report_page(explanations: Sequence[Explanation], check: Check | None = None)
 
 
 def report_fragment(explanations: Sequence[Explanation], check: Check | None = None) -> str:
+    explanations = as_list(explanations, "explanations")
     if len({each.text for each in explanations}) != 1:
         raise HeedmapError("A report shows explanations of one text. Pass one or more of the same text.")
     notices = dict.fromkeys(f"{each.model}: {notice}" for each in explanations for notice in each.notices)

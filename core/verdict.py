@@ -40,6 +40,10 @@ def check_explanations(
     first = explanations[0]
     if any((each.text, each.label, each.against) != (first.text, first.label, first.against) for each in explanations):
         raise HeedmapError("The explanations are of different texts or classes. Check those of one text and one class.")
+    if str(first.label) not in map(str, model.classes_):
+        raise HeedmapError(
+            f"{model.name} has no class {first.label!r}. Pass the model and class_names that explain got."
+        )
     named = {_name(each, model): each for each in explanations}
     if len(named) < len(explanations):
         raise HeedmapError("Two explanations have the same method and model. Check one of each at a time.")

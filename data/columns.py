@@ -43,7 +43,11 @@ class ColumnChoice:
         for role in _NAMES:
             required = role in ("text", "label")
             found = [place for place in self._matches(role, header) if required or place not in places.values()]
-            cure = f"Name it with --{role}-column ({role}_column in Python)." if required else "Keep only one."
+            cure = (
+                f"Name the {role} column (--{role}-column, or {role}_column in Python)."
+                if required
+                else "Keep only one."
+            )
             if len(found) > 1:
                 rivals = listing([header[place] for place in found])
                 raise HeedmapError(f"{file} has several columns that could be the {role}: {rivals}. {cure}")

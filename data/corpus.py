@@ -1,8 +1,11 @@
 """Labelled texts, however they were stored."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, fields, replace
 from typing import Literal
+from unicodedata import normalize
+
+from heedmap.core.errors import listing
 
 Split = Literal["train", "test"] | None
 Rationale = list[tuple[int, int]]
@@ -60,7 +63,13 @@ class Corpus:
         return self.select([row for row, split in enumerate(self.splits) if split == "test"])
 
     def notices(self) -> list[str]:
-        return [
-            *(f"Left out of {self.name}, {why}: {count:,}." for why, count in self.left_out.items()),
-            *self.warnings,
+        left_out = [f"Left out of {self.name}, {why}: {count:,}." for why, count in self.left_out.items()]
+        spellings = defaultdict(list)
+        for label in dict.fromkeys(self.labels):
+            spellings[" ".join(normalize("NFKC", label).casefold().split()).rstrip(".")].append(repr(label))
+        alike = [
+            f"The labels {listing(names)} look alike but count as different classes. If they are one, respell them."
+            for names in spellings.values()
+            if len(names) > 1
         ]
+        return [*left_out, *alike, *self.warnings]

@@ -14,7 +14,7 @@ EXAMPLE_CORPUS = "sotu"
 CATALOGUE = {EXAMPLE_CORPUS: Path(__file__).with_name("sotu.jsonl.gz")}
 MAX_TABLE_BYTES = 1_000_000_000
 _JSON_LINES = (".jsonl", ".ndjson")
-_TABLES = (".csv", ".tsv", *_JSON_LINES)
+TABLES = (".csv", ".tsv", *_JSON_LINES)
 
 
 def read_corpus(
@@ -43,8 +43,8 @@ def read_corpus(
         read_class_folders(path, corpus, encoding)
     else:
         unpacked = path.with_suffix("") if path.suffix.lower() == ".gz" else path
-        if unpacked.suffix.lower() not in _TABLES:
-            raise HeedmapError(f"{path.name} is not a table that Heedmap reads. Save it as {', '.join(_TABLES)}.")
+        if unpacked.suffix.lower() not in TABLES:
+            raise HeedmapError(f"{path.name} is not a table that Heedmap reads. Save it as {', '.join(TABLES)}.")
         corpus = Corpus(unpacked.stem)
         text = decode(read_bytes(path, MAX_TABLE_BYTES), path.name, encoding)
         columns = ColumnChoice(text_column, label_column)

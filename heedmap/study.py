@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from numbers import Integral
 from typing import Any
@@ -34,6 +34,10 @@ class MethodScores:
     gain: Estimate  # comprehensiveness less the random ranking's, document by document
     seconds: float | None  # the median for one document
     curve: list[float]  # the mean probability: whole, then without each of PERCENTS
+
+    @property
+    def beats_chance(self) -> str:
+        return "" if self.method == RANDOM else "yes" if self.gain.low > 0 else "unclear"
 
 
 @dataclass(frozen=True)
@@ -89,8 +93,21 @@ def faithfulness(
         )
     marked = _draw(marked, documents, seed)
     plausible, scored = _plausibility_scores(predictor, marked, names, seed, progress)
-    notices += predictor.reading(Document(drawn.texts[0])).caveats
+    notices += _mismatches(predictor, corpus, drawn)
     return Study(predictor.name, corpus.name, len(drawn), rows, plausible, scored, notices)
+
+
+def _mismatches(model: Predictor, corpus: Corpus, drawn: Corpus) -> list[str]:
+    """What the model did not read or know, over all the texts drawn."""
+    readings = [model.reading(Document(text)) for text in drawn.texts]
+    unread, unknown = (
+        np.concatenate([each.unread for each in readings]),
+        np.concatenate([each.unknown for each in readings]),
+    )
+    notices = replace(readings[0], unread=unread, unknown=unknown).notices()
+    if set(corpus.labels).isdisjoint(map(str, model.classes_)):
+        notices.append(f"No label of {corpus.name} is a class of {model.name}. Is this the right dataset for it?")
+    return notices
 
 
 def _draw(corpus: Corpus, count: int, seed: int) -> Corpus:

@@ -9,7 +9,7 @@ import platformdirs
 
 import heedmap.models
 from heedmap.core.card import Card
-from heedmap.core.classifier import Model
+from heedmap.core.classifier import Classifier, Model
 from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.storage import MANIFEST, damaged, read_manifest, read_model
 from heedmap.core.training_set import Label
@@ -66,7 +66,7 @@ def stored_models() -> tuple[list[StoredModel], list[str]]:
 
 def folder_for(name: str, *, overwrite: bool = False) -> Path:
     """Where a model of this name is to be saved."""
-    if not _NAME.fullmatch(name):
+    if not isinstance(name, str) or not _NAME.fullmatch(name):
         raise HeedmapError(
             f"A model cannot be named {name!r}. Use up to 60 letters, digits, dots, dashes and underscores, "
             "starting with a letter or digit."
@@ -76,13 +76,15 @@ def folder_for(name: str, *, overwrite: bool = False) -> Path:
     folder = home() / "models" / name
     if (folder / MANIFEST).exists() and not overwrite:
         raise HeedmapError(
-            f"There is a model named {name} already. Choose another name, or overwrite it with --overwrite."
+            f"There is a model named {name} already. Choose another name, or use --overwrite (overwrite=True)."
         )
     return folder
 
 
 def store(model: Model, name: str, *, overwrite: bool = False) -> Path:
     """Save a model in the workspace, where `load`, the command line and the dashboard find it by name."""
+    if not isinstance(model, Classifier):
+        raise HeedmapError(f"A {type(model).__name__} cannot be stored. Pass a model from heedmap.train.")
     folder = folder_for(name, overwrite=overwrite)
     model.save(folder)
     model.name = name

@@ -51,7 +51,10 @@ def fit_head(vectors: Any, data: TrainingSet, *, c: float, seed: int, card: Card
     if sum(map(len, truths)) < FEWEST_HELD_OUT:
         card.notices.append("Too few texts to hold some out, so the probabilities are not calibrated.")
         return head
-    return head.calibrated(np.concatenate(margins), np.concatenate(truths))
+    held_out, targets = np.concatenate(margins), np.concatenate(truths)
+    if (held_out.argmax(axis=1) == targets).mean() <= 1 / len(data.classes):
+        card.notices.append("On held-out texts it did no better than guessing, so its probabilities are nearly even.")
+    return head.calibrated(held_out, targets)
 
 
 def _svm(vectors: Any, targets: Ints, c: float, seed: int) -> LinearHead:

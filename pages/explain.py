@@ -31,15 +31,15 @@ def show() -> None:
     with prediction:
         _prediction(history, choices)
     draft, model = history.current, choices.model
-    # The class stays put while the user edits, even when the prediction moves.
-    label = choices.label or str(model.classes[history.original.probabilities(model).argmax()])
+    # The panels show the draft with its struck words still in, so by default they explain that text's prediction.
+    label = choices.label or str(model.classes[draft.unstruck.probabilities(model).argmax()])
 
     # Every slot exists on every run: the heatmap would lose its place if what is above it came and went.
     notices = st.container()
     status = st.container(key="verdict").empty()
     toolbar = st.container()
     outcome = st.container(key="outcome").empty()
-    with toolbar.container(horizontal=True, vertical_alignment="center"):
+    with toolbar.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         shown = choose_panels(choices)
         st.space("stretch")
         bench = Workbench(draft.document, choices, label, shown)
@@ -47,11 +47,11 @@ def show() -> None:
         _downloads(bench)
     with notices:
         _notices(bench)
-    line = literal(what_if.outcome(history, model, label))
+    line = literal(what_if.outcome(history, model, choices.label))
     if history.changed:
         outcome.markdown(f"**{line}**")
     else:
-        outcome.caption(f"{line} {ATTENTION_CAVEAT}")
+        outcome.caption(f"{line} {ATTENTION_CAVEAT}" if any(panel.method == "attention" for panel in shown) else line)
     if shown:
         heatmap(draft.document, [(panel, bench.explanation(panel)) for panel in shown], draft.removed, history.strike)
     else:

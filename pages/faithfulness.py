@@ -32,13 +32,19 @@ def show() -> None:
         model = pick_model(available_models())
         source = st.selectbox("Dataset", [_BUILT_IN, _UPLOAD], key="dataset", persist_state="session")
         documents = st.number_input("Texts to draw", 2, 1_000, DOCUMENTS, key="documents", persist_state="session")
-    upload, encoding = None, ""
+    upload, reading = None, {}
     if source == _UPLOAD:
         st.caption(
             "CSV, TSV or JSONL with a text and a label column. If it has a split column, the test rows are used."
         )
         upload = keep_upload("dataset", "Your dataset", (".csv", ".tsv", ".jsonl", ".gz"))
-        encoding = encoding_input("dataset") if upload else ""
+        with st.container(horizontal=True):
+            for role in ("text", "label"):
+                key = f"{role}_column"
+                reading[key] = st.text_input(
+                    f"Name of the {role} column", placeholder=role, key=key, persist_state="session"
+                )
+            reading["encoding"] = encoding_input("dataset")
     family = model_class(model.family)
     titles = {method: Panel(model, method).title for method in methods_of(family)}
     with st.container(horizontal=True, vertical_alignment="bottom"):
@@ -57,7 +63,7 @@ def show() -> None:
     if run:
         progress = progress_bar(status, "Stay on this page")
         try:
-            corpus = _read_upload(upload, encoding) if upload else read_corpus(EXAMPLE_CORPUS)
+            corpus = _read_upload(upload, reading) if upload else read_corpus(EXAMPLE_CORPUS)
             st.session_state["study"] = (
                 faithfulness(loaded(model), corpus, methods, documents, progress=progress),
                 titles,
@@ -70,11 +76,11 @@ def show() -> None:
         st.info("Nothing is measured yet. Press Measure; a text takes about a second.")
 
 
-def _read_upload(upload: Upload, encoding: str) -> Corpus:
+def _read_upload(upload: Upload, reading: dict[str, str]) -> Corpus:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, Path(upload.name).name)
         path.write_bytes(upload.content)
-        return read_corpus(path, encoding=encoding or None)
+        return read_corpus(path, **{name: value for name, value in reading.items() if value})
 
 
 def _results(study: Study, titles: dict[str, str]) -> None:
@@ -93,7 +99,7 @@ def _results(study: Study, titles: dict[str, str]) -> None:
                 "Method": titles[row.method],
                 "Comprehensiveness": str(row.comprehensiveness),
                 "Sufficiency": str(row.sufficiency),
-                "Beats chance": "" if row.method == RANDOM else "yes" if row.gain.low > 0 else "unclear",
+                "Beats chance": row.beats_chance,
                 "Seconds a text": "" if row.seconds is None else f"{row.seconds:.3f}",
             }
             for row in study.faithfulness

@@ -219,6 +219,7 @@ def test_a_scikit_learn_pipeline_is_explained_and_checked(head, classes):
         (lambda texts: [[3, 4]] * len(texts), {"class_names": ["a", "b"]}, "not probabilities"),
         (lambda texts: ["a"] * len(texts), {"class_names": ["a", "b"]}, "did not return numbers"),
         (make_pipeline(TfidfVectorizer(), LogisticRegression()), {}, "Fit it first"),
+        (LogisticRegression().fit([[0], [1]], [0, 1]), {}, "needs its vectorizer"),
         ("sotu-han", {}, "heedmap.load"),
     ],
 )

@@ -115,6 +115,15 @@ def test_text_past_the_limit_is_marked_and_has_no_say(toy, family):
     assert "went unread" in model.card.notices[0]
 
 
+@pytest.mark.parametrize("method", ["attention", "gradients"])
+def test_a_long_text_read_in_pieces_gives_the_same_weights(toy, monkeypatch, method):
+    model, text = toy("hwan", feature="tfidf", fusion="concat"), planted_text("parcel", sentences=9)
+    whole = heedmap.explain(model, text, method)
+    monkeypatch.setattr("heedmap.models.hierarchical.network.MOST_WORDS_WHOLE", 10)
+    monkeypatch.setattr("heedmap.models.hierarchical.network.WORDS_AT_ONCE", 20)
+    np.testing.assert_allclose(heedmap.explain(model, text, method).layer.words, whole.layer.words, atol=1e-4)
+
+
 def test_p99_is_measured_on_the_training_texts():
     texts, labels = planted_corpus(300)
     texts[0] = planted_text("parcel", sentences=50)

@@ -8,8 +8,10 @@ from markdown_it import MarkdownIt
 from streamlit.testing.v1 import AppTest
 
 import heedmap
+from heedmap.core.document import Document
 from heedmap.pages import explain
 from heedmap.pages.widgets.text import chart_label, literal
+from heedmap.pages.widgets.what_if import Draft
 from heedmap.pages.widgets.workbench import Workbench
 from tests.samples import FIXTURES, HARD, TICKETS, pdf_file, word_file
 
@@ -162,6 +164,31 @@ def test_a_flip_is_applied_and_can_be_undone(app):
     assert "The label is now" in said(app.markdown)
 
 
+def test_a_flip_goes_on_from_the_users_changes_which_outlast_another_document(app):
+    history = paste(app, SPEECH).session_state["histories"][SPEECH]
+    history.strike([1])
+    run(app.menu_button[0].click("Remove a few words"))
+    assert history.current.removed[0] == 1
+    assert "The label is now" not in said(paste(app, "Another text.").markdown)
+    assert "The label is now" in said(paste(app, SPEECH).markdown)
+
+
+def test_an_edited_text_is_explained_for_its_own_prediction(app):
+    history = paste(app, SPEECH).session_state["histories"][SPEECH]
+    history.push(Draft(Document("The Secretary of the Treasury reports a surplus of specie.")))
+    panel = panels(run(app))["sotu-han/lime"]
+    assert panel["question"].removeprefix("Why ").removesuffix("?") in panel["prediction"]
+    assert "The label is now" in said(app.markdown)
+
+
+def test_a_panel_switched_off_stays_off_for_another_model(app):
+    run(paste(app, SPEECH).pills[0].set_value(["LIME", "HAN attention"]))
+    assert list(panels(run(app.selectbox(key="model").set_value("sotu-tfidf")))) == [
+        "sotu-han/attention",
+        "sotu-tfidf/lime",
+    ]
+
+
 def test_the_faithfulness_page_from_empty_to_results():
     heedmap.store(heedmap.train_on_corpus("tfidf", heedmap.read_corpus(TICKETS)), "tickets")
     app = start("from heedmap.pages import faithfulness, navigation; navigation.guarded(faithfulness.show)")
@@ -169,11 +196,15 @@ def test_the_faithfulness_page_from_empty_to_results():
     app.number_input(key="documents").set_value(3)
     run(labelled(app.button, "Measure").click())
     assert app.dataframe[0].value["Method"].tolist() == ["HAN attention", "LIME", "Integrated gradients", "random"]
-    app.selectbox(key="model").set_value("tickets")
+    run(app.selectbox(key="model").set_value("tickets"))
+    warnings = said(run(labelled(app.button, "Measure").click()).warning)
+    assert "Most words are unknown" in warnings
+    assert "right dataset" in warnings
     run(app.selectbox(key="dataset").set_value("Upload a table"))
     run(app.file_uploader[0].upload("t.csv", b"a,b\n1,2\n"))
     assert "no column" in said(run(labelled(app.button, "Measure").click()).error)
-    run(app.file_uploader[0].set_value(("t.csv", TICKETS.read_bytes(), "text/csv")))
+    run(app.file_uploader[0].set_value(("t.csv", TICKETS.read_bytes().replace(b"text", b"Review"), "text/csv")))
+    app.text_input(key="text_column").set_value("review")
     assert "no test part" in said(run(labelled(app.button, "Measure").click()).warning)
 
 

@@ -52,6 +52,11 @@ def test_labels_stay_text_and_rows_left_out_are_counted(tmp_path):
     assert corpus.left_out == {"no text": 1, "no label": 2}
 
 
+def test_labels_that_look_alike_are_pointed_out(tmp_path):
+    (notice,) = read(tmp_path, "text,label\na,billing\nb,Billing\nc,billing.\nd,access\n").notices()
+    assert "'billing', 'Billing', 'billing.' look alike" in notice
+
+
 def test_columns_and_encoding_can_be_named(tmp_path):
     content = "Title\nmessage;team\nłódź;a\n".encode("cp1250")
     corpus = read(tmp_path, content, text_column="Message", label_column="team", encoding="cp1250")

@@ -95,6 +95,11 @@ def test_probabilities_are_calibrated_on_real_text(starter, passages, family):
     assert probabilities.max(axis=1).mean() == pytest.approx(accuracy, abs=0.06)
 
 
+def test_a_model_that_learned_nothing_general_says_so():
+    model = heedmap.train("tfidf", [f"word{number}" for number in range(12)], ["a", "b"] * 6)
+    assert "no better than guessing" in model.card.notices[0]
+
+
 def test_training_stops_early_and_restores_the_best_epoch():
     texts, labels = planted_corpus()
     noise = np.random.default_rng(0).permutation(labels)

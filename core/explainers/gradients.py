@@ -10,6 +10,7 @@ from heedmap.core.progress import Update
 STEPS = (16, 48, 144)  # tried in turn until the error is tolerable
 TOLERANCE = 0.05
 _WORDS_AT_ONCE = 10_000
+_MOST_WORD_STEPS = 1_000_000  # a long text is not tried again with more steps than this allows
 
 
 def explain(request: Request) -> Finding:
@@ -17,7 +18,7 @@ def explain(request: Request) -> Finding:
     assert isinstance(request.model, OffersGradients)
     model, document = request.model, request.document
     at_once = max(_WORDS_AT_ONCE // len(document.tokens), 1)
-    for steps in STEPS:
+    for steps in [STEPS[0], *(more for more in STEPS[1:] if more * len(document.tokens) <= _MOST_WORD_STEPS)]:
         nodes, widths = np.polynomial.legendre.leggauss(steps)
         # The two ends ride along with no width: only their log-odds are wanted.
         points, widths = np.r_[0, (nodes + 1) / 2, 1], np.r_[0, widths / 2, 0]

@@ -142,10 +142,16 @@ def faithfulness(
         return
     terminal.say(f"Faithfulness of {result.model} on {result.documents} texts of {result.dataset}, with 95% intervals")
     rows = (
-        [row.method, row.comprehensiveness, row.sufficiency, "" if row.seconds is None else f"{row.seconds:.3f}"]
+        [
+            row.method,
+            row.comprehensiveness,
+            row.sufficiency,
+            row.beats_chance,
+            "" if row.seconds is None else f"{row.seconds:.3f}",
+        ]
         for row in result.faithfulness
     )
-    terminal.print_table(["Method", "Comprehensiveness", "Sufficiency", "Seconds a text"], rows)
+    terminal.print_table(["Method", "Comprehensiveness", "Sufficiency", "Beats chance", "Seconds a text"], rows)
     terminal.say(MEASURES)
     if result.plausibility:
         terminal.say()

@@ -9,7 +9,7 @@ from heedmap import workspace
 from heedmap.cli import terminal
 from heedmap.cli.terminal import AsJson, Dataset, Device, Encoding, LabelColumnName, ModelName, Seed, TextColumnName
 from heedmap.core.document import Document
-from heedmap.core.errors import HeedmapError
+from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.explainers import methods_of
 from heedmap.core.settings import describe_values
 from heedmap.core.wording import percent
@@ -53,6 +53,7 @@ def train(
     terminal.say(
         f"Trained {name} on {card.documents:,} texts in {card.seconds:.1f} s ({card.device}). Kept in {folder}"
     )
+    terminal.say(f"Its {len(trained.classes_):,} classes: {listing(trained.classes_.tolist())}")
     if card.scores:
         terminal.say(f"Accuracy on {card.scores['test_documents']:,} test texts: {card.scores['test_accuracy']:.1%}")
     else:

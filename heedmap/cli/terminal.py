@@ -19,6 +19,7 @@ from heedmap.core.errors import HeedmapError, first_line
 from heedmap.core.progress import Progress, Update
 from heedmap.core.storage import write_atomically
 from heedmap.data.documents import MAX_DOCUMENT_BYTES, extract_text, read_document
+from heedmap.data.sources import TABLES
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A name from `heedmap models`, or a model's folder.")]
 Dataset = Annotated[str, typer.Argument(metavar="DATASET", help="A CSV, TSV or JSONL file, class folders, or sotu.")]
@@ -72,6 +73,8 @@ def read_text(file: str, encoding: str | None) -> str:
         found = extract_text(sys.stdin.buffer.read(MAX_DOCUMENT_BYTES + 1), "Standard input", encoding)
     else:
         found = read_document(Path(file), encoding)
+        if Path(file).suffix.lower() in TABLES:
+            tell(f"Note: {file} is read as one document, not row by row.")
     for notice in found.notices:
         tell(f"Note: {notice}")
     return found.text

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
-from heedmap.models.hierarchical.batch import Batch, Encoded, groups_to_predict
+from heedmap.models.hierarchical.batch import WORDS_AT_ONCE, Batch, Encoded, groups_to_predict
 from heedmap.models.hierarchical.packing import Packing
 from heedmap.models.hierarchical.recurrence import run_both_ways, tanh_
+
+MOST_WORDS_WHOLE = 100_000  # in a batch; more are read in pieces
 
 
 class AttentionScorer(nn.Module):
@@ -83,6 +86,17 @@ class Network(nn.Module):
         weights = self.fusion(scores, features, sentences) if self.fusion else [sentences.softmax(scores)]
         return torch.cat([sentences.pool(states, each) for each in weights], dim=1), scores, weights
 
+    def _read_words_in_pieces(
+        self, table: Tensor, words: Tensor, features: Tensor, sentences: Packing
+    ) -> tuple[Tensor, Tensor, list[Tensor]]:
+        """The same in bounded memory: a piece's states are dropped, and worked out again if a gradient needs them."""
+        results = []
+        for items, piece in sentences.pieces(WORDS_AT_ONCE):
+            used, rows = words[items].unique(return_inverse=True)
+            results.append(checkpoint(self.read_words, table[used], rows, features[items], piece, use_reentrant=False))
+        vectors, scores, weights = zip(*results, strict=True)
+        return torch.cat(vectors), torch.cat(scores), [torch.cat(each) for each in zip(*weights, strict=True)]
+
     def read_sentences(self, table: Tensor, sentences: Tensor, documents: Packing) -> tuple[Tensor, Tensor]:
         """The upper half, on the sentence vectors `table[sentences]`: document vectors and sentence attention."""
         states = run_both_ways(self.sentence_encoder, self.dropout(table), sentences, documents)
@@ -90,7 +104,8 @@ class Network(nn.Module):
         return documents.pool(states, attention), attention
 
     def read_inputs(self, table: Tensor, words: Tensor, batch: Batch) -> Pass:
-        sentences, scores, weights = self.read_words(table, words, batch.features, batch.sentences)
+        read_words = self.read_words if len(words) <= MOST_WORDS_WHOLE else self._read_words_in_pieces
+        sentences, scores, weights = read_words(table, words, batch.features, batch.sentences)
         in_order = torch.arange(len(sentences), device=self.device)
         vectors, attention = self.read_sentences(sentences, in_order, batch.documents)
         return Pass(vectors, scores, weights, attention)

@@ -1,5 +1,6 @@
 """Sequences of many lengths, laid end to end, and the indexes that walk them in step without padding."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from heedmap.core.arrays import Ints
 class Packing:
     """*Flat* order is one sequence after another. *Packed* order is step by step, longest sequence first."""
 
+    lengths: Ints  # (sequences,)
     step_sizes: list[int]  # sequences still running at each step
     flat_of_packed: Tensor  # (2, items): reading forwards, and reading each sequence from its end
     packed_of_flat: Tensor  # (2, items): the inverse
@@ -33,7 +35,13 @@ class Packing:
         flat_of_packed = np.empty_like(packed_of_flat)
         np.put_along_axis(flat_of_packed, packed_of_flat, np.arange(len(step)), axis=1)
         arrays = (flat_of_packed, packed_of_flat, starts, sequence * len(step_sizes) + step)
-        return cls(step_sizes.tolist(), *(torch.from_numpy(array).to(device) for array in arrays))
+        return cls(lengths, step_sizes.tolist(), *(torch.from_numpy(array).to(device) for array in arrays))
+
+    def pieces(self, items: int) -> Iterator[tuple[slice, "Packing"]]:
+        """Runs of whole sequences, each of about that many items, with their place in flat order."""
+        start = 0
+        for lengths in np.split(self.lengths, np.flatnonzero(np.diff(np.cumsum(self.lengths) // items)) + 1):
+            yield slice(start, start := start + int(lengths.sum())), Packing.of(lengths, self.cells.device)
 
     def softmax(self, scores: Tensor) -> Tensor:
         """Softmax within each sequence. Only these scalars ever sit in a grid."""

@@ -32,7 +32,7 @@ class Part:
 class Trainer:
     def __init__(self, network: Network, settings: HanSettings, seed: int) -> None:
         self.network = network.train()
-        self.average = copy.deepcopy(network).eval()
+        self.average = copy.deepcopy(network).to(network.device).eval()  # `to` lays the copy's weights out for cuDNN
         self.settings = settings
         self.random = np.random.default_rng(seed)
         self.gate_random = np.random.default_rng([seed, 1])

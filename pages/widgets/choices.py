@@ -89,14 +89,17 @@ def choose_panels(choices: Choices) -> list[Panel]:
     """One switch for each kind of panel."""
     panels = choices.panels()
     titles = list(dict.fromkeys(panel.title for panel in panels))
-    usual = {panel.title for panel in panels if panel.method in _SHOWN_AT_FIRST}
+    # Kept by title, so that a switch stays as it was set when another model brings other panels.
+    switches: dict[str, bool] = st.session_state.setdefault("panel_switches", {})
+    for panel in panels:
+        switches.setdefault(panel.title, panel.method in _SHOWN_AT_FIRST)
     chosen = st.pills(
         "Panels",
         titles,
         selection_mode="multi",
-        default=[title for title in titles if title in usual],
+        default=[title for title in titles if switches[title]],
         key=f"panels/{'/'.join(titles)}",
-        persist_state="session",
         label_visibility="collapsed",
     )
+    switches.update({title: title in chosen for title in titles})
     return [panel for panel in panels if panel.title in chosen]

@@ -6,6 +6,7 @@ from itertools import zip_longest
 import streamlit as st
 
 from heedmap.core.document import MAX_CHARACTERS
+from heedmap.core.errors import HeedmapError
 from heedmap.data.corpus import Corpus
 from heedmap.data.documents import DOCUMENT_SUFFIXES, FileText, extract_text
 from heedmap.data.sources import EXAMPLE_CORPUS, read_corpus
@@ -80,6 +81,8 @@ def _uploaded() -> str | None:
     encoding = encoding_input("document") if upload.name.lower().endswith((".txt", ".md")) else ""
     if upload.read is None or upload.read[0] != encoding:
         upload.read = encoding, extract_text(upload.content, upload.name, encoding or None)
+    if not upload.read[1].text.strip():
+        raise HeedmapError(f"{upload.name} has no text in it. Choose another file.")
     for notice in upload.read[1].notices:
         st.warning(literal(notice))
     return upload.read[1].text

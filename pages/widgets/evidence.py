@@ -13,11 +13,11 @@ def show_evidence(check: Check) -> None:
     st.caption(
         literal(f"Each method's top words are deleted from the text, and {check.model} reads what is left. {MEASURES}")
     )
-    curves, tables = st.columns(2, gap="large")
+    curves, tables = st.columns([5, 6], gap="large")
     with curves:
         deletion_chart({name: (test.whole, *test.without_top) for name, test in check.tests.items()})
-    three, two = (st.column_config.NumberColumn(format=each) for each in ("%.3f", "%.2f"))
-    tables.dataframe(
+    three, two = st.column_config.NumberColumn(format="%.3f"), st.column_config.NumberColumn(format="%.2f", width=105)
+    curves.dataframe(
         [
             {"Ranking": name, "Comprehensiveness": test.comprehensiveness, "Sufficiency": test.sufficiency}
             for name, test in check.tests.items()
@@ -30,7 +30,8 @@ def show_evidence(check: Check) -> None:
         tables.dataframe(
             [
                 {
-                    "Methods": f"{each.first} / {each.second}",
+                    "Method": each.first,
+                    "Compared with": each.second,
                     "Rank correlation": each.spearman,
                     "Top 10% shared": each.top_overlap,
                 }

@@ -1,5 +1,6 @@
 """Removing words, editing the text, and seeing the prediction move."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from heedmap.core.explainers import require_words
 from heedmap.core.wording import percent
 from heedmap.pages.widgets.model_picker import loaded
 from heedmap.pages.widgets.progress import progress_bar
+from heedmap.pages.widgets.session import recall
 from heedmap.pages.widgets.text import literal
 from heedmap.workspace import StoredModel
 
@@ -39,6 +41,10 @@ class Draft:
     def remaining(self) -> Document:
         return Document(self.document.without(self.removed_words)) if self.removed else self.document
 
+    @cached_property
+    def unstruck(self) -> "Draft":
+        return Draft(self.document) if self.removed else self
+
     def probabilities(self, model: StoredModel) -> Floats:
         if model.revision not in self._probabilities:
             self._probabilities[model.revision] = loaded(model).probabilities([self.remaining])[0]
@@ -46,7 +52,7 @@ class Draft:
 
 
 class History:
-    """The user's document and the drafts made of it. A new document starts a new history."""
+    """The user's document and the drafts made of it. The last few documents keep theirs."""
 
     def __init__(self, original: Draft) -> None:
         self.original = original
@@ -54,10 +60,7 @@ class History:
 
     @staticmethod
     def of(text: str) -> "History":
-        history: History | None = st.session_state.get("history")
-        if history is None or history.original.document.text != text:
-            history = st.session_state["history"] = History(Draft(require_words(Document(text))))
-        return history
+        return recall("histories", text, lambda: History(Draft(require_words(Document(text)))))
 
     @property
     def current(self) -> Draft:
@@ -81,7 +84,7 @@ class History:
 
 
 def controls(history: History, model: StoredModel, seed: int, status: DeltaGenerator) -> None:
-    st.button("Undo", icon=":material/undo:", disabled=not history.drafts, on_click=history.undo)
+    st.button("Undo", disabled=not history.drafts, on_click=history.undo)
     st.button("Reset", disabled=not history.changed, on_click=history.reset)
     if st.button("Edit text"):
         _edit(history)
@@ -90,18 +93,19 @@ def controls(history: History, model: StoredModel, seed: int, status: DeltaGener
         _flip(history, model, options[wanted], seed, status)
 
 
-def outcome(history: History, model: StoredModel, label: str) -> str:
-    """One line on what the changes did to the explained class."""
+def outcome(history: History, model: StoredModel, label: str | None) -> str:
+    """One line on what the changes did to a class, by default the one first predicted."""
     if not history.changed:
         return "What if? Click a word to remove it, or a sentence's bar to remove the sentence."
-    draft, column = history.current, loaded(model).class_index(label)
+    draft = history.current
     before, after = history.original.probabilities(model), draft.probabilities(model)
+    column = int(before.argmax()) if label is None else loaded(model).class_index(label)
     changes = ["Text edited"] if draft.document is not history.original.document else []
     if count := len(draft.removed):
         changes.append(f"{count:,} {'word' if count == 1 else 'words'} removed")
     flipped = f" The label is now {model.classes[after.argmax()]}." if after.argmax() != before.argmax() else ""
     empty = "" if draft.remaining.tokens else " No word is left, so the prediction says nothing."
-    moved = f"{label} goes from {percent(before[column])} to {percent(after[column])}"
+    moved = f"{model.classes[column]} goes from {percent(before[column])} to {percent(after[column])}"
     return f"{', '.join(changes)}: {moved}.{flipped}{empty} {draft.note}"
 
 
@@ -118,14 +122,22 @@ def _edit(history: History) -> None:
 
 
 def _flip(history: History, model: StoredModel, unit: Unit, seed: int, status: DeltaGenerator) -> None:
-    document = history.current.document
-    found = search_flip(loaded(model), document, unit, seed, progress_bar(status, "Searching"))
-    status.empty()
+    """Goes on from what the user has struck out already."""
+    draft, found = history.current, None
+    if draft.remaining.tokens:
+        found = search_flip(loaded(model), draft.remaining, unit, seed, progress_bar(status, "Searching"))
+        status.empty()
     if found is None:
         st.toast(f"Found no set of up to half the {unit} whose removal changes the label.", duration="long")
         return
-    quoted = ", ".join(list(dict.fromkeys(span.text for span in found.removed))[:_WORDS_QUOTED])
-    more = len({span.text for span in found.removed}) > _WORDS_QUOTED
-    what = f"{quoted}{' and more' if more else ''}" if unit == "words" else f"{len(found.removed)} of the sentences"
-    history.push(Draft(document, tuple(np.flatnonzero(found.removed_words).tolist()), f"The search removed: {what}."))
+    kept = np.flatnonzero(~draft.removed_words)
+    if len(kept) != len(found.removed_words):  # a removal joined two words, so the places no longer match
+        draft, kept = Draft(draft.remaining), np.arange(len(found.removed_words))
+    words = [
+        word if count == 1 else f"{word} ({count} times)"
+        for word, count in Counter(span.text for span in found.removed).items()
+    ]
+    quoted = ", ".join(words[:_WORDS_QUOTED]) + (" and more" if len(words) > _WORDS_QUOTED else "")
+    note = f"The search removed: {quoted if unit == 'words' else f'{len(found.removed)} of the sentences'}."
+    history.push(Draft(draft.document, (*draft.removed, *kept[found.removed_words].tolist()), note))
     st.rerun()

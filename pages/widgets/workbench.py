@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import scipy.sparse.linalg  # noqa: F401 - or its import would be timed as part of LIME's first round
-import streamlit as st
 
 from heedmap.core.document import Document
 from heedmap.core.explainers import METHODS, explain_document
@@ -16,9 +15,9 @@ from heedmap.core.progress import Progress, silent
 from heedmap.core.verdict import Check, check_explanations
 from heedmap.pages.widgets.choices import Choices, Panel
 from heedmap.pages.widgets.model_picker import loaded
+from heedmap.pages.widgets.session import recall
 
 _REFINE_BY = 4  # times the samples; each round redraws the page, so few and large
-_QUESTIONS_KEPT = 4
 
 
 @dataclass(frozen=True)
@@ -56,10 +55,7 @@ class Workbench:
             choices.seed,
             choices.reference_samples,
         )
-        kept: dict[object, Results] = st.session_state.setdefault("results", {})
-        self.results = kept[key] = kept.pop(key, Results())
-        for outdated in list(kept)[:-_QUESTIONS_KEPT]:
-            del kept[outdated]
+        self.results = recall("results", key, Results)
         for panel in self._missing():
             if METHODS[panel.method].built_in:
                 self._explain(panel, None, silent)
