@@ -108,7 +108,7 @@ def test_gradients_add_up_to_the_change_in_log_odds(starter, passages, family):
     change = explanation.diagnostics["log_odds_change"]
     assert explanation.layer.words.sum() == pytest.approx(change, rel=0.05)
     assert explanation.diagnostics["completeness_error"] == pytest.approx(
-        abs(explanation.layer.words.sum() / change - 1), abs=1e-6
+        abs(explanation.layer.words.sum() - change) / max(abs(change), 1), abs=1e-6
     )
     if family == "han":  # its blank text is a real one: every word unknown
         blank = " ".join(" ".join(["Zxqv"] * length) + "." for length in explanation.document.sentence_lengths)
