@@ -4,7 +4,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from playwright.sync_api import Page
+from playwright.sync_api import Locator, Page
 
 from benchmarks.scaling import sample_text
 from tests.chromium import chromium, serving
@@ -15,6 +15,15 @@ LONGEST_TASK = """() => {
         window.longestTask = Math.max(window.longestTask, task.duration);
     })).observe({type: "longtask"});
 }"""
+
+
+def wait_for(locator: Locator) -> None:
+    """Playwright's own wait backs off to half a second, which would blur these figures."""
+    deadline = time.monotonic() + 300
+    while not locator.count():
+        if time.monotonic() > deadline:
+            raise TimeoutError(locator)
+        time.sleep(0.05)
 
 
 def paste(page: Page, words: int) -> None:
@@ -28,7 +37,7 @@ def paste(page: Page, words: int) -> None:
         ("LIME", page.locator('.head[data-panel$="/lime"] .legend')),
         ("verdict", page.get_by_role("link", name="See the evidence")),
     ):
-        locator.wait_for(timeout=300_000)
+        wait_for(locator)
         waits[name] = f"{name} {time.perf_counter() - started:.1f} s"
     print(f"{words:,} words: {', '.join(waits.values())}; longest browser pause {page.evaluate('longestTask'):.0f} ms")
 
@@ -39,7 +48,7 @@ def main() -> None:
         started = time.perf_counter()
         with serving(Path(home)) as url:
             page.goto(url)
-            page.locator(".word").first.wait_for()
+            wait_for(page.locator(".word").first)
             print(f"First heatmap: {time.perf_counter() - started:.1f} s after the command")
             page.get_by_role("radio", name="Paste text").click()
             for words in (1_000, 20_000):

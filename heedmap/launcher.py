@@ -9,11 +9,13 @@ import tomllib
 import webbrowser
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
+from heedmap.core.devices import choose_device
 from heedmap.core.errors import HeedmapError, first_line
 from heedmap.pages import navigation
 
@@ -42,16 +44,18 @@ def launch(host: str, port: int | None, *, open_browser: bool) -> None:
         print(f"Warning: there is no login. Anyone who can reach {host} can use this dashboard.", file=sys.stderr)
 
     @asynccontextmanager
-    async def announce(app: st.App) -> AsyncIterator[None]:
+    async def started(app: st.App) -> AsyncIterator[None]:
         shown = {"0.0.0.0": "localhost", "::": "localhost"}.get(host, f"[{host}]" if ":" in host else host)
         url = f"http://{shown}:{st.get_option('server.port')}"
         print(f"Heedmap is at {url}  (Ctrl+C stops it)", file=sys.stderr, flush=True)
         # With no display, Python would start a text browser in this very terminal.
         if open_browser and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & set(os.environ)):
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        # The first page needs torch, whose import can run while the browser loads.
+        threading.Thread(target=partial(choose_device, "auto", can_use_gpu=True), daemon=True).start()
         yield
 
-    st.App(navigation.main, lifespan=announce).run(config=server_config(host, port))
+    st.App(navigation.main, lifespan=started).run(config=server_config(host, port))
 
 
 def _check_address(host: str, port: int) -> None:
