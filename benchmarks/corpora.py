@@ -9,7 +9,7 @@ import numpy as np
 
 import heedmap
 from heedmap.core.folds import assign_folds, tie_rows
-from heedmap.data.sources import CATALOGUE
+from heedmap.data.sources import EXAMPLE_CORPUS
 
 FOLDS = 5
 
@@ -23,7 +23,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 def read(folder: Path, name: str) -> heedmap.Corpus:
     """A built-in corpus, or `folder/NAME.jsonl.gz`."""
-    return heedmap.read_corpus(name if name in CATALOGUE else folder / f"{name}.jsonl.gz", encoding="utf-8")
+    return heedmap.read_corpus(name if name == EXAMPLE_CORPUS else folder / f"{name}.jsonl.gz", encoding="utf-8")
 
 
 def splits(corpus: heedmap.Corpus) -> Iterator[heedmap.Corpus]:

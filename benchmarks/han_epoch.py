@@ -62,7 +62,7 @@ def main() -> None:
         nothing = Part([], targets[:0])
         trainer.epoch(Part(encoded[:16], targets[:16]), nothing, "Warming up", silent)
         started = time.perf_counter()
-        loss = trainer.epoch(Part(encoded, targets), nothing, name, silent)
+        loss = trainer.epoch(Part(encoded, targets), nothing, name, silent)["loss"]
         seconds[name] = time.perf_counter() - started
         print(f"{name}: {seconds[name]:.1f} s, loss {loss:.3f}", flush=True)
     print(f"Packed is {seconds['padded'] / seconds['packed']:.1f} times faster")

@@ -15,4 +15,5 @@ class Card:
     history: list[dict[str, float]] = field(default_factory=list)  # one row an epoch
     learned: dict[str, float] = field(default_factory=dict)  # single fitted numbers worth reporting
     scores: dict[str, float] = field(default_factory=dict)
+    job: str | None = None  # that trained it
     notices: list[str] = field(default_factory=list)

@@ -5,28 +5,37 @@ import time
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 from importlib import metadata
 from numbers import Integral
 from pathlib import Path
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from heedmap.core.arrays import Floats, Tensors
+from heedmap.core.arrays import Floats, Ints, Tensors
 from heedmap.core.card import Card
+from heedmap.core.checkpoint import Checkpoint
 from heedmap.core.devices import choose_device
 from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
 from heedmap.core.predictor import Predictor
 from heedmap.core.progress import Progress, silent
 from heedmap.core.settings import Settings
-from heedmap.core.storage import write_model
-from heedmap.core.training_set import Label, TrainingSet, as_documents
+from heedmap.core.storage import MODEL, digest
+from heedmap.core.training_set import Label, TrainingSet, as_documents, text_hashes
 
+_TRAINED_ON = "trained_on"
 SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+class Cost(NamedTuple):
+    """Rough seconds on two CPU cores, for some texts."""
+
+    training: float
+    reading: float
 
 
 def check_seed(seed: object) -> int:
@@ -49,6 +58,7 @@ class Classifier(Predictor, Generic[SettingsT]):
         self.device = choose_device(device, can_use_gpu=self.can_use_gpu)
         self.name = self.family
         self.card = Card()
+        self.trained_on: Ints | None = None  # the training texts' hashes, where they are known
         self._classes: list[Label] = []
 
     def __repr__(self) -> str:
@@ -68,15 +78,24 @@ class Classifier(Predictor, Generic[SettingsT]):
         groups: Iterable[Hashable | None] | None = None,
         external_texts: Iterable[str] | None = None,
         progress: Progress = silent,
+        checkpoint: str | os.PathLike[str] | None = None,
     ) -> Self:
-        """Learn from scratch. Texts of one group stay together when a part is held out."""
+        """Learn from scratch. Texts of one group stay together when a part is held out.
+
+        A network keeps its state in the folder `checkpoint` after each epoch, and the same call goes on from there.
+        """
         started = time.perf_counter()
         data = TrainingSet.of(texts, labels, groups, external_texts)
+        hashes = text_hashes(document.text for document in data.documents)
+        if checkpoint is not None:
+            rows = [each.tolist() for each in (hashes, data.targets, data.ties)]
+            run = digest(self.family, asdict(self.settings), self.seed, self.device, rows)
+            data = replace(data, checkpoint=Checkpoint(Path(checkpoint), run))
         # A fit that fails half way must not leave something that passes for a trained model.
         self._classes = []
         self.card = Card(fingerprint=data.fingerprint(), documents=len(data.documents), device=self.device)
         self._fit(data, progress)
-        self._classes = data.classes
+        self._classes, self.trained_on = data.classes, np.unique(hashes)
         self.card.created = datetime.now(UTC).isoformat(timespec="seconds")
         self.card.seconds = round(time.perf_counter() - started, 2)
         for package in ("heedmap", "numpy", "scikit-learn", "sentencex", "torch"):
@@ -95,6 +114,10 @@ class Classifier(Predictor, Generic[SettingsT]):
         """The document vectors, one a row: a numpy array, or a scipy one where they are sparse."""
         return self._vectors(self._documents(texts))
 
+    def outputs(self, documents: list[Document]) -> tuple[Floats, Any]:
+        """The logits and the document vectors. A family overrides this to read each text once."""
+        return self.logits(documents), self._vectors(documents)
+
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model into `folder`, atomically replacing a model that is there."""
         self._check_fitted()
@@ -107,7 +130,8 @@ class Classifier(Predictor, Generic[SettingsT]):
             "card": asdict(self.card),
             "state": state,
         }
-        write_model(Path(folder).expanduser(), manifest, tensors)
+        known = {} if self.trained_on is None else {_TRAINED_ON: self.trained_on}
+        MODEL.write_tensors(Path(folder).expanduser(), manifest, tensors | known)
 
     @classmethod
     def restore(cls, manifest: dict[str, Any], tensors: Tensors, settings: SettingsT, device: str) -> Self:
@@ -115,8 +139,18 @@ class Classifier(Predictor, Generic[SettingsT]):
         model = cls(settings, seed=manifest["seed"], device=device)
         model._classes = manifest["classes"]
         model.card = Card(**manifest["card"])
+        model.trained_on = tensors.pop(_TRAINED_ON, None)
         model._restore(manifest["state"], tensors)
         return model
+
+    @classmethod
+    def training_seconds(cls, settings: SettingsT, texts: int, words: int, device: str, test_share: float) -> float:
+        """A rough guess, for learning from a dataset of this size and then scoring its test part."""
+        learning, testing = (
+            cls.cost(settings, round(texts * share), round(words * share), device)
+            for share in (1 - test_share, test_share)
+        )
+        return learning.training + testing.reading
 
     def _documents(self, texts: Iterable[str]) -> list[Document]:
         self._check_fitted()
@@ -125,6 +159,10 @@ class Classifier(Predictor, Generic[SettingsT]):
     def _check_fitted(self) -> None:
         if not self._classes:
             raise HeedmapError(f"This {self.family} model is not trained. Call fit first.")
+
+    @classmethod
+    @abstractmethod
+    def cost(cls, settings: SettingsT, texts: int, words: int, device: str) -> Cost: ...
 
     @abstractmethod
     def _fit(self, data: TrainingSet, progress: Progress) -> None: ...

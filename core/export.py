@@ -3,7 +3,7 @@
 import csv
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -70,3 +70,10 @@ def as_csv(explanations: Sequence[Explanation]) -> str:
 def as_cell(value: object) -> object:
     """A spreadsheet would run text that starts like a formula; an apostrophe before it keeps it text."""
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
+
+
+def rows_as_csv(rows: Iterable[Iterable[object]]) -> str:
+    """No cell can run as a formula."""
+    output = io.StringIO()
+    csv.writer(output, quoting=csv.QUOTE_NONNUMERIC).writerows(map(as_cell, row) for row in rows)
+    return encodable(output.getvalue())

@@ -29,15 +29,17 @@ def assign_folds(targets: Ints, ties: Ints, folds: int, seed: int) -> Ints:
     for row, tie in enumerate(ties.tolist()):
         members.setdefault(tie, []).append(row)
     shuffled = [members[tie] for tie in np.random.default_rng(seed).permutation(list(members)).tolist()]
-    filled = np.zeros((folds, targets.max() + 1), np.int64)
-    sizes = np.zeros(folds, np.int64)
-    assigned = np.zeros(len(targets), np.int64)
+    classes = targets.tolist()
+    filled = [[0] * folds for _ in range(max(classes) + 1)]  # plain lists: numpy is slow on so little at a time
+    sizes, assigned = [0] * folds, [0] * len(classes)
     for rows in sorted(shuffled, key=len, reverse=True):
-        fold = np.lexsort((sizes, filled[:, targets[rows]].sum(axis=1)))[0]
-        np.add.at(filled[fold], targets[rows], 1)
+        held = map(sum, zip(*(filled[classes[row]] for row in rows), strict=True))
+        _, _, fold = min(zip(held, sizes, range(folds), strict=True))
+        for row in rows:
+            filled[classes[row]][fold] += 1
+            assigned[row] = fold
         sizes[fold] += len(rows)
-        assigned[rows] = fold
-    return assigned
+    return np.array(assigned, np.int64)
 
 
 def hold_out(assigned: Ints, fold: int, targets: Ints, ties: Ints) -> Mask:

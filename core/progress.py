@@ -12,6 +12,7 @@ class Update:
     done: int = 0
     total: int = 1
     scores: Mapping[str, float] = field(default_factory=dict)
+    rounds_left: int = 0  # stages like this one that may still follow
 
 
 Progress = Callable[[Update], None]
@@ -19,3 +20,7 @@ Progress = Callable[[Update], None]
 
 def silent(update: Update) -> None:
     """The watcher used when nobody watches."""
+
+
+def scores_line(scores: Mapping[str, float]) -> str:
+    return ", ".join(f"{name.replace('_', ' ')} {value:.3f}" for name, value in scores.items())

@@ -14,9 +14,12 @@ T = TypeVar("T")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def setting(default: T, help: str, *, least: float = -math.inf, most: float = math.inf) -> T:
-    """Declare one field of a `Settings` class. `least` and `most` bound a number, inclusively."""
-    return field(default=default, metadata={"help": help, "least": least, "most": most})
+def setting(default: T, help: str, *, least: float = -math.inf, most: float = math.inf, basic: bool = False) -> T:
+    """Declare one field of a `Settings` class. `least` and `most` bound a number, inclusively.
+
+    A form shows the `basic` settings, and folds the others away.
+    """
+    return field(default=default, metadata={"help": help, "least": least, "most": most, "basic": basic})
 
 
 @dataclass(frozen=True)
@@ -52,18 +55,18 @@ def describe_values(spec: Field[Any]) -> str:
     bounds = f" from {least:g} to {most:g}" if most < math.inf else f" of at least {least:g}"
     words = {int: f"a whole number{bounds}", float: f"a number{bounds}", bool: "true or false", str: "text"}
     described: list[str] = []
-    for kind in _kinds(spec):
+    for kind in kinds_of(spec):
         described += get_args(kind) or [words.get(kind, "none")]
     return " or ".join(described)
 
 
-def _kinds(spec: Field[Any]) -> tuple[Any, ...]:
+def kinds_of(spec: Field[Any]) -> tuple[Any, ...]:
     return get_args(spec.type) if get_origin(spec.type) in (Union, UnionType) else (spec.type,)
 
 
 def _checked(spec: Field[Any], value: object) -> object:
     # `none` is tried first, or a setting that takes text would swallow it.
-    for kind in sorted(_kinds(spec), key=lambda kind: kind is not NoneType):
+    for kind in sorted(kinds_of(spec), key=lambda kind: kind is not NoneType):
         try:
             converted = _convert(kind, value)
         except (ValueError, KeyError):

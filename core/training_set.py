@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from heedmap.core.arrays import Ints
+from heedmap.core.checkpoint import Checkpoint
 from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
 from heedmap.core.folds import tie_rows
@@ -27,6 +28,12 @@ def as_documents(texts: Iterable[str]) -> list[Document]:
     return [Document(text, f"Text {number}") for number, text in enumerate(as_list(texts, "texts"), 1)]
 
 
+def text_hashes(texts: Iterable[str]) -> Ints:
+    """Eight bytes a text: enough to know it again, and not enough to read it."""
+    digests = (hashlib.sha256(text.encode(errors="surrogatepass")).digest()[:8] for text in texts)
+    return np.frombuffer(b"".join(digests), "<i8")
+
+
 @dataclass(frozen=True)
 class TrainingSet:
     documents: list[Document]
@@ -34,6 +41,7 @@ class TrainingSet:
     targets: Ints  # each document's place in `classes`
     ties: Ints  # rows with one number stay on one side of every split
     external: list[Document] | None  # the corpus that `Settings.external_corpus` names
+    checkpoint: Checkpoint | None = None
 
     @classmethod
     def of(
@@ -62,12 +70,14 @@ class TrainingSet:
         )
 
     def fingerprint(self) -> str:
-        """Equal for the same texts and labels, in whatever order."""
-        rows = (
-            json.dumps([document.text, self.classes[target]])
-            for document, target in zip(self.documents, self.targets, strict=True)
-        )
-        return hashlib.sha256(b"".join(sorted(hashlib.sha256(row.encode()).digest() for row in rows))).hexdigest()
+        labels = [self.classes[target] for target in self.targets.tolist()]
+        return fingerprint([document.text for document in self.documents], labels)
+
+
+def fingerprint(texts: Iterable[str], labels: Iterable[Label]) -> str:
+    """Equal for the same texts and labels, in whatever order."""
+    rows = map(json.dumps, zip(texts, labels, strict=True))
+    return hashlib.sha256(b"".join(sorted(hashlib.sha256(row.encode()).digest() for row in rows))).hexdigest()
 
 
 def _plain_label(label: object, number: int) -> Label:

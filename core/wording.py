@@ -40,3 +40,19 @@ def question(explanation: Explanation) -> str:
 def encodable(text: str) -> str:
     """Half a surrogate pair cannot be written as UTF-8, so it is shown as its escape."""
     return text.encode(errors="backslashreplace").decode()
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5_400 else f"{seconds / 3_600:,.1f} hours"
+
+
+def file_size(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 100_000 else f"{size / 1e3:.0f} kB"
+
+
+def snippet(text: str, length: int = 200) -> str:
+    """The start of a text on one line, with a mark where it is cut."""
+    start = " ".join(text[: 2 * length].split())
+    return encodable(start if len(start) <= length and len(text) <= 2 * length else f"{start[:length]}…")

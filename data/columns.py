@@ -1,61 +1,134 @@
 """Which column of a table is which."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from heedmap.core.errors import HeedmapError, listing
+from heedmap.core.errors import listing
+from heedmap.core.training_set import MAX_CLASSES
+from heedmap.data.corpus import SPLIT_NAMES
+from heedmap.data.table import ReadOptions, Table, as_text
 
-# A role's own name wins. Failing that, exactly one of its other names must be there.
-_NAMES = {
-    "text": ("document", "content", "body"),
-    "label": ("class", "category", "target"),
-    "split": (),
-    "group": (),
-    "id": (),
-    "rationales": (),
+# A role's own name wins, then its synonyms. A hint or a column's content makes only a guess, which is announced.
+_SYNONYMS = {"text": ("document", "content", "body"), "label": ("class", "category", "target")}
+_HINTS = {
+    "text": ("texts", "message", "review", "comment", "description", "article", "abstract", "sentence", "tweet"),
+    "label": ("labels", "sentiment", "topic", "intent", "tag"),
 }
+ROLES = ("text", "label", "split", "group", "id", "rationales")
+_SAMPLE = 2_000  # rows looked at
 
 
-def _plain(name: str) -> str:
-    return name.strip().casefold()
+def plain(name: object) -> str:
+    return " ".join(as_text(name).casefold().split())
 
 
-@dataclass(frozen=True)
-class ColumnChoice:
-    """The columns that the user named, if any."""
+def names_role(cells: Sequence[object], role: str, options: ReadOptions) -> bool:
+    """Would this row, as a header, name a column for the role?"""
+    named, present = options.named(role), set(map(plain, cells))
+    if named is not None:
+        return present.issuperset(map(plain, named))
+    return not present.isdisjoint((role, *_SYNONYMS[role], *_HINTS[role]))
 
-    text: str | None = None
-    label: str | None = None
 
-    def _matches(self, role: str, header: Sequence[str]) -> list[int]:
-        named = getattr(self, role, None)
-        for wanted in [(_plain(named),)] if named else [(role,), _NAMES[role]]:
-            if found := [place for place, name in enumerate(header) if _plain(name) in wanted]:
-                return found
-        return []
+@dataclass
+class Columns:
+    places: dict[str, list[int]] = field(default_factory=dict)  # by role; only the text can have several
+    guesses: list[str] = field(default_factory=list)
+    questions: dict[str, str] = field(default_factory=dict)  # by role: why the user has to say
 
-    def recognises(self, header: Sequence[str]) -> bool:
-        return bool(self._matches("text", header) and self._matches("label", header))
+    def taken(self) -> set[int]:
+        return {place for places in self.places.values() for place in places}
 
-    def locate(self, header: Sequence[str], file: str) -> dict[str, int]:
-        """The place of each role that has a column."""
-        places: dict[str, int] = {}
-        for role in _NAMES:
-            required = role in ("text", "label")
-            found = [place for place in self._matches(role, header) if required or place not in places.values()]
-            cure = (
-                f"Name the {role} column (--{role}-column, or {role}_column in Python)."
-                if required
-                else "Keep only one."
-            )
-            if len(found) > 1:
-                rivals = listing([header[place] for place in found])
-                raise HeedmapError(f"{file} has several columns that could be the {role}: {rivals}. {cure}")
-            if found:
-                places[role] = found[0]
-            elif required:
-                wanted, present = getattr(self, role) or role, listing([name for name in header if name.strip()])
-                raise HeedmapError(f"{file} has no column {wanted!r}; its header has: {present}. {cure}")
-        if places["text"] == places["label"]:
-            raise HeedmapError("The text and the label are the same column. Name two different ones.")
-        return places
+
+def find_columns(table: Table, options: ReadOptions) -> Columns:
+    finder = _Finder(table)
+    given = {role: names for role in ROLES if (names := options.named(role)) is not None}
+    for role, names in given.items():
+        finder.take_named(role, names)
+    # The split and the id are settled before the label is guessed, and the group after: it may be the label.
+    for role in ("text", "label", "split", "id", "rationales"):
+        if role not in given:
+            finder.take_by_name(role)
+    for role in ("text", "split", "label"):
+        if role not in (*given, *finder.found.places, *finder.found.questions):
+            finder.guess(role)
+    if "group" not in given:
+        finder.take_by_name("group")
+    return finder.found
+
+
+class _Finder:
+    def __init__(self, table: Table) -> None:
+        self.table, self.found = table, Columns()
+        self.names = list(map(plain, table.header))
+        self.sample = table.rows[:: max(len(table.rows) // _SAMPLE, 1) | 1]  # odd, for classes that take turns
+
+    def take_named(self, role: str, names: tuple[str, ...]) -> None:
+        places = []
+        for name in names:
+            matches = [place for place, each in enumerate(self.names) if each == plain(name)]
+            if len(matches) > 1:
+                self.found.questions[role] = f"{self.table.file} has several columns named {name!r}. Rename one."
+            elif not matches:
+                self._ask(role, f"has no column {name!r}; its header has: {listing(self.table.header)}")
+            elif role == "label" and matches[0] in self.found.taken():
+                self.found.questions[role] = "The text and the label are the same column. Name two different ones."
+            places += matches
+        if places and role not in self.found.questions:
+            self.found.places[role] = places
+
+    def take_by_name(self, role: str) -> None:
+        for wanted in ((role,), _SYNONYMS.get(role, ())):
+            if matches := [place for place in self._free() if self.names[place] in wanted]:
+                self._take_one(role, matches)
+                return
+
+    def guess(self, role: str) -> None:
+        fits = {"text": _is_prose, "label": _is_classes, "split": _is_split}[role]
+        hinted = [place for place in self._free() if self.names[place] in _HINTS.get(role, ())]
+        fitting = [place for place in self._free() if fits(self._values(place))]
+        if matches := [place for place in hinted if place in fitting] or fitting or hinted:
+            if self._take_one(role, matches):
+                name = self.table.header[matches[0]]
+                self.found.guesses.append(f"Took the column {name!r} as the {role}. If that is wrong, name another.")
+        elif role == "text" and len(self.names) == 1:
+            self.found.places[role] = [0]
+        elif role == "text" or (role == "label" and not all(_is_index(self._values(each)) for each in self._free())):
+            self._ask(role, f"has no column that is clearly the {role}; its header has: {listing(self.table.header)}")
+
+    def _take_one(self, role: str, matches: list[int]) -> bool:
+        if len(matches) == 1:
+            self.found.places[role] = matches
+        elif role in ROLES[:4]:  # of two ids, neither is needed
+            rivals = listing([self.table.header[place] for place in matches])
+            self._ask(role, f"has several columns that could be the {role}: {rivals}")
+        return len(matches) == 1
+
+    def _ask(self, role: str, problem: str) -> None:
+        none = ", or say that there is none (--no-labels)" if role == "label" else ""
+        cure = f"Name the {role} column (--{role}-column, or {role}_column in Python){none}."
+        self.found.questions[role] = f"{self.table.file} {problem}. {cure}"
+
+    def _free(self) -> list[int]:
+        return sorted(set(range(len(self.names))) - self.found.taken())
+
+    def _values(self, place: int) -> list[str]:
+        return [value for row in self.sample if (value := as_text(row[place]).strip())]
+
+
+def _is_prose(values: list[str]) -> bool:
+    # Scripts without spaces are told by their length.
+    wordy = sum(len(value.split(None, 3)) > 3 or (len(value) > 12 and not value[::4].isascii()) for value in values)
+    return 2 * wordy > len(values) and 2 * len(set(values)) > min(len(values), 100)
+
+
+def _is_classes(values: list[str]) -> bool:
+    return 2 <= len(set(values)) <= min(len(values) / 2, MAX_CLASSES)
+
+
+def _is_split(values: list[str]) -> bool:
+    return {SPLIT_NAMES.get(value.casefold()) for value in values} == {"train", "test"}
+
+
+def _is_index(values: list[str]) -> bool:
+    return all(value.isdecimal() for value in values) and len(set(values)) == len(values)

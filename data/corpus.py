@@ -5,7 +5,10 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Literal
 from unicodedata import normalize
 
-from heedmap.core.errors import listing
+import numpy as np
+
+from heedmap.core.errors import HeedmapError, listing
+from heedmap.core.folds import tie_rows, validation_rows
 
 Split = Literal["train", "test"] | None
 Rationale = list[tuple[int, int]]
@@ -23,28 +26,46 @@ class Corpus:
 
     name: str
     texts: list[str] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)  # all empty in a corpus without labels
     splits: list[Split] = field(default_factory=list)
     groups: list[str | None] = field(default_factory=list)  # rows of one group never straddle a split
     ids: list[str] = field(default_factory=list)
     rationales: list[Rationale] = field(default_factory=list)  # character spans that people gave as reasons
     left_out: Counter[str] = field(default_factory=Counter)  # rows or files, by reason
     warnings: tuple[str, ...] = ()
+    columns: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of the table, by what each was read as
+    passed_over: dict[str, int] = field(default_factory=dict)  # rows that held no data, such as titles
+    credit: str = ""
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __repr__(self) -> str:
-        return f"<Corpus {self.name!r}: {len(self):,} texts, {len(set(self.labels)):,} classes>"
+        return f"<Corpus {self.name!r}: {len(self):,} texts, {len(self.classes):,} classes>"
+
+    @property
+    def classes(self) -> list[str]:
+        return sorted(set(self.labels) - {""})
+
+    def require_labels(self, purpose: str) -> None:
+        if not self.classes:
+            raise HeedmapError(f"{self.name} has no labels, which {purpose} needs. Read it with a label column.")
 
     def add(
-        self, id: str, text: str, label: str, split: Split, group: str | None = None, rationale: Rationale | None = None
+        self,
+        id: str,
+        text: str,
+        label: str | None,
+        split: Split,
+        group: str | None = None,
+        rationale: Rationale | None = None,
     ) -> None:
-        if not text.strip() or not label:
-            self.left_out["no text" if label else "no label"] += 1
+        """A label of None is for a corpus without labels; an empty one is missing."""
+        if not text.strip() or label == "":
+            self.left_out["no label" if label == "" else "no text"] += 1
             return
         self.texts.append(text)
-        self.labels.append(label)
+        self.labels.append(label or "")
         self.splits.append(split)
         self.groups.append(group)
         self.ids.append(id)
@@ -62,14 +83,38 @@ class Corpus:
     def test_part(self) -> "Corpus":
         return self.select([row for row, split in enumerate(self.splits) if split == "test"])
 
+    def with_test_part(self, share: float) -> "Corpus":
+        """Marks about `share` of each class as test, unless some rows are. Every model gets the same split."""
+        if not check_test_share(share) or "test" in self.splits:
+            return self
+        targets = np.unique(np.array(self.labels, object), return_inverse=True)[1]
+        held = validation_rows(targets, tie_rows(self.texts, self.groups), share, seed=0)
+        return replace(self, splits=["test" if each else "train" for each in held.tolist()])
+
+    def alike_labels(self) -> list[list[str]]:
+        """Sets of labels that differ only by case, spaces or a final full stop, the commonest spelling first."""
+        spellings = defaultdict(list)
+        for label, _ in Counter(self.labels).most_common():
+            spellings[" ".join(normalize("NFKC", label).casefold().split()).rstrip(".")].append(label)
+        return [labels for labels in spellings.values() if len(labels) > 1]
+
+    def with_merged_labels(self) -> "Corpus":
+        alike = self.alike_labels()
+        merged = {label: labels[0] for labels in alike for label in labels}
+        told = (f"Merged {listing(list(map(repr, labels[1:])))} into {labels[0]!r}." for labels in alike)
+        return replace(self, labels=[merged.get(each, each) for each in self.labels], warnings=(*self.warnings, *told))
+
     def notices(self) -> list[str]:
         left_out = [f"Left out of {self.name}, {why}: {count:,}." for why, count in self.left_out.items()]
-        spellings = defaultdict(list)
-        for label in dict.fromkeys(self.labels):
-            spellings[" ".join(normalize("NFKC", label).casefold().split()).rstrip(".")].append(repr(label))
         alike = [
-            f"The labels {listing(names)} look alike but count as different classes. If they are one, respell them."
-            for names in spellings.values()
-            if len(names) > 1
+            f"The labels {listing(list(map(repr, labels)))} look alike but count as different classes. "
+            "If they are one, merge them (--merge-labels)."
+            for labels in self.alike_labels()
         ]
         return [*left_out, *alike, *self.warnings]
+
+
+def check_test_share(share: float) -> float:
+    if not isinstance(share, int | float) or not (share == 0 or 0.01 <= share <= 0.5):
+        raise HeedmapError(f"The test share cannot be {share!r}. Give 0, or a number from 0.01 to 0.5.")
+    return share

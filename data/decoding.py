@@ -1,29 +1,40 @@
 """Files to bytes, and bytes to text."""
 
 import gzip
+import io
 import zlib
 from pathlib import Path
 
 from heedmap.core.errors import HeedmapError, first_line
+from heedmap.data.limits import check_size
 
-_MB = 1_000_000
-
-
-def check_size(size: int, limit: int, name: str) -> None:
-    if size > limit:
-        raise HeedmapError(f"{name} is larger than the limit of {limit // _MB:,} MB. Split it into smaller files.")
+_PIECE = 1 << 22
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
-    """A file's content, unpacked if its name ends in .gz. Never holds more than `limit` bytes of it."""
+def read_bytes(path: Path, limit: int | None = None) -> bytes:
+    """A file's content, unpacked if its name ends in .gz. By default `limit` is that of a dataset."""
     try:
-        check_size(path.stat().st_size, limit, path.name)
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            content: bytes = file.read(limit + 1)
-    except (OSError, EOFError, zlib.error) as error:
+        check_size(path.stat().st_size, path.name, limit)
+        with path.open("rb") as file:
+            return unpack(_read_within(file, path.name, limit), path.name, limit)
+    except OSError as error:
         raise HeedmapError(f"Could not read {path}: {first_line(error)}. Check the path and the file.") from error
-    check_size(len(content), limit, path.name)
-    return content
+
+
+def unpack(content: bytes, name: str, limit: int | None = None) -> bytes:
+    if not name.lower().endswith(".gz"):
+        return content
+    try:
+        return _read_within(gzip.GzipFile(fileobj=io.BytesIO(content)), f"{name}, unpacked,", limit)
+    except (OSError, EOFError, zlib.error) as error:
+        raise HeedmapError(f"Could not read {name}: {first_line(error)}. Check that it is whole.") from error
+
+
+def _read_within(file: io.BufferedIOBase, name: str, limit: int | None) -> bytes:
+    content = io.BytesIO()
+    while content.write(file.read(_PIECE)):
+        check_size(content.tell(), name, limit)
+    return content.getvalue()
 
 
 def decode(content: bytes, name: str, encoding: str | None = None) -> str:

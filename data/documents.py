@@ -10,7 +10,8 @@ from typing import Any
 
 from heedmap.core.document import check_length
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.data.decoding import check_size, decode, read_bytes
+from heedmap.data.decoding import decode, read_bytes
+from heedmap.data.limits import check_size
 
 DOCUMENT_SUFFIXES = (".txt", ".md", ".pdf", ".docx")
 MAX_DOCUMENT_BYTES = 200_000_000
@@ -32,7 +33,7 @@ def read_document(path: Path, encoding: str | None = None) -> FileText:
 
 def extract_text(content: bytes, name: str, encoding: str | None = None) -> FileText:
     """The name's suffix decides the format. Anything that is not PDF or Word is plain text."""
-    check_size(len(content), MAX_DOCUMENT_BYTES, name)
+    check_size(len(content), name, MAX_DOCUMENT_BYTES)
     suffix = Path(name).suffix.lower()
     if suffix in _NOT_READ:
         raise HeedmapError(f"{name} is a {suffix} file. Save it as one of {', '.join(DOCUMENT_SUFFIXES)}.")
@@ -74,7 +75,7 @@ def _word(content: bytes, name: str) -> FileText:
     import docx
 
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        check_size(sum(member.file_size for member in archive.infolist()), MAX_DOCUMENT_BYTES, f"{name}, unpacked,")
+        check_size(sum(member.file_size for member in archive.infolist()), f"{name}, unpacked,", MAX_DOCUMENT_BYTES)
     return FileText("\n\n".join(filter(str.strip, _paragraphs(docx.Document(io.BytesIO(content)).element.body))))
 
 

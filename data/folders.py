@@ -1,64 +1,87 @@
-"""Corpora stored as one folder a class, with or without train and test folders above them."""
+"""Documents in one folder a class, with or without train and test folders above them."""
 
-from pathlib import Path
+from dataclasses import replace
+from pathlib import PurePosixPath
 
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.data.corpus import SPLIT_NAMES, Corpus, Split
-from heedmap.data.documents import DOCUMENT_SUFFIXES, read_document
+from heedmap.core.progress import Progress, Update, silent
+from heedmap.data.archives import Member
+from heedmap.data.corpus import SPLIT_NAMES, Split
+from heedmap.data.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, extract_text
+from heedmap.data.limits import check_size
+from heedmap.data.table import Table
+
+_PROBLEMS_QUOTED = 5
 
 
-def read_class_folders(root: Path, corpus: Corpus, encoding: str | None) -> None:
-    folders = _subfolders(root)
-    while len(folders) == 1 and _split_of(folders[0]) is None and _subfolders(folders[0]):  # a wrapper folder
-        root, folders = folders[0], _subfolders(folders[0])
-    if not folders:
-        raise HeedmapError(f"{root} has no class folders. Put each class's documents in a folder named after it.")
-    is_split = any(_split_of(folder) and _subfolders(folder) for folder in folders)
-    parts: list[tuple[Path, Split]] = (
-        [(each, _required_split(each)) for each in folders] if is_split else [(root, None)]
-    )
-    for part, split in parts:
-        for path in _visible(part):
-            if path.is_dir():
-                _read_class(path, split, root, corpus, encoding)
-            else:
-                corpus.left_out["files outside a class folder"] += 1
+def suffix_of(member: Member) -> str:
+    return PurePosixPath(member.parts[-1]).suffix.lower()
 
 
-def _read_class(folder: Path, split: Split, root: Path, corpus: Corpus, encoding: str | None) -> None:
-    for path in sorted(folder.rglob("*")):
-        if path.is_dir() or any(map(_hidden, path.relative_to(folder).parts)):
-            continue
-        if path.suffix.lower() not in ("", *DOCUMENT_SUFFIXES):
-            corpus.left_out[f"{path.suffix.lower()} files"] += 1
-            continue
-        found = read_document(path, encoding)
-        corpus.warnings += found.notices
-        corpus.add(path.relative_to(root).as_posix(), found.text, folder.name, split)
+def is_document(member: Member) -> bool:
+    return member.read is not None and suffix_of(member) in ("", *DOCUMENT_SUFFIXES)
 
 
-def _split_of(folder: Path) -> Split:
+def read_class_folders(members: list[Member], name: str, encoding: str | None, progress: Progress = silent) -> Table:
+    """Documents that lie side by side in one folder have no labels."""
+    check_size(sum(member.size for member in members if is_document(member)), name)
+    members = _unwrapped(members)
+    folders = {member.parts[0] for member in members if len(member.parts) > 1 and is_document(member)}
+    is_split = any(split_of(member.parts[0]) for member in members if len(member.parts) > 2)
+    for folder in folders if is_split else ():
+        if split_of(folder) is None:
+            raise HeedmapError(
+                f"{folder} lies beside the train or test folder but is neither. Move it into one of them."
+            )
+    labelled = is_split or len(folders) > 1
+    table = Table(name, ["id", "text", *["label"] * labelled, *["split"] * is_split], unit="file")
+    problems: list[str] = []
+    for done, member in enumerate(members):
+        progress(Update("Reading documents", done, len(members)))
+        if not is_document(member):
+            table.left_out[f"{suffix_of(member)} files" if member.read else "links"] += 1
+        elif len(member.parts) <= labelled + is_split:
+            table.left_out["files outside a class folder"] += 1
+        elif (text := _text(member, encoding, problems)) is None:
+            table.left_out["files that could not be read"] += 1
+        else:
+            cells = [member.path, text, member.parts[is_split] if labelled else None, split_of(member.parts[0])]
+            table.rows.append(cells[: len(table.header)])
+    table.numbers = list(range(1, len(table.rows) + 1))
+    more = len(problems) - _PROBLEMS_QUOTED
+    table.warnings = problems[:_PROBLEMS_QUOTED] + [f"{more:,} more files have such problems."] * (more > 0)
+    if not table.rows:
+        cure = "Put each class's documents in a folder named after it."
+        raise HeedmapError(" ".join([f"{name} has no class folders with readable documents. {cure}", *table.warnings]))
+    return table
+
+
+def split_of(folder: str) -> Split:
     """`train`, and also `20news-bydate-train`."""
-    return SPLIT_NAMES.get(folder.name.casefold().replace("_", "-").rpartition("-")[2])
+    return SPLIT_NAMES.get(folder.casefold().replace("_", "-").rpartition("-")[2])
 
 
-def _required_split(folder: Path) -> Split:
-    split = _split_of(folder)
-    if split is None:
-        raise HeedmapError(f"{folder} lies beside the train or test folder but is neither. Move it into one of them.")
-    return split
+def _unwrapped(members: list[Member]) -> list[Member]:
+    """Without the folders that only wrap the rest. A file beside one stays at the top."""
+    while True:
+        inner = [member.parts for member in members if len(member.parts) > 1 and is_document(member)]
+        if len({parts[0] for parts in inner}) != 1 or max(map(len, inner)) < 3:
+            return members
+        if split_of(inner[0][0]) and not any(split_of(parts[1]) for parts in inner if len(parts) > 2):
+            return members
+        members = [replace(member, parts=member.parts[1:] or member.parts) for member in members]
 
 
-def _hidden(name: str) -> bool:
-    return name.startswith((".", "~$")) or name == "__MACOSX"
-
-
-def _visible(folder: Path) -> list[Path]:
+def _text(member: Member, encoding: str | None, problems: list[str]) -> str | None:
+    assert member.read is not None
     try:
-        return sorted(path for path in folder.iterdir() if not _hidden(path.name))
+        check_size(member.size, member.path, MAX_DOCUMENT_BYTES)
+        found = extract_text(member.read(), member.path, encoding)
+    except HeedmapError as error:
+        problems.append(str(error))
     except OSError as error:
-        raise HeedmapError(f"Could not list {folder}: {first_line(error)}. Check its permissions.") from error
-
-
-def _subfolders(folder: Path) -> list[Path]:
-    return [path for path in _visible(folder) if path.is_dir()]
+        problems.append(f"Could not read {member.path}: {first_line(error)}.")
+    else:
+        problems += found.notices
+        return found.text
+    return None

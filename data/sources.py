@@ -1,54 +1,81 @@
-"""From a path or a name to a corpus."""
+"""From a path to a table or a corpus."""
 
 import os
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
-from heedmap.core.errors import HeedmapError
-from heedmap.data.columns import ColumnChoice
+from heedmap.core.errors import HeedmapError, listing
+from heedmap.core.progress import Progress, Update, silent
+from heedmap.data.archives import ARCHIVES, Member, members_of
 from heedmap.data.corpus import Corpus
-from heedmap.data.decoding import decode, read_bytes
-from heedmap.data.folders import read_class_folders
-from heedmap.data.tables import read_table
+from heedmap.data.decoding import read_bytes, unpack
+from heedmap.data.folders import is_document, read_class_folders
+from heedmap.data.formats import READERS
+from heedmap.data.limits import check_size
+from heedmap.data.table import ReadOptions, Table
+from heedmap.data.tabulating import to_corpus
 
 EXAMPLE_CORPUS = "sotu"
-CATALOGUE = {EXAMPLE_CORPUS: Path(__file__).with_name("sotu.jsonl.gz")}
-MAX_TABLE_BYTES = 1_000_000_000
-_JSON_LINES = (".jsonl", ".ndjson")
-TABLES = (".csv", ".tsv", *_JSON_LINES)
+EXAMPLE_FILE = Path(__file__).with_name("sotu.jsonl.gz")
 
 
-def read_corpus(
-    source: str | os.PathLike[str],
-    *,
-    text_column: str | None = None,
-    label_column: str | None = None,
-    encoding: str | None = None,
-) -> Corpus:
-    """Read a CSV, TSV or JSONL file (plain or gzipped), a folder of class folders, or the built-in `sotu`.
+def table_suffix(name: str) -> str | None:
+    """Its key in READERS, if the name is a table's, plain or gzipped."""
+    suffix = Path(name.lower().removesuffix(".gz")).suffix
+    return suffix if suffix in READERS else None
 
-    Rows without a text or a label are left out, and counted in `Corpus.left_out`.
-    """
-    if not isinstance(source, str | os.PathLike) or source == "":
-        raise HeedmapError(f"A corpus cannot be read from {source!r:.40}. Give a path or a built-in name.")
-    if source in CATALOGUE:
-        path, encoding = CATALOGUE[str(source)], "utf-8"
-    else:
-        path = Path(source).expanduser()
+
+def holds_many(path: str) -> bool:
+    """Is this a dataset's path, rather than one document's?"""
+    return bool(table_suffix(path)) or path.lower().endswith(ARCHIVES) or os.path.isdir(path)  # noqa: PTH112
+
+
+def stem_of(path: Path) -> str:
+    name = path.resolve().name
+    endings = [ending + packed for ending in (*ARCHIVES, *READERS) for packed in (".gz", "")]
+    return next((name[: -len(ending)] for ending in endings if name.lower().endswith(ending)), name)
+
+
+def read_table(path: Path, options: ReadOptions, progress: Progress = silent) -> Table:
     if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
+        raise HeedmapError(f"There is no file or folder {path}. Check the path.")
+    progress(Update(f"Reading {path.name}"))
+    if path.is_dir() or path.name.lower().endswith(ARCHIVES):
+        return read_collection(members_of(path), path.resolve().name, options, progress)
+    if suffix := table_suffix(path.name):
+        return READERS[suffix](read_bytes(path), path.name, options)
+    raise HeedmapError(
+        f"{path.name} is not a dataset that Heedmap reads. "
+        "Save it as .csv, .tsv, .xlsx, .json, .jsonl or .parquet, or give a folder, zip or tar of documents."
+    )
+
+
+def read_file_corpus(path: Path, options: ReadOptions, progress: Progress = silent) -> Corpus:
+    return to_corpus(read_table(path, options, progress), stem_of(path), options)
+
+
+def example_corpus() -> Corpus:
+    return read_file_corpus(EXAMPLE_FILE, ReadOptions(encoding="utf-8"))
+
+
+def read_collection(members: list[Member], name: str, options: ReadOptions, progress: Progress) -> Table:
+    """Documents, or else the one table that was packed for sending."""
+    tables = [member for member in members if member.read and table_suffix(member.path)]
+    documents = [member for member in members if is_document(member)]
+    if not tables or not all(member.parts[-1].lower().startswith(("readme", "licen")) for member in documents):
+        return read_class_folders(members, name, options.encoding, progress)
+    if len(tables) > 1:
         raise HeedmapError(
-            f"There is no file or folder {path}. Check the path, or name one of: {', '.join(CATALOGUE)}."
+            f"{name} holds several tables: {listing([member.path for member in tables])}. "
+            "Give one of them, or join them with a split column."
         )
-    if path.is_dir():
-        corpus = Corpus(path.resolve().name)
-        read_class_folders(path, corpus, encoding)
-    else:
-        unpacked = path.with_suffix("") if path.suffix.lower() == ".gz" else path
-        if unpacked.suffix.lower() not in TABLES:
-            raise HeedmapError(f"{path.name} is not a table that Heedmap reads. Save it as {', '.join(TABLES)}.")
-        corpus = Corpus(unpacked.stem)
-        text = decode(read_bytes(path, MAX_TABLE_BYTES), path.name, encoding)
-        columns = ColumnChoice(text_column, label_column)
-        read_table(text, path.name, corpus, columns, json_lines=unpacked.suffix.lower() in _JSON_LINES)
-    if not corpus:
-        raise HeedmapError(" ".join([f"{path} has no text with a label. Check its content.", *corpus.notices()]))
-    return corpus
+    (member,) = tables
+    assert member.read is not None
+    check_size(member.size, member.path)
+    try:
+        content = unpack(member.read(), member.path)
+    except OSError as error:
+        raise HeedmapError(f"Could not read {member.path}: {error.strerror}. Check its permissions.") from error
+    table = READERS[table_suffix(member.path) or ""](content, member.parts[-1], options)
+    return replace(table, left_out=table.left_out + Counter({"files beside the table": len(members) - 1}))

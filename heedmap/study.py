@@ -16,12 +16,13 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.explainers import check_method, explain_document, usual_methods
 from heedmap.core.faithfulness import RANDOM, DeletionTest, gather_evidence, plausibility
 from heedmap.core.foreign import as_predictor
-from heedmap.core.metrics import Estimate, bootstrap
+from heedmap.core.metrics import Estimate, bootstrap, plain
 from heedmap.core.predictor import Predictor
 from heedmap.core.progress import Progress, Update, silent
 from heedmap.core.target import Target
 from heedmap.core.training_set import Label, as_list
 from heedmap.data.corpus import Corpus
+from heedmap.datasets import require_corpus
 
 DOCUMENTS = 50
 
@@ -51,9 +52,6 @@ class Study:
     notices: list[str]
 
     def to_dict(self) -> dict[str, Any]:
-        def plain(row: dict[str, Any]) -> dict[str, Any]:
-            return {key: value._asdict() if isinstance(value, Estimate) else value for key, value in row.items()}
-
         rows = [plain(vars(row)) for row in self.faithfulness]
         return asdict(self) | {"faithfulness": rows, "plausibility": plain(self.plausibility)}
 
@@ -70,8 +68,7 @@ def faithfulness(
 ) -> Study:
     """Deletion tests of each method on a random draw from the corpus's test part, with 95% bootstrap intervals."""
     predictor = as_predictor(model, class_names)
-    if not isinstance(corpus, Corpus):
-        raise HeedmapError(f"Expected a corpus, not {type(corpus).__name__}. Pass what heedmap.read_corpus returns.")
+    require_corpus(corpus)
     if not isinstance(documents, Integral) or documents < 2:
         raise HeedmapError(f"documents cannot be {documents!r}. Give a whole number of at least 2.")
     names = usual_methods(type(predictor)) if methods is None else list(dict.fromkeys(as_list(methods, "methods")))
@@ -105,7 +102,7 @@ def _mismatches(model: Predictor, corpus: Corpus, drawn: Corpus) -> list[str]:
         np.concatenate([each.unknown for each in readings]),
     )
     notices = replace(readings[0], unread=unread, unknown=unknown).notices()
-    if set(corpus.labels).isdisjoint(map(str, model.classes_)):
+    if corpus.classes and set(corpus.labels).isdisjoint(map(str, model.classes_)):
         notices.append(f"No label of {corpus.name} is a class of {model.name}. Is this the right dataset for it?")
     return notices
 

@@ -1,5 +1,6 @@
 """From texts or a corpus to a trained model."""
 
+import os
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -9,7 +10,7 @@ from heedmap.core.metrics import classification_scores
 from heedmap.core.progress import Progress, Update, silent
 from heedmap.core.training_set import Label, as_documents
 from heedmap.data.corpus import Corpus
-from heedmap.data.sources import read_corpus
+from heedmap.datasets import read_corpus, require_corpus
 from heedmap.models import model_class
 
 
@@ -23,6 +24,7 @@ def train(
     preset: str = "default",
     groups: Iterable[Hashable | None] | None = None,
     progress: Progress = silent,
+    checkpoint: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> Model:
     """Train a model of the family `model`, such as "han". `heedmap models han` lists its settings.
@@ -34,16 +36,27 @@ def train(
     classifier = family(chosen, seed=seed, device=device)
     external = chosen.external_corpus()
     external_texts = read_corpus(external).training_part().texts if external else None
-    return classifier.fit(texts, labels, groups=groups, external_texts=external_texts, progress=progress)
+    return classifier.fit(
+        texts, labels, groups=groups, external_texts=external_texts, progress=progress, checkpoint=checkpoint
+    )
 
 
-def train_on_corpus(model: str, corpus: Corpus, *, progress: Progress = silent, **options: Any) -> Model:
-    """Train on the rows not marked as test. The model's card gets its scores on those that are."""
+def train_on_corpus(
+    model: str, corpus: Corpus, *, test_share: float = 0, progress: Progress = silent, **options: Any
+) -> Model:
+    """Train on the rows not marked as test. The model's card gets its scores on those that are.
+
+    If no row is marked, `test_share` of them are held out for that.
+    """
+    require_corpus(corpus).require_labels("training")
+    corpus = corpus.with_test_part(test_share)
     training, test = corpus.training_part(), corpus.test_part()
     if not training:
         raise HeedmapError(f"Every row of {corpus.name} is marked as test. Mark some as train, or drop the split.")
     trained = train(model, training.texts, training.labels, groups=training.groups, progress=progress, **options)
     card = trained.card
+    if test_share and not test:
+        card.notices.append("There were too few different texts to hold some out for a test.")
     card.dataset = corpus.name
     card.notices += corpus.notices()
     if test:

@@ -1,23 +1,23 @@
-"""The folder where a user's work is kept, and the starter models that ship beside it."""
+"""A user's models, and the starter models that ship beside them."""
 
 import os
-import re
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-
-import platformdirs
+from typing import Any
 
 import heedmap.models
 from heedmap.core.card import Card
 from heedmap.core.classifier import Classifier, Model
 from heedmap.core.errors import HeedmapError, listing
-from heedmap.core.storage import MANIFEST, damaged, read_manifest, read_model
+from heedmap.core.settings import Settings
+from heedmap.core.storage import MODEL
 from heedmap.core.training_set import Label
+from heedmap.core.wording import duration, file_size
 from heedmap.models import model_class
+from heedmap.shelf import MALFORMED, Shelf
 
 STARTERS = Path(heedmap.models.__file__).with_name("starters")
-_NAME = re.compile(r"[^\W_](?:[\w.-]{0,58}\w)?")
-_MALFORMED = (KeyError, TypeError, ValueError, RuntimeError, AttributeError)
+MODELS = Shelf(MODEL, lambda name: name in _starters(), "starter model")
 
 
 @dataclass(frozen=True)
@@ -30,65 +30,88 @@ class StoredModel:
     card: Card
     folder: Path
     revision: str  # changes with every save
+    settings: Settings
+    seed: int
+    size: int  # in bytes
+
+    @classmethod
+    def of(cls, folder: Path, manifest: dict[str, Any]) -> "StoredModel":
+        family, weights = model_class(manifest["family"]), manifest["weights"]["file"]
+        size = sum((folder / name).stat().st_size for name in (MODEL.manifest, weights))
+        settings, card = family.settings_type.build(manifest["settings"]), Card(**manifest["card"])
+        return cls(
+            folder.name, family.family, manifest["classes"], card, folder, weights, settings, manifest["seed"], size
+        )
 
     @property
     def starter(self) -> bool:
         return self.folder.parent == STARTERS
 
+    def facts(self) -> dict[str, str]:
+        """The card, for people."""
+        card, scores = self.card, self.card.scores
 
-def home() -> Path:
-    return Path(os.environ.get("HEEDMAP_HOME") or platformdirs.user_data_dir("heedmap")).expanduser()
+        def pairs(values: dict[str, Any], joint: str) -> str:
+            return ", ".join(f"{name}{joint}{value}" for name, value in values.items())
+
+        tested = scores and (
+            f"accuracy {scores['test_accuracy']:.1%} and macro F1 {scores['test_macro_f1']:.1%}, "
+            f"on {scores['test_documents']:,} texts"
+        )
+        facts = {
+            "Family": f"{self.family}: {model_class(self.family).summary}",
+            "Trained on": f"{card.documents:,} texts of {card.dataset or 'no named dataset'}",
+            "Data fingerprint": card.fingerprint,
+            "Classes": listing(list(map(str, self.classes))),
+            "Test scores": tested or "not tested",
+            "Learned": pairs({name: f"{value:.3g}" for name, value in card.learned.items()}, " "),
+            "Settings": pairs(asdict(self.settings), "="),
+            "Seed": str(self.seed),
+            "Training": f"{duration(card.seconds)} on {card.device}, {card.created}",
+            "Size": file_size(self.size),
+            "Versions": pairs(card.versions, " "),
+        }
+        return {name: fact for name, fact in facts.items() if fact}
+
+    def to_dict(self) -> dict[str, Any]:
+        about = {"name": self.name, "family": self.family, "folder": str(self.folder), "classes": self.classes}
+        return about | {"settings": asdict(self.settings), "seed": self.seed, "size": self.size} | asdict(self.card)
+
+
+def _starters() -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in sorted(STARTERS.glob(f"*/{MODEL.manifest}"))}
 
 
 def model_folders() -> dict[str, Path]:
-    """By name, the starters first. A folder counts once its manifest is in place."""
-    manifests = [*sorted(STARTERS.glob(f"*/{MANIFEST}")), *sorted((home() / "models").glob(f"*/{MANIFEST}"))]
-    folders: dict[str, Path] = {}
-    for manifest in manifests:
-        folders.setdefault(manifest.parent.name, manifest.parent)
-    return folders
+    """By name, the starters first."""
+    return _starters() | MODELS.folders() | _starters()
 
 
 def stored_models() -> tuple[list[StoredModel], list[str]]:
     """The models that can be read, and what is wrong with each of the others."""
-    models, problems = [], []
-    for name, folder in model_folders().items():
-        try:
-            manifest = read_manifest(folder)
-            family, card = model_class(manifest["family"]).family, Card(**manifest["card"])
-            models.append(StoredModel(name, family, manifest["classes"], card, folder, manifest["weights"]["file"]))
-        except HeedmapError as error:
-            problems.append(f"{name}: {error}")
-        except _MALFORMED as error:
-            problems.append(f"{name}: {damaged(folder, error)}")
-    return models, problems
+    return MODELS.listed(model_folders(), StoredModel.of)
 
 
-def folder_for(name: str, *, overwrite: bool = False) -> Path:
-    """Where a model of this name is to be saved."""
-    if not isinstance(name, str) or not _NAME.fullmatch(name):
-        raise HeedmapError(
-            f"A model cannot be named {name!r}. Use up to 60 letters, digits, dots, dashes and underscores, "
-            "starting with a letter or digit."
-        )
-    if (STARTERS / name.lower()).exists():
-        raise HeedmapError(f"{name} is a starter model. Choose another name.")
-    folder = home() / "models" / name
-    if (folder / MANIFEST).exists() and not overwrite:
-        raise HeedmapError(
-            f"There is a model named {name} already. Choose another name, or use --overwrite (overwrite=True)."
-        )
-    return folder
+def stored_model(name: str) -> StoredModel:
+    """The card, settings, seed and size of a model in the workspace."""
+    return MODELS.described(name, model_folders(), StoredModel.of)
 
 
 def store(model: Model, name: str, *, overwrite: bool = False) -> Path:
     """Save a model in the workspace, where `load`, the command line and the dashboard find it by name."""
     if not isinstance(model, Classifier):
         raise HeedmapError(f"A {type(model).__name__} cannot be stored. Pass a model from heedmap.train.")
-    folder = folder_for(name, overwrite=overwrite)
-    model.save(folder)
+    folder = MODELS.save(name, model.save, overwrite=overwrite)
     model.name = name
     return folder
+
+
+def rename_model(name: str, new_name: str) -> None:
+    MODELS.rename(name, new_name)
+
+
+def delete_model(name: str) -> None:
+    MODELS.delete(name)
 
 
 def load(folder_or_name: str | os.PathLike[str], *, device: str = "auto") -> Model:
@@ -98,15 +121,15 @@ def load(folder_or_name: str | os.PathLike[str], *, device: str = "auto") -> Mod
     named = model_folders()
     folder = named.get(folder_or_name) if isinstance(folder_or_name, str) else None
     folder = folder or Path(folder_or_name).expanduser()
-    if not os.path.isfile(folder / MANIFEST):  # noqa: PTH113 - Path.is_file raises on a name that is too long
+    if not os.path.isfile(folder / MODEL.manifest):  # noqa: PTH113 - Path.is_file raises on a name that is too long
         raise HeedmapError(
             f"There is no model {str(folder_or_name)!r}. Give a model's folder, or one of: {listing(list(named))}."
         )
-    manifest, tensors = read_model(folder)
+    manifest, tensors = MODEL.read_tensors(folder)
     try:
         family = model_class(manifest["family"])
         model = family.restore(manifest, tensors, family.settings_type.build(manifest["settings"]), device)
-    except _MALFORMED as error:
-        raise damaged(folder, error) from error
+    except MALFORMED as error:
+        raise MODEL.damaged(folder, error) from error
     model.name = folder.resolve().name
     return model

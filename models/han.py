@@ -10,7 +10,7 @@ import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask, Tensors
 from heedmap.core.capabilities import Attention, OffersAttention, OffersFastPerturbation, OffersGradients, WordShares
-from heedmap.core.classifier import Classifier
+from heedmap.core.classifier import Classifier, Cost
 from heedmap.core.deletions import Deletions, Units
 from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
@@ -39,6 +39,12 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
     """All of HAN. HWAN fills in the last four methods, so that the two differ in nothing else."""
 
     can_use_gpu = True
+
+    @classmethod
+    def cost(cls, settings: SettingsT, texts: int, words: int, device: str) -> Cost:
+        reading = words / 200_000 * max(settings.hidden_size / 50, 1) / (1 if device == "cpu" else 3)
+        epoch = max(4 * reading + texts / settings.batch_size / 60, 0.3)
+        return Cost(5 + min(settings.epochs, 7 + settings.patience) * epoch, reading)
 
     def reading(self, document: Document) -> Reading:
         read = self._limits.words_read(document)
@@ -101,12 +107,11 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
         with torch.random.fork_rng(devices=[0] if self.device == "cuda" else []):
             torch.manual_seed(self.seed)
             self._network = self._build(torch.from_numpy(vectors), len(data.classes))
-            best_epoch, self.card.history = Trainer(self._network, self.settings, self.seed).run(
-                training, validation, progress
-            )
+            trainer = Trainer(self._network, self.settings, self.seed)
+            state = trainer.run(training, validation, data.checkpoint, progress)
         # The table is stored in half precision; rounding now makes a saved model equal to this one.
         self._network.embedding.weight.data = self._network.embedding.weight.data.half().float()
-        self.card.learned["best_epoch"] = best_epoch
+        self.card.history, self.card.learned["best_epoch"] = state.history, state.best_epoch
 
         if self.settings.head == "svm":
             vectors = self._vectors(data.documents)
@@ -185,6 +190,10 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
 
     def logits(self, documents: list[Document]) -> Floats:
         return self._head.logits(self._vectors(documents))
+
+    def outputs(self, documents: list[Document]) -> tuple[Floats, Floats]:
+        vectors = self._vectors(documents)
+        return self._head.logits(vectors), vectors
 
     def _state(self) -> tuple[dict[str, Any], Tensors]:
         tensors = {name: value.numpy(force=True) for name, value in self._network.state_dict().items()}

@@ -14,8 +14,10 @@ _PAPER = {"vectors": "glove", "max_sentences": 30, "max_words": 100, "epochs": 1
 
 @dataclass(frozen=True)
 class HanSettings(Settings):
-    epochs: int = setting(20, "The most passes over the training texts.", least=1)
-    vectors: str = setting("minilm", "Word vectors to start from: minilm, glove, word2vec, random, or a file.")
+    epochs: int = setting(20, "The most passes over the training texts.", least=1, basic=True)
+    vectors: str = setting(
+        "minilm", "Word vectors to start from: minilm, glove, word2vec, random, or a file.", basic=True
+    )
     max_sentences: Limit = setting(None, "Sentences read of each text; p99 is the training percentile.", least=1)
     max_words: Limit = setting(None, "Words read of each sentence; p99 is the training percentile.", least=1)
     head: Literal["softmax", "svm"] = setting("softmax", "What turns the document vector into a class.")
@@ -37,8 +39,10 @@ class HanSettings(Settings):
 
 @dataclass(frozen=True)
 class HwanSettings(HanSettings):
-    feature: Literal["bow", "tf", "tfidf"] = setting("tfidf", "The word statistic that meets the attention.")
-    fusion: Literal["add", "mul", "concat"] = setting("add", "How they meet.")
+    feature: Literal["bow", "tf", "tfidf"] = setting(
+        "tfidf", "The word statistic that meets the attention.", basic=True
+    )
+    fusion: Literal["add", "mul", "concat"] = setting("add", "How they meet.", basic=True)
     learn_fusion: bool = setting(True, "Learn the feature's strength in add and mul; false is the fixed form.")
     feature_corpus: str | None = setting(None, "A corpus to take the IDF from, instead of the training texts.")
 

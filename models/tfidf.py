@@ -8,7 +8,7 @@ import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Tensors
 from heedmap.core.capabilities import OffersFastPerturbation, OffersTermWeights, TermWeights
-from heedmap.core.classifier import Classifier
+from heedmap.core.classifier import Classifier, Cost
 from heedmap.core.deletions import Deletions, Units
 from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
@@ -26,7 +26,7 @@ _ALL = slice(None)
 @dataclass(frozen=True)
 class TfidfSettings(Settings):
     sublinear_tf: bool = setting(True, "Count a word that occurs n times as 1 + ln n.")
-    stop_words: Literal["none", "english"] = setting("none", "Common words to ignore.")
+    stop_words: Literal["none", "english"] = setting("none", "Common words to ignore.", basic=True)
     min_df: int = setting(1, "Leave out words found in fewer training texts than this.", least=1)
     max_df: float = setting(1.0, "Ignore words found in more than this share of the texts.", least=0, most=1)
     c: float = setting(1.0, "The SVM's C: higher fits the training texts more closely.", least=1e-6, most=1e6)
@@ -41,6 +41,10 @@ class TfidfClassifier(Classifier[TfidfSettings], OffersTermWeights, OffersFastPe
     title = "TF-IDF"
     summary = "TF-IDF word weights under a calibrated linear SVM. Trains in seconds, on the CPU."
     settings_type = TfidfSettings
+
+    @classmethod
+    def cost(cls, settings: TfidfSettings, texts: int, words: int, device: str) -> Cost:
+        return Cost(2 + words / 500_000, words / 1_200_000 + texts / 10_000)
 
     def reading(self, document: Document) -> Reading:
         ignored = np.array([token in self._ignored for token in document.tokens], bool)

@@ -53,7 +53,12 @@ def show() -> None:
     else:
         outcome.caption(f"{line} {ATTENTION_CAVEAT}" if any(panel.method == "attention" for panel in shown) else line)
     if shown:
-        heatmap(draft.document, [(panel, bench.explanation(panel)) for panel in shown], draft.removed, history.strike)
+        heatmap(
+            draft.document,
+            [(panel.heading, bench.explanation(panel)) for panel in shown],
+            draft.removed,
+            history.strike,
+        )
     else:
         st.info("Every panel is switched off. Switch one on above.")
 

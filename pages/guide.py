@@ -48,11 +48,20 @@ A faithful explanation tells you why the model answered as it did. It does not t
 A document may have up to {MAX_CHARACTERS:,} characters. It goes no further than the computer that runs Heedmap.
 
 The starter models know one thing: from which of five eras a State of the Union passage comes. They will give an era
-to any text. To train on your own labels, run this in a terminal, then choose the model on the Explain page:
+to any text. For your own labels:
 
-```
-heedmap train tickets.csv --model han --name tickets-han
-```
+1. **Datasets**: upload a spreadsheet with a column of texts and a column of labels, and read its health report.
+2. **Train**: start with TF-IDF, which takes seconds. You may close the tab meanwhile.
+3. **Evaluate**: see what the model gets wrong on texts that it never saw, and open any of them in Explain.
+4. **Compare**: see whether a second model is really better.
+
+| Score | It means |
+|---|---|
+| Accuracy | The share of texts given the right label |
+| Precision | Of the texts given a class, the share that belong to it |
+| Recall | Of the texts that belong to a class, the share given it |
+| F1 | A balance of those two. *Macro* F1 averages it over the classes, so small ones count as much as large ones. |
+| 95% interval | Where the score would likely lie on many more texts like these |
 
 The passages are works of the US government, as transcribed by Gerhard Peters and John T. Woolley for the American
 Presidency Project at UC Santa Barbara.

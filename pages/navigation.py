@@ -4,10 +4,20 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from heedmap.core.errors import HeedmapError
-from heedmap.pages import explain, faithfulness, guide
-from heedmap.pages.widgets.text import literal
+from heedmap.pages import compare, datasets, evaluate, explain, faithfulness, guide, models, train
+from heedmap.pages.widgets.session import DESTINATION, apply_pending
+from heedmap.pages.widgets.text import showing_errors
 
+PAGES = {
+    "explain": ("Explain", explain.show),
+    "datasets": ("Datasets", datasets.show),
+    "train": ("Train", train.show),
+    "models": ("Models", models.show),
+    "evaluate": ("Evaluate", evaluate.show),
+    "compare": ("Compare", compare.show),
+    "faithfulness": ("Faithfulness", faithfulness.show),
+    "guide": ("How to read this", guide.show),
+}
 # Drawn here, because Streamlit fetches its named page icons from the web.
 _ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">
 <path d="M1 2h9v3H1zM1 11h14v3H1z" fill="#1e7de1"/><path d="M5 6.5h10v3H5z" fill="#d76400"/></svg>"""
@@ -26,17 +36,18 @@ def main() -> None:
     st.set_page_config(page_title="Heedmap", page_icon=_ICON, layout="wide")
     st.logo(_LOGO)
     st.html(_STYLE)
-    pages = [
-        st.Page(explain.show, title="Explain", url_path="explain", default=True),
-        st.Page(faithfulness.show, title="Faithfulness", url_path="faithfulness"),
-        st.Page(guide.show, title="How to read this", url_path="guide"),
-    ]
-    guarded(st.navigation(pages, position="top").run)
+    apply_pending()
+    pages = {
+        path: st.Page(show, title=title, url_path=path, default=path == "explain")
+        for path, (title, show) in PAGES.items()
+    }
+    current = st.navigation(list(pages.values()), position="top")
+    if wanted := st.session_state.pop(DESTINATION, None):
+        st.switch_page(pages[wanted])
+    guarded(current.run)
 
 
 def guarded(page: Callable[[], None]) -> None:
     """A user's mistake ends the page with its message; what was drawn before it stays."""
-    try:
+    with showing_errors():
         page()
-    except HeedmapError as error:
-        st.error(literal(str(error)))

@@ -1,3 +1,4 @@
+import os
 from functools import cache
 
 import pytest
@@ -6,6 +7,8 @@ from hypothesis import settings
 import heedmap
 from tests.samples import QUICK, planted_corpus
 
+# Two workers that each took every core would only hinder each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
 

@@ -3,7 +3,11 @@
 import io
 import json
 import random
+import tarfile
+import zipfile
 from pathlib import Path
+
+import heedmap
 
 FIXTURES = Path(__file__).with_name("fixtures")
 TICKETS = FIXTURES / "tickets.csv"
@@ -74,3 +78,52 @@ def pdf_file(pages, password=None):
     saved = io.BytesIO()
     writer.write(saved)
     return saved.getvalue()
+
+
+def workbook(**sheets):
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    saved = io.BytesIO()
+    book.save(saved)
+    return saved.getvalue()
+
+
+def zipped(files):
+    saved = io.BytesIO()
+    with zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return saved.getvalue()
+
+
+def tarred(files, mode="w:gz"):
+    saved = io.BytesIO()
+    with tarfile.open(fileobj=saved, mode=mode) as archive:
+        for name, content in files.items():
+            entry, data = tarfile.TarInfo(name), content.encode() if isinstance(content, str) else content
+            entry.size = len(data)
+            archive.addfile(entry, io.BytesIO(data))
+    return saved.getvalue()
+
+
+def corpus_of(texts, labels, splits=None, name="toy"):
+    corpus = heedmap.Corpus(name)
+    for row, (text, label) in enumerate(zip(texts, labels, strict=True)):
+        corpus.add(f"r{row}", text, label, splits and splits[row])
+    return corpus
+
+
+MISLABELLED = (123, 126, 129)
+
+
+def noisy_corpus():
+    """The planted corpus with its last 30 rows as test, of which three about parcels are labelled billing."""
+    texts, labels = planted_corpus()
+    labels = ["billing" if row in MISLABELLED else label for row, label in enumerate(labels)]
+    return corpus_of(texts, labels, ["train"] * 120 + ["test"] * 30, "noisy")

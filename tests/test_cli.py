@@ -4,9 +4,10 @@ import socket
 
 import pytest
 
+import heedmap
 from heedmap import launcher
 from heedmap.cli import main
-from tests.samples import HARD, TICKETS, word_file
+from tests.samples import HARD, TICKETS, noisy_corpus, word_file
 
 
 @pytest.fixture
@@ -113,3 +114,33 @@ def test_the_server_is_private_unless_told_otherwise(run, monkeypatch):
     config = launcher.server_config(hosts[0], None)
     assert (config["server.address"], config["browser.gatherUsageStats"]) == ("127.0.0.1", False)
     assert "localhost" in config["server.allowedHosts"]
+
+
+def test_from_a_file_to_a_compared_model(run, tmp_path):
+    def result(line):
+        code, out, err = run(f"{line} --json")
+        assert code == 0, err
+        assert run(line)[0] == 0 or line.split()[0] in ("train", "models", "datasets")
+        return json.loads(out)
+
+    heedmap.store_dataset(noisy_corpus())
+    assert result("inspect TICKETS")["classes"] == {"billing": 4, "access": 4, "shipping": 4}
+    assert result("datasets add TICKETS --no-labels --name new")["health"]["classes"] == {}
+    assert [each["name"] for each in result("datasets")["datasets"]] == ["new", "noisy"]
+    result("train noisy --model tfidf --name a")
+    job = result("train noisy --model tfidf --name b --detach --set c=0.01")
+    assert result(f"jobs wait {job['id']}")["status"] == result("jobs")[0]["status"] == "done"
+    assert "Done" in result(f"jobs log {job['id']}")[-1]
+    scores = result("evaluate a noisy --words --map")
+    assert (scores["accuracy"]["mean"], len(scores["mistakes"]), len(scores["map"])) == (0.9, 3, 30)
+    assert len(result("label-errors noisy")) == 3
+    assert result("compare noisy --models a,b")["tests"][0]["second"] == "b"
+    (tmp_path / "p.txt").write_text("The parcel bamon.")
+    assert len(result("compare p.txt --models a,b")["explanations"]) == 2
+    assert result("nearest a noisy p.txt")[0]["label"] == "shipping"
+    assert len(result("predict a TICKETS")) == len(result("predict a new --out out.csv")) == 12
+    assert "predicted_label" in (tmp_path / "out.csv").read_text("utf-8")
+    for line in ("export a", "rename a c", "import a.heedmap", "delete c --yes"):
+        result(f"models {line}")
+    assert result("models card a")["dataset"] == "noisy"
+    assert "--yes" in run("models delete a")[2]

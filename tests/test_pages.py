@@ -1,11 +1,9 @@
 """The pages under AppTest. What only a browser can show is in test_browser.py."""
 
-import json
 import shutil
 
 import pytest
 from markdown_it import MarkdownIt
-from streamlit.testing.v1 import AppTest
 
 import heedmap
 from heedmap.core.document import Document
@@ -13,44 +11,15 @@ from heedmap.pages import explain
 from heedmap.pages.widgets.text import chart_label, literal
 from heedmap.pages.widgets.what_if import Draft
 from heedmap.pages.widgets.workbench import Workbench
+from tests.apps import labelled, panels, run, said, shown_text, start
 from tests.samples import FIXTURES, HARD, TICKETS, pdf_file, word_file
 
 SPEECH = "Tonight we thank our troops and the kids of America. The Soviet Union must choose peace."
 
 
-def run(step):
-    """Runs the app, and fails if the page raised: AppTest itself only records that."""
-    app = step.run()
-    assert not app.exception, app.exception[0].value
-    return app
-
-
-def start(script="from heedmap.pages.navigation import main; main()"):
-    app = AppTest.from_string(script, default_timeout=120)
-    app.session_state["seconds"] = 0
-    return run(app)
-
-
 @pytest.fixture
 def app():
     return start()
-
-
-def panels(app):
-    (component,) = app.get("bidi_component")
-    return {panel["id"]: panel for panel in json.loads(component.proto.json)["panels"]}
-
-
-def shown_text(app):
-    return json.loads(app.get("bidi_component")[0].proto.json)["text"]
-
-
-def said(elements):
-    return " ".join(element.value for element in elements)
-
-
-def labelled(elements, label):
-    return next(element for element in elements if element.label == label)
 
 
 def paste(app, text):
@@ -200,11 +169,8 @@ def test_the_faithfulness_page_from_empty_to_results():
     warnings = said(run(labelled(app.button, "Measure").click()).warning)
     assert "Most words are unknown" in warnings
     assert "right dataset" in warnings
-    run(app.selectbox(key="dataset").set_value("Upload a table"))
-    run(app.file_uploader[0].upload("t.csv", b"a,b\n1,2\n"))
-    assert "no column" in said(run(labelled(app.button, "Measure").click()).error)
-    run(app.file_uploader[0].set_value(("t.csv", TICKETS.read_bytes().replace(b"text", b"Review"), "text/csv")))
-    app.text_input(key="text_column").set_value("review")
+    heedmap.store_dataset(heedmap.read_corpus(TICKETS))
+    run(run(app).selectbox(key="dataset").set_value("tickets"))
     assert "no test part" in said(run(labelled(app.button, "Measure").click()).warning)
 
 

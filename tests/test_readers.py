@@ -6,7 +6,7 @@ import json
 import pytest
 
 import heedmap
-from heedmap.data import documents, sources
+from heedmap.data import documents, limits
 from heedmap.data.documents import extract_text
 from tests.samples import TICKETS, pdf_file, word_file
 
@@ -73,7 +73,11 @@ def test_rationales_and_groups_are_read(tmp_path):
     [
         ("t.csv", "", "is empty"),
         ("t.csv", "text,label\n", "no text with a label"),
-        ("t.csv", "message,team\na,b\n", "no column 'text'; its header has: message, team.*--text-column"),
+        (
+            "t.csv",
+            "first,team\na,b\n",
+            "no column that is clearly the text; its header has: first, team.*--text-column",
+        ),
         ("t.csv", "text,class,category\na,b,c\n", "could be the label: class, category"),
         ("t.csv", "text,label\nfine,a\nhello, world,b\n", "Line 3.*3 cells under a header of 2"),
         ("t.csv", 'text,label\n"open,a\nnext,b\n', "Line 2.*not valid CSV"),
@@ -83,7 +87,10 @@ def test_rationales_and_groups_are_read(tmp_path):
         ("t.jsonl", '{"text": "a", "label": ["b", "c"]}', "label on line 1.*list"),
         ("t.jsonl", '{"text": "a", "label": "b", "rationales": [[0, 9]]}', "not spans"),
         ("t.csv.gz", "not gzip", "Could not read"),
-        ("t.xlsx", "x", r"Save it as \.csv"),
+        ("t.ods", "x", r"Save it as \.csv"),
+        ("t.xlsx", "x", "Could not read t.xlsx"),
+        ("t.parquet", "x", "Could not read t.parquet"),
+        ("t.zip", "x", "Could not read t.zip"),
     ],
 )
 def test_a_bad_table_gets_its_cause(tmp_path, name, content, message):
@@ -95,7 +102,7 @@ def test_limits_hold_for_cells_and_for_unpacked_size(tmp_path, monkeypatch):
     assert len(read(tmp_path, f"text,label\n{'a' * heedmap.MAX_CHARACTERS},b").texts[0]) == heedmap.MAX_CHARACTERS
     with pytest.raises(heedmap.HeedmapError, match=r"line 2.*1,000,000 characters"):
         read(tmp_path, f"text,label\n{'a' * heedmap.MAX_CHARACTERS}a,b")
-    monkeypatch.setattr(sources, "MAX_TABLE_BYTES", 1_000_000)
+    monkeypatch.setattr(limits, "MAX_BYTES", 1_000_000)
     with pytest.raises(heedmap.HeedmapError, match="limit of 1 MB"):
         read(tmp_path, gzip.compress(b"a" * 1_000_001), "t.csv.gz")
 

@@ -35,7 +35,7 @@ def test_a_stored_model_is_found_by_name_and_replaced_only_on_request(saved, toy
 )
 def test_a_name_cannot_leave_the_workspace_or_hide_a_starter(name):
     with pytest.raises(heedmap.HeedmapError, match=r"cannot be named|starter"):
-        workspace.folder_for(name)
+        workspace.MODELS.folder_for(name)
 
 
 @pytest.mark.parametrize("failing_write", [1, 2])

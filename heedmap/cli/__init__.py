@@ -4,10 +4,13 @@ import sys
 
 import typer
 
+from heedmap.cli import datasets, jobs, models
+from heedmap.cli.evaluating import compare, evaluate, label_errors, nearest
 from heedmap.cli.explaining import explain, faithfulness
-from heedmap.cli.modelling import models, predict, train
+from heedmap.cli.predicting import predict
 from heedmap.cli.serving import serve
 from heedmap.cli.terminal import tell
+from heedmap.cli.training import train
 from heedmap.core.errors import HeedmapError
 
 app = typer.Typer(
@@ -15,14 +18,38 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     help="See why a classifier labelled a long document as it did. With no command, opens the dashboard.",
 )
-for command in (serve, train, predict, explain, faithfulness, models):
+for command in (
+    serve,
+    datasets.inspect,
+    train,
+    predict,
+    explain,
+    faithfulness,
+    evaluate,
+    compare,
+    label_errors,
+    nearest,
+):
     app.command()(command)
+_GROUPS = {"datasets": datasets.app, "models": models.app, "jobs": jobs.app}
+for name, group in _GROUPS.items():
+    app.add_typer(group, name=name)
+
+
+def _completed(arguments: list[str]) -> list[str]:
+    """With no command it serves, and with no verb a group lists."""
+    if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
+        return ["serve", *arguments]
+    first, *rest = arguments
+    if first in _GROUPS:
+        verbs = {"--help", *(each.name for each in _GROUPS[first].registered_commands)}
+        if not rest or (rest[0] not in verbs and (first == "models" or rest[0].startswith("-"))):
+            return [first, "list", *rest]
+    return arguments
 
 
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
-        arguments = ["serve", *arguments]
+    arguments = _completed(sys.argv[1:] if arguments is None else arguments)
     try:
         sys.exit(app(arguments, prog_name="heedmap", standalone_mode=False))
     except HeedmapError as error:

@@ -8,17 +8,16 @@ import typer
 
 from heedmap import study, workspace
 from heedmap.cli import terminal
-from heedmap.cli.terminal import AsJson, Dataset, Device, Encoding, LabelColumnName, ModelName, Seed, TextColumnName
+from heedmap.cli.reading import Source, reads_dataset
+from heedmap.cli.terminal import AsJson, Device, Encoding, ModelName, Seed
 from heedmap.core.counterfactual import Flip, search_flip
 from heedmap.core.document import Document
-from heedmap.core.errors import HeedmapError
 from heedmap.core.explainers import METHODS, check_method, explain_document, usual_methods
 from heedmap.core.explanation import Explanation
 from heedmap.core.export import as_csv
 from heedmap.core.report import report_page
 from heedmap.core.verdict import Check, check_explanations
 from heedmap.core.wording import ATTENTION_CAVEAT, MEASURES, diagnostics_line, percent, prediction_line, question
-from heedmap.data.sources import read_corpus
 
 Methods = Annotated[
     str | None,
@@ -44,8 +43,7 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show why a model labels one document as it does."""
-    if any(out and out.resolve() == Path(file).resolve() for out in (html, csv)):
-        raise HeedmapError(f"The output would replace {file}, the document itself. Name another file.")
+    terminal.refuse_overwriting(file, html, csv)
     document = Document(terminal.read_text(file, encoding))
     classifier = workspace.load(model, device=device)
     names = terminal.split_names(method) if method else usual_methods(type(classifier))
@@ -68,12 +66,11 @@ def explain(
         ]
         checked = check_explanations(classifier, explanations, seed, progress) if check else None
         found = search_flip(classifier, document, "words", seed, progress) if flip else None
-    for notice in dict.fromkeys(notice for each in explanations for notice in each.notices):
-        terminal.tell(f"Note: {notice}")
+    terminal.note(notice for each in explanations for notice in each.notices)
     if html:
-        terminal.write_file(html, report_page(explanations, checked).encode())
+        terminal.write(html, report_page(explanations, checked).encode())
     if csv:
-        terminal.write_file(csv, as_csv(explanations).encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
+        terminal.write(csv, as_csv(explanations).encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
     if as_json:
         result = {"explanations": [each.to_dict() for each in explanations], "check": checked and checked.to_dict()}
         terminal.print_json(result | ({"flip": found and found.to_dict()} if flip else {}))
@@ -117,26 +114,23 @@ def _print_flip(found: Flip | None) -> None:
     )
 
 
+@reads_dataset
 def faithfulness(
     model: ModelName,
-    dataset: Dataset,
+    dataset: Source,
     method: Methods = None,
     documents: Annotated[int, typer.Option(help="How many test texts to draw.")] = study.DOCUMENTS,
     seed: Seed = 0,
     device: Device = "auto",
-    text_column: TextColumnName = None,
-    label_column: LabelColumnName = None,
-    encoding: Encoding = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure over a dataset how faithful each method's explanations of a model are."""
     classifier = workspace.load(model, device=device)
-    corpus = read_corpus(dataset, text_column=text_column, label_column=label_column, encoding=encoding)
+    corpus = dataset.read()
     with terminal.watching() as progress:
         names = terminal.split_names(method) if method else None
         result = study.faithfulness(classifier, corpus, names, documents, seed, progress=progress)
-    for notice in result.notices:
-        terminal.tell(f"Note: {notice}")
+    terminal.note(result.notices)
     if as_json:
         terminal.print_json(result.to_dict())
         return

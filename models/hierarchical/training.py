@@ -3,14 +3,16 @@
 import copy
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
 from torch.nn import functional
 
 from heedmap.core.arrays import Ints
-from heedmap.core.errors import HeedmapError
+from heedmap.core.checkpoint import Checkpoint
 from heedmap.core.progress import Progress, Update
+from heedmap.models.epochs import Scores, TrainingState, run_epochs, validation_scores
 from heedmap.models.han_settings import HanSettings
 from heedmap.models.hierarchical.batch import UNKNOWN_ROW, Batch, Encoded
 from heedmap.models.hierarchical.network import Network
@@ -36,7 +38,6 @@ class Trainer:
         self.settings = settings
         self.random = np.random.default_rng(seed)
         self.gate_random = np.random.default_rng([seed, 1])
-        self.steps = 0
         self.gate = network.fusion.gate if network.fusion and network.fusion.gate.requires_grad else None
         self.gate_optimiser = None if self.gate is None else torch.optim.Adam([self.gate], _GATE_RATE)
         apart = (network.embedding.weight, self.gate)
@@ -45,47 +46,42 @@ class Trainer:
             torch.optim.Adam(self.dense, settings.learning_rate, fused=True),
             torch.optim.SparseAdam(network.embedding.parameters(), settings.learning_rate),
         ]
+        optimisers = [*self.optimisers, *filter(None, [self.gate_optimiser])]
+        self.state = TrainingState([self.average, network], optimisers, [self.random, self.gate_random])
 
-    def run(self, training: Part, validation: Part, progress: Progress) -> tuple[int, list[dict[str, float]]]:
-        """Leaves the best epoch's weights in the network. Returns that epoch and every epoch's scores."""
+    def run(self, training: Part, validation: Part, checkpoint: Checkpoint | None, progress: Progress) -> TrainingState:
+        """Leaves the best epoch's weights in the network."""
         if self.gate is not None and validation.documents:
             torch.nn.init.constant_(self.gate, _GATE_START)
-        history: list[dict[str, float]] = []
-        best_epoch, best_error, best_weights = 0, math.inf, self.average.state_dict()
-        for epoch in range(1, self.settings.epochs + 1):
-            stage = f"Epoch {epoch} of at most {self.settings.epochs}"
-            scores = {"loss": self.epoch(training, validation, stage, progress)}
-            if not math.isfinite(scores["loss"]):
-                raise HeedmapError(f"Training diverged in epoch {epoch}. Lower the learning_rate.")
-            if validation.documents:
-                scores |= self.validate(validation)
-            history.append(scores)
-            progress(Update(stage, 1, 1, scores))
-            error = scores.get("validation_brier", -epoch)  # with nothing held out, the latest is best
-            if error < best_error:
-                best_epoch, best_error, best_weights = epoch, error, copy.deepcopy(self.average.state_dict())
-            elif epoch - best_epoch >= self.settings.patience:
-                break
-        self.network.load_state_dict(best_weights)
+        one_epoch = partial(self.epoch, training, validation)
+        run_epochs(self.state, one_epoch, self.settings.epochs, self.settings.patience, checkpoint, progress)
+        self.network.load_state_dict(self.state.best)
         self.network.eval().zero_grad()
-        return best_epoch, history
+        return self.state
 
-    def epoch(self, part: Part, validation: Part, stage: str, progress: Progress) -> float:
-        """One pass in random order; returns the mean loss."""
+    def epoch(self, part: Part, validation: Part, stage: str, progress: Progress) -> Scores:
+        """One pass in random order."""
         batches: list[Ints] = []
         while len(batches) < _FEWEST_STEPS:
             order = self.random.permutation(len(part.documents))
             batches += np.array_split(order, math.ceil(len(order) / self.settings.batch_size))
-        total = torch.zeros((), device=self.network.device)
+        losses, answers = [], []
         for done, chosen in enumerate(batches):
             progress(Update(stage, done, len(batches)))
             batch = Batch.of([self._hide_words(part.documents[place]) for place in chosen], self.network.device)
-            total += self.step(self.network(batch), part.targets[chosen])
-            if self.steps % _GATE_EVERY == 0:
+            logits = self.network(batch)
+            losses.append(self.step(logits, part.targets[chosen]))
+            answers.append(logits.argmax(dim=1))
+            if self.state.steps % _GATE_EVERY == 0:
                 self._step_gate(validation)
-            if self.steps % _AVERAGE_EVERY == 0 or done + 1 == len(batches):
+            if self.state.steps % _AVERAGE_EVERY == 0 or done + 1 == len(batches):
                 self._update_average(len(batches))
-        return total.item() / len(batches)
+        right = torch.cat(answers).numpy(force=True) == part.targets[np.concatenate(batches)]
+        scores = {"loss": torch.stack(losses).mean().item(), "accuracy": float(right.mean())}
+        if validation.documents:
+            logits = self.average.output(self.average.document_vectors(validation.documents)).detach()
+            scores |= validation_scores(logits, validation.targets)
+        return scores
 
     def step(self, logits: torch.Tensor, targets: Ints) -> torch.Tensor:
         loss = self._loss(logits, targets)
@@ -94,20 +90,8 @@ class Trainer:
         torch.nn.utils.clip_grad_norm_(self.dense, 1.0)
         for optimiser in self.optimisers:
             optimiser.step()
-        self.steps += 1
+        self.state.steps += 1
         return loss.detach()
-
-    @torch.no_grad()
-    def validate(self, part: Part) -> dict[str, float]:
-        logits = self.average.output(self.average.document_vectors(part.documents)).cpu()
-        wanted = torch.from_numpy(part.targets)
-        misses = logits.softmax(dim=1) - functional.one_hot(wanted, logits.shape[1])
-        return {
-            "validation_accuracy": (logits.argmax(dim=1) == wanted).double().mean().item(),
-            "validation_loss": functional.cross_entropy(logits, wanted).item(),
-            # Chooses the epoch: steadier than accuracy, and not ruled by a few sure mistakes as the loss is.
-            "validation_brier": misses.square().sum(dim=1).mean().item(),
-        }
 
     def _step_gate(self, validation: Part) -> None:
         """HWAN's gate learns from held-out texts: on the training ones, rare words help by being memorised."""
@@ -133,7 +117,7 @@ class Trainer:
     @torch.no_grad()
     def _update_average(self, steps_per_epoch: int) -> None:
         # Early on the span is short, so that the untrained start fades at once.
-        span = min(self.settings.averaging * steps_per_epoch, self.steps / 3)
+        span = min(self.settings.averaging * steps_per_epoch, self.state.steps / 3)
         share = _AVERAGE_EVERY / max(span, _AVERAGE_EVERY)
         for mean, current in zip(self.average.parameters(), self.network.parameters(), strict=True):
             mean.lerp_(current, share)

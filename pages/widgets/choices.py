@@ -6,6 +6,7 @@ import streamlit as st
 
 from heedmap.core.explainers import METHODS, lime_reference, methods_of
 from heedmap.models import FAMILIES, model_class
+from heedmap.pages.widgets.heatmap import Heading
 from heedmap.pages.widgets.model_picker import available_models, companions, pick_model
 from heedmap.workspace import StoredModel
 
@@ -24,6 +25,10 @@ class Panel:
     @property
     def title(self) -> str:
         return METHODS[self.method].title.format(family=model_class(self.model.family).title)
+
+    @property
+    def heading(self) -> Heading:
+        return Heading(self.id, self.title, self.model.name)
 
 
 @dataclass(frozen=True)

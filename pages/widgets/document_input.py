@@ -1,47 +1,40 @@
 """Where the document comes from: an example, pasted text or a file."""
 
-from dataclasses import dataclass
 from itertools import zip_longest
+from typing import Any
 
 import streamlit as st
 
 from heedmap.core.document import MAX_CHARACTERS
 from heedmap.core.errors import HeedmapError
 from heedmap.data.corpus import Corpus
-from heedmap.data.documents import DOCUMENT_SUFFIXES, FileText, extract_text
-from heedmap.data.sources import EXAMPLE_CORPUS, read_corpus
-from heedmap.pages.widgets.text import literal
+from heedmap.data.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, extract_text
+from heedmap.data.sources import example_corpus
+from heedmap.pages.widgets.dataset_picker import corpus_of, pick_dataset
+from heedmap.pages.widgets.session import open_tab, recall
+from heedmap.pages.widgets.text import literal, warn
+from heedmap.pages.widgets.uploads import encoding_input, keep_upload
 
-_EXAMPLE, _PASTE, _UPLOAD = "Example", "Paste text", "Upload a file"
-
-
-@dataclass
-class Upload:
-    """Kept in the session, because the uploader forgets its file on a visit to another page."""
-
-    name: str
-    content: bytes
-    read: tuple[str, FileText] | None = None  # with the encoding that was used
+_EXAMPLE, _PASTE, _UPLOAD, _DATASET = "Example", "Paste text", "Upload a file", "From a dataset"
 
 
-def document_input() -> str | None:
-    """The text, or None while no file is chosen."""
-    source = st.segmented_control(
-        "Document",
-        [_EXAMPLE, _PASTE, _UPLOAD],
-        default=_EXAMPLE,
-        required=True,
-        key="source",
-        persist_state="session",
-        label_visibility="collapsed",
-    )
+def showing_row(dataset: str, row: int) -> dict[str, Any]:
+    """The state in which `document_input` gives this row."""
+    return {"source": _DATASET, "dataset": dataset, f"row/{dataset}": row + 1}
+
+
+def document_input(dataset: str | None = None) -> str | None:
+    """The text, or None while no file is chosen. A page that has chosen a `dataset` already passes it."""
+    source = open_tab([_EXAMPLE, _PASTE, _UPLOAD, _DATASET], "source")
+    if source == _DATASET:
+        return _of_dataset(dataset)
     return {_EXAMPLE: _example, _PASTE: _pasted, _UPLOAD: _uploaded}[source]()
 
 
 @st.cache_resource(show_spinner=False)
 def _examples() -> Corpus:
     """The test passages, the eras taking turns, newest first."""
-    test = read_corpus(EXAMPLE_CORPUS).test_part()
+    test = example_corpus().test_part()
     eras = sorted(set(test.labels), reverse=True)
     by_era = [[row for row, label in enumerate(test.labels) if label == era] for era in eras]
     return test.select([row for turn in zip_longest(*by_era) for row in turn if row is not None])
@@ -75,31 +68,23 @@ def _pasted() -> str:
 
 
 def _uploaded() -> str | None:
-    upload = keep_upload("document", "Your document", DOCUMENT_SUFFIXES)
+    upload = keep_upload("document", "Your document", DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES)
     if upload is None:
         return None
-    encoding = encoding_input("document") if upload.name.lower().endswith((".txt", ".md")) else ""
-    if upload.read is None or upload.read[0] != encoding:
-        upload.read = encoding, extract_text(upload.content, upload.name, encoding or None)
-    if not upload.read[1].text.strip():
+    encoding = encoding_input("document") if upload.name.lower().endswith((".txt", ".md")) else None
+    found = recall("read", (upload.id, encoding), lambda: extract_text(upload.content, upload.name, encoding), most=1)
+    if not found.text.strip():
         raise HeedmapError(f"{upload.name} has no text in it. Choose another file.")
-    for notice in upload.read[1].notices:
-        st.warning(literal(notice))
-    return upload.read[1].text
+    warn(found.notices)
+    return found.text
 
 
-def keep_upload(key: str, label: str, suffixes: tuple[str, ...]) -> Upload | None:
-    def remember() -> None:
-        file = st.session_state[f"{key}_file"]
-        st.session_state[f"{key}_upload"] = file and Upload(file.name, file.getvalue())
-
-    shown = st.file_uploader(label, list(suffixes), key=f"{key}_file", on_change=remember, label_visibility="collapsed")
-    upload: Upload | None = st.session_state.get(f"{key}_upload")
-    if upload and not shown:
-        st.caption(literal(f"Still using {upload.name}"))
-    return upload
-
-
-def encoding_input(key: str) -> str:
-    label, hint = "Encoding, if letters look wrong", "Detected; or name one, such as cp1252"
-    return st.text_input(label, placeholder=hint, key=f"{key}_encoding", persist_state="session").strip()
+def _of_dataset(dataset: str | None) -> str:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        corpus = corpus_of(dataset or pick_dataset())
+        key = f"row/{corpus.name}"
+        st.session_state[key] = min(st.session_state.get(key, 1), len(corpus))
+        row = st.number_input(f"Text, of {len(corpus):,}", 1, len(corpus), key=key, persist_state="session") - 1
+    labelled = f", labelled {corpus.labels[row]}" if corpus.labels[row] else ""
+    st.caption(literal(f"Its id is {corpus.ids[row]}{labelled}."))
+    return corpus.texts[row]

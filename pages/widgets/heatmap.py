@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import streamlit as st
@@ -13,7 +13,6 @@ from heedmap.core import palette
 from heedmap.core.document import Document
 from heedmap.core.explanation import Explanation, heaviest_first, top_word_places
 from heedmap.core.wording import diagnostics_line, prediction_line, question
-from heedmap.pages.widgets.choices import Panel
 
 KEY = "heatmap"
 _TOP_WORDS, _TOP_SENTENCES = 10, 3
@@ -23,9 +22,16 @@ _SCRIPT = "\n".join((_HERE / f"heatmap_{part}.js").read_text("utf-8") for part i
 _STYLE = (_HERE / "heatmap.css").read_text("utf-8")
 
 
+class Heading(NamedTuple):
+    id: str
+    title: str
+    model: str
+    prediction: str | None = None  # in place of the explanation's own
+
+
 def heatmap(
     document: Document,
-    panels: list[tuple[Panel, Explanation | None]],
+    panels: list[tuple[Heading, Explanation | None]],
     removed: tuple[int, ...],
     on_strike: Callable[[list[int]], None],
 ) -> None:
@@ -42,7 +48,7 @@ def heatmap(
     component(key=KEY, data=data, on_strike_change=strike)
 
 
-def heatmap_data(document: Document, panels: list[tuple[Panel, Explanation | None]]) -> dict[str, Any]:
+def heatmap_data(document: Document, panels: list[tuple[Heading, Explanation | None]]) -> dict[str, Any]:
     # JavaScript counts a character beyond U+FFFF as two.
     points = np.frombuffer(document.text.encode("utf-32-le", "surrogatepass"), "<u4")
     utf16 = np.concatenate([[0], np.cumsum(1 + (points > 0xFFFF))])
@@ -59,8 +65,8 @@ def heatmap_data(document: Document, panels: list[tuple[Panel, Explanation | Non
             "strongest": palette.STRONGEST,
         },
         "panels": [
-            {"id": panel.id, "title": panel.title, "model": panel.model.name, **(_weights(found) if found else {})}
-            for panel, found in panels
+            (_weights(found) if found else {}) | {name: value for name, value in heading._asdict().items() if value}
+            for heading, found in panels
         ],
     }
 

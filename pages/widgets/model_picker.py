@@ -7,16 +7,16 @@ from heedmap.core.capabilities import OffersAttention
 from heedmap.core.classifier import Model
 from heedmap.core.errors import HeedmapError
 from heedmap.models import model_class
-from heedmap.pages.widgets.text import literal
+from heedmap.pages.widgets.session import pick
+from heedmap.pages.widgets.text import warn
 from heedmap.workspace import StoredModel
 
 
 def available_models() -> dict[str, StoredModel]:
     stored, problems = workspace.stored_models()
-    for problem in problems:
-        st.warning(literal(problem))
+    warn(problems)
     if not stored:
-        raise HeedmapError("There is no model. Train one with: heedmap train DATASET --model han --name NAME")
+        raise HeedmapError("There is no model. Train one on the Train page.")
     return {each.name: each for each in stored}
 
 
@@ -24,7 +24,7 @@ def pick_model(models: dict[str, StoredModel]) -> StoredModel:
     """The choice is kept between pages."""
     with_attention = [issubclass(model_class(each.family), OffersAttention) for each in models.values()]
     first = with_attention.index(True) if any(with_attention) else 0
-    return models[st.selectbox("Model", list(models), first, key="model", persist_state="session")]
+    return models[pick("Model", list(models), "model", list(models)[first])]
 
 
 def companions(chosen: StoredModel, models: dict[str, StoredModel]) -> list[str]:

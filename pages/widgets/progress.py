@@ -1,10 +1,14 @@
 """A progress bar for long work. Each redraw is also where Streamlit can stop work that the user has outdated."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from heedmap.core.progress import Progress, Update
+from heedmap.pages.widgets.text import literal
 
 _REDRAW_AFTER = 0.2  # seconds
 _ESTIMATE_AFTER = 2.0
@@ -12,7 +16,7 @@ _ESTIMATE_AFTER = 2.0
 
 def progress_bar(slot: DeltaGenerator, title: str) -> Progress:
     started = drawn = time.monotonic()
-    slot.progress(0.0, title)
+    slot.progress(0.0, literal(title))
 
     def show(update: Update) -> None:
         nonlocal drawn
@@ -20,6 +24,16 @@ def progress_bar(slot: DeltaGenerator, title: str) -> Progress:
         if now - drawn >= _REDRAW_AFTER:
             drawn, spent = now, now - started
             left = f", about {spent * (1 - share) / share:,.0f} s left" if share and spent > _ESTIMATE_AFTER else ""
-            slot.progress(share, f"{title}: {update.stage.lower()}{left}")
+            slot.progress(share, literal(f"{title}: {update.stage[:1].lower()}{update.stage[1:]}{left}"))
 
     return show
+
+
+@contextmanager
+def working(title: str) -> Iterator[Progress]:
+    """A bar that goes when the work ends."""
+    slot = st.empty()
+    try:
+        yield progress_bar(slot, title)
+    finally:
+        slot.empty()

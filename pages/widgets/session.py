@@ -1,18 +1,57 @@
 """What one browser tab remembers, within a bound."""
 
-from collections.abc import Callable, Hashable
-from typing import TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
 
 import streamlit as st
 
+from heedmap.pages.widgets.text import literal
+
 T = TypeVar("T")
-_KEPT = 4
+DESTINATION = "destination"
 
 
-def recall(shelf: str, key: Hashable, build: Callable[[], T]) -> T:
+def recall(shelf: str, key: Hashable, build: Callable[[], T], most: int = 4) -> T:
     """The value kept under `key`, or a new one. The one unused for longest makes room."""
     kept: dict[Hashable, T] = st.session_state.setdefault(shelf, {})
     value = kept[key] = kept.pop(key) if key in kept else build()
-    for outdated in list(kept)[:-_KEPT]:
+    for outdated in list(kept)[:-most]:
         del kept[outdated]
     return value
+
+
+def pick(label: str, options: Sequence[T], key: str, first: T | None = None, **more: Any) -> T:
+    """A choice that is kept between pages, and that other pages may set. One that is gone gives way to `first`."""
+    if st.session_state.get(key) not in options:
+        st.session_state[key] = options[0] if first is None else first
+    chosen: T = st.selectbox(label, options, key=key, persist_state="session", **more)
+    return chosen
+
+
+def go_to(page: str, state: dict[str, Any]) -> None:
+    """For a callback: opens a page with some of its widgets set."""
+    st.session_state.update(state | {DESTINATION: page})
+
+
+def link(label: str, page: str, state: dict[str, Any], key: str, **more: Any) -> None:
+    st.button(label, key=key, on_click=go_to, args=(page, state), **more)
+
+
+def rerun_with(state: dict[str, Any], page: str | None = None) -> None:
+    """Sets widgets that this run has drawn already, at the start of the next."""
+    st.session_state["pending"] = state | ({DESTINATION: page} if page else {})
+    st.rerun()
+
+
+def apply_pending() -> None:
+    st.session_state.update(st.session_state.pop("pending", {}))
+    if message := st.session_state.pop("toast", None):
+        st.toast(literal(message))
+
+
+def open_tab(titles: Sequence[str], key: str, first: str | None = None) -> str:
+    """Tabs of which only the open one is worked out."""
+    if st.session_state.get(key) not in titles:
+        st.session_state[key] = first or titles[0]
+    options = {"required": True, "persist_state": "session", "label_visibility": "collapsed"}
+    return str(st.segmented_control("View", titles, key=key, **options))  # type: ignore[call-overload]

@@ -1,9 +1,13 @@
 """Users' text where Streamlit and plotly would otherwise read markup."""
 
 import html
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import regex
+import streamlit as st
 
+from heedmap.core.errors import HeedmapError
 from heedmap.core.wording import encodable
 
 _HARMLESS = regex.compile(
@@ -30,3 +34,21 @@ def literal(message: str) -> str:
 
 def chart_label(value: object) -> str:
     return html.escape(encodable(str(value)), quote=False)
+
+
+def heading(text: str) -> None:
+    st.markdown(f"##### {literal(text)}", anchors=False)
+
+
+def warn(notices: Iterable[str]) -> None:
+    for notice in dict.fromkeys(notices):
+        st.warning(literal(notice))
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    """A user's mistake ends the block with its message, and the page goes on."""
+    try:
+        yield
+    except HeedmapError as error:
+        st.error(literal(str(error)))

@@ -1,0 +1,99 @@
+"""IMDB through the dashboard, `tfidf` against a bare scikit-learn pipeline, and how both scale with the rows."""
+
+import csv
+import re
+import time
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from playwright.sync_api import expect
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+import heedmap
+from benchmarks import corpora
+from heedmap.core.words import word_pattern
+from tests.chromium import chromium, serving
+
+
+def timed(title: str, work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    print(f"{title}: {(seconds := time.perf_counter() - started):.1f} s", flush=True)
+    return seconds
+
+
+def write_csv(corpus: heedmap.Corpus, path: Path) -> Path:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(
+            [("text", "label", "split"), *zip(corpus.texts, corpus.labels, corpus.splits, strict=True)]
+        )
+    return path
+
+
+def server_peak(home: Path) -> str:
+    """Linux only."""
+    for process in Path("/proc/self/task").glob("*/children"):
+        for pid in process.read_text().split():
+            if str(home).encode() in Path(f"/proc/{pid}/environ").read_bytes():
+                kibibytes = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]
+                return f"{int(kibibytes) * 1024 / 1e9:.2f} GB"
+    return "unknown"
+
+
+def in_the_browser(file: Path, home: Path) -> None:
+    expect.set_options(timeout=300_000)
+    with serving(home) as url, chromium() as browser:
+        page = browser.new_page(viewport={"width": 1440, "height": 1000})
+
+        def step(title: str, role: str, name: str, shows: str) -> None:
+            control = page.get_by_role(role, name=name).first
+            timed(title, lambda: (control.click(), expect(page.get_by_text(shows).first).to_be_visible()))
+
+        page.goto(f"{url}/datasets")
+        expect(page.get_by_text("one text a row")).to_be_visible()
+        uploader, report = page.locator("input[type=file]"), page.get_by_text("Health report: 50,000")
+        timed("Upload to health report", lambda: (uploader.set_input_files(file), expect(report).to_be_visible()))
+        step("Save", "button", "Save dataset", "Train on it")
+        print(f"Server's peak memory: {server_peak(home)}")
+        step("Open Train", "button", "Train on it", "Start training")
+        step("Train tfidf as a job", "button", "Start training", "held-out texts:")
+        step("First evaluation, as a job", "button", "Evaluate", "Mistakes: ")
+        step("Another view", "radio", "Classes, confidence", "Does length matter?")
+        step("Back to the mistakes", "radio", "Scores and mistakes", "Mistakes: ")
+        step("Explain a mistake", "button", "Explain", "imdb-tfidf predicts")
+        step("Back to Evaluate", "link", "Evaluate", "Mistakes: ")
+        step("Open Datasets", "link", "Datasets", "Health report: 50,000")
+        print(f"Server's peak memory: {server_peak(home)}")
+
+
+def main() -> None:
+    corpus = corpora.read(corpora.parser(__doc__).parse_args().folder, "imdb")
+    tenth = corpus.select(np.random.default_rng(0).permutation(len(corpus))[: len(corpus) // 10].tolist())
+    vectoriser = TfidfVectorizer(sublinear_tf=True, token_pattern=word_pattern("").pattern)
+    svm = CalibratedClassifierCV(LinearSVC(class_weight="balanced"), method="temperature", cv=3, ensemble=False)
+    training = corpus.training_part()
+    bare = timed("scikit-learn", lambda: make_pipeline(vectoriser, svm).fit(training.texts, training.labels))
+    with TemporaryDirectory() as folder:
+        seconds = []
+        for each in (tenth, corpus):
+            file, part = write_csv(each, Path(folder, "imdb.csv")), each.training_part()
+            seconds.append(
+                [
+                    timed(
+                        f"Read and inspect {len(each):,}", lambda file=file: heedmap.inspect(heedmap.read_corpus(file))
+                    ),
+                    timed(f"Train on {len(part):,}", lambda part=part: heedmap.train("tfidf", part.texts, part.labels)),
+                ]
+            )
+        print(f"tfidf takes {seconds[1][1] / bare:.2f} times as long as scikit-learn")
+        print("Ten times the rows: reading {:.1f} times, training {:.1f} times".format(*np.divide(*seconds[::-1])))
+        in_the_browser(file, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,115 @@
+"""The files in a folder, a zip or a tar. An archive is read in memory, so nothing in it can write anywhere."""
+
+import lzma
+import os
+import stat
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from heedmap.core.errors import HeedmapError, first_line
+from heedmap.data.limits import check_files, check_size
+
+ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_DAMAGED = (
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    parts: tuple[str, ...]  # of its path
+    size: int
+    read: Callable[[], bytes] | None  # None for a link or a device
+
+    @property
+    def path(self) -> str:
+        return "/".join(self.parts)
+
+
+def members_of(path: Path) -> list[Member]:
+    """In order of their paths, without the hidden files that operating systems and editors leave behind."""
+    listed = _in_folder if path.is_dir() else _in_zip if path.suffix.lower() == ".zip" else _in_tar
+    members = []
+    try:
+        for count, member in enumerate(listed(path), 1):
+            check_files(count, path.name)
+            if member.parts and not any(map(_hidden, member.parts)):
+                members.append(member)
+    except _DAMAGED as error:
+        raise HeedmapError(
+            f"Could not read {path.name} ({first_line(error)}). Check that it is whole and has no password."
+        ) from error
+    return sorted(members, key=lambda member: member.parts)
+
+
+def members_among(files: Mapping[str, bytes]) -> list[Member]:
+    """The same, for a folder that was uploaded file by file."""
+    check_files(len(files), "The folder")
+    members = (
+        Member(_parts(path, Path("The folder")), len(each), partial(bytes, each)) for path, each in files.items()
+    )
+    return sorted((each for each in members if not any(map(_hidden, each.parts))), key=lambda member: member.parts)
+
+
+def _hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")
+
+
+def _in_folder(folder: Path, above: tuple[str, ...] = (), seen: tuple[Path, ...] = ()) -> Iterator[Member]:
+    seen = (*seen, folder.resolve())
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            path, parts = Path(entry.path), (*above, entry.name)
+            if entry.is_file():
+                yield Member(parts, entry.stat().st_size, path.read_bytes)
+            elif not entry.is_dir() or path.resolve() in seen:
+                yield Member(parts, 0, None)
+            elif not _hidden(entry.name):
+                yield from _in_folder(path, parts, seen)
+
+
+def _in_zip(path: Path) -> Iterator[Member]:
+    check_size(path.stat().st_size, path.name)
+    with zipfile.ZipFile(path) as archive:
+        entries = [entry for entry in archive.infolist() if not entry.filename.endswith(("/", "\\"))]
+        check_files(len(entries), path.name)
+        check_size(sum(entry.file_size for entry in entries), f"{path.name}, unpacked,")
+        for entry in entries:
+            read = None if stat.S_ISLNK(entry.external_attr >> 16) else partial(bytes, archive.read(entry))
+            yield Member(_parts(entry.filename, path), entry.file_size, read)
+
+
+def _in_tar(path: Path) -> Iterator[Member]:
+    check_size(path.stat().st_size, path.name)
+    with tarfile.open(path) as archive:
+        unpacked = 0
+        for count, entry in enumerate(archive):
+            check_files(count // 2, path.name)  # folders are entries too
+            check_size(unpacked := unpacked + entry.size, f"{path.name}, unpacked,")
+            if not entry.isdir():
+                content = archive.extractfile(entry) if entry.isfile() else None
+                yield Member(_parts(entry.name, path), entry.size, partial(bytes, content.read()) if content else None)
+        # tarfile stops without a word at a header that is cut short. A whole archive ends in a block of zeros.
+        assert archive.fileobj is not None
+        archive.fileobj.seek(archive.offset)
+        if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
+            raise EOFError("it is cut short")
+
+
+def _parts(name: str, archive: Path) -> tuple[str, ...]:
+    parts = tuple(part for part in name.replace("\\", "/").split("/") if part not in ("", "."))
+    if ".." in parts or name.startswith(("/", "\\")):
+        raise HeedmapError(f"{archive.name} holds a path that leads outside it: {name[:80]!r}. Pack it again.")
+    return parts

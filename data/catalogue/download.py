@@ -1,0 +1,52 @@
+"""Fetching one published file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.progress import Progress, Update
+from heedmap.data.limits import check_size
+
+
+@dataclass(frozen=True)
+class Download:
+    file: str
+    url: str
+    checksum: str | None = None  # "algorithm:hex", where one is on record
+
+
+def download(wanted: Download, dataset: str, folder: Path, progress: Progress) -> Path:
+    import pooch
+    import requests
+
+    pooch.get_logger().setLevel("WARNING")
+    downloader = pooch.HTTPDownloader(progressbar=_Meter(wanted.file, progress), chunk_size=1 << 16)
+    cure = f"Try again, or get the file yourself and import that copy: heedmap datasets fetch {dataset} --from PATH"
+    try:
+        return Path(pooch.retrieve(wanted.url, wanted.checksum, wanted.file, folder, downloader=downloader))
+    except requests.exceptions.ChunkedEncodingError as error:
+        raise HeedmapError(f"The download of {wanted.url} was cut off. {cure}") from error
+    except OSError as error:
+        cause = "no connection" if isinstance(error, requests.ConnectionError) else first_line(error)
+        raise HeedmapError(f"Could not download {wanted.url} ({cause}). {cure}") from error
+    except ValueError as error:
+        raise HeedmapError(f"{wanted.url} does not match its checksum, so it was discarded. {cure}") from error
+
+
+class _Meter:
+    """What pooch expects of a progress bar."""
+
+    def __init__(self, file: str, progress: Progress) -> None:
+        self.file, self.progress = file, progress
+        self.done = self.total = 0
+
+    def update(self, size: int) -> None:
+        self.done += size
+        check_size(max(self.done, self.total), self.file)
+        self.progress(Update(f"Downloading {self.file}", min(self.done, self.total), self.total or 1))
+
+    def reset(self) -> None:
+        self.done = 0
+
+    def close(self) -> None:
+        """Nothing was opened."""

@@ -1,0 +1,60 @@
+"""The publishers' layouts. Each reader looks at the end of a path only, so a wrapper folder makes no difference."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from heedmap.core.errors import HeedmapError
+from heedmap.data.archives import Member
+from heedmap.data.corpus import SPLIT_NAMES, Corpus
+from heedmap.data.decoding import decode
+from heedmap.data.formats.delimited import numbered_rows
+
+_AG_CLASSES = {"1": "World", "2": "Sports", "3": "Business", "4": "Sci/Tech"}
+
+
+def matching(members: list[Member], ending: str, encoding: str | None) -> Iterator[tuple[re.Match[str], str]]:
+    pattern = re.compile(rf"(?<![^/]){ending}$")
+    for member in members:
+        if member.read and (match := pattern.search(member.path)):
+            yield match, decode(member.read(), member.path, encoding)
+
+
+def bbc(members: list[Member], corpus: Corpus) -> None:
+    # A few of these files are not UTF-8, so each is detected.
+    for match, text in matching(members, r"([a-z]+)/\d+\.txt", None):
+        corpus.add(match[0], text, match[1], None)
+
+
+def newsgroups(members: list[Member], corpus: Corpus, *, headers: bool) -> None:
+    for match, text in matching(members, r"20news-bydate-(train|test)/([^/]+)/\d+", "latin-1"):
+        body = text if headers else "".join(re.split(r"\r?\n\r?\n", text, maxsplit=1)[1:])
+        corpus.add(match[0], body, match[2], SPLIT_NAMES[match[1]])
+
+
+def ohsumed(members: list[Member], corpus: Corpus, *, single: bool) -> None:
+    """An abstract is filed, under one number, in the folder of each of its classes."""
+    found = list(matching(members, r"(training|test)/(C\d\d)/(\d+)", "latin-1"))
+    filed = Counter((match[1], match[3]) for match, _ in found)
+    for match, text in found:
+        if not single or filed[match[1], match[3]] == 1:
+            corpus.add(match[0], text, match[2], SPLIT_NAMES[match[1]])
+
+
+def imdb(members: list[Member], corpus: Corpus) -> None:
+    """The reviews in `train/unsup` have no label, and are no part of the task."""
+    for match, text in matching(members, r"(train|test)/(pos|neg)/\d+_\d+\.txt", "utf-8"):
+        corpus.add(match[0], text, match[2], SPLIT_NAMES[match[1]])
+
+
+def agnews(members: list[Member], corpus: Corpus) -> None:
+    for match, text in matching(members, r"(train|test)\.csv", "utf-8"):
+        for line, cells in numbered_rows(text, ",", match[0]):
+            if len(cells) == 3 and cells[0] in _AG_CLASSES:
+                story = "\n\n".join(cells[1:])
+                corpus.add(f"{match[1]}/{line}", story, _AG_CLASSES[cells[0]], SPLIT_NAMES[match[1]])
+            elif cells:
+                raise HeedmapError(
+                    f"Line {line} of {match[0]} is not a class from 1 to 4, a title and a description. "
+                    "Give the published file, which has no header."
+                )

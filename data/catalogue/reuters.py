@@ -1,0 +1,52 @@
+"""Reuters-21578, from its SGML, in the ModApte split."""
+
+import html
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from heedmap.data.archives import Member
+from heedmap.data.catalogue.layouts import matching
+from heedmap.data.corpus import SPLIT_NAMES, Corpus, Split
+
+_R8 = {"acq", "crude", "earn", "grain", "interest", "money-fx", "ship", "trade"}
+_STORY = re.compile(r'<REUTERS TOPICS="YES" LEWISSPLIT="(TRAIN|TEST)"[^>]*NEWID="(\d+)">(.*?)</REUTERS>', re.DOTALL)
+
+
+class _Story(NamedTuple):
+    id: str
+    split: Split
+    topics: list[str]
+    text: str
+
+
+def all_topics(members: list[Member], corpus: Corpus) -> None:
+    """The topics that occur on both sides of the split. A story with none of them is `unknown`."""
+    stories = list(_stories(members))
+    sides = [
+        {topic for story in stories if story.split == split for topic in story.topics}
+        for split in {story.split for story in stories}
+    ]
+    for story in stories:
+        for topic in [topic for topic in story.topics if all(topic in side for side in sides)] or ["unknown"]:
+            corpus.add(f"{story.split}/{topic}/{story.id}", story.text, topic, story.split)
+
+
+def eight_topics(members: list[Member], corpus: Corpus) -> None:
+    for story in _stories(members):
+        if len(story.topics) == 1 and story.topics[0] in _R8:
+            corpus.add(story.id, story.text, story.topics[0], story.split)
+
+
+def _stories(members: list[Member]) -> Iterator[_Story]:
+    for _, sgml in matching(members, r"reut2-\d+\.sgm", "latin-1"):
+        for split, number, story in _STORY.findall(sgml):
+            topics = list(dict.fromkeys(re.findall(r"<D>(.*?)</D>", _inside("TOPICS", story))))
+            # An unprocessed story has neither title nor body, only text.
+            parts = [part for tag in ("TITLE", "BODY") if (part := _inside(tag, story))] or [_inside("TEXT", story)]
+            yield _Story(number, SPLIT_NAMES[split.lower()], topics, html.unescape("\n\n".join(parts)))
+
+
+def _inside(tag: str, story: str) -> str:
+    found = re.search(rf"<{tag}(?: [^>]*)?>(.*?)</{tag}>", story, re.DOTALL)
+    return found[1] if found else ""

@@ -1,0 +1,20 @@
+"""One reader a file format. Each takes the file's bytes, its name and the options, and gives a table."""
+
+from collections.abc import Callable
+
+from heedmap.data.formats.delimited import read_delimited
+from heedmap.data.formats.parquet import read_parquet
+from heedmap.data.formats.records import read_json, read_json_lines
+from heedmap.data.formats.workbook import read_workbook
+from heedmap.data.table import ReadOptions, Table
+
+READERS: dict[str, Callable[[bytes, str, ReadOptions], Table]] = {
+    ".csv": read_delimited,
+    ".tsv": read_delimited,
+    ".xlsx": read_workbook,
+    ".xlsm": read_workbook,
+    ".json": read_json,
+    ".jsonl": read_json_lines,
+    ".ndjson": read_json_lines,
+    ".parquet": read_parquet,
+}

@@ -1,0 +1,210 @@
+"""What one should know about a dataset before training on it."""
+
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from heedmap.core.document import Document
+from heedmap.core.errors import listing
+from heedmap.core.progress import Progress, Update, silent
+from heedmap.data.corpus import Corpus
+from heedmap.data.giveaways import Clue, telling_lines, telling_words
+
+FEWEST_A_CLASS = 5  # distinct texts or groups: one for each of five folds
+_LOPSIDED = 10  # times; the largest class against the smallest
+_LENGTH_BINS = 30
+_CLUES_LISTED = 20
+
+
+@dataclass(frozen=True)
+class Finding:
+    topic: str
+    level: Literal["ok", "note", "warning"]
+    message: str
+
+
+@dataclass(frozen=True)
+class Health:
+    dataset: str
+    texts: int
+    test_texts: int
+    classes: dict[str, int]  # the largest first
+    words: dict[str, int]  # total, shortest, median, p99, longest
+    lengths: list[tuple[int, int]]  # a histogram: each bin's fewest words, and its texts
+    left_out: dict[str, int]
+    without_words: int
+    repeats: int  # rows whose text stood in an earlier row
+    conflicts: int  # texts under several labels
+    ceiling: float | None  # the best accuracy that any classifier can reach on all rows
+    test_ceiling: float | None
+    overlap: int  # test rows whose text is in a training row
+    shared_groups: int  # on both sides of the split
+    alike_labels: list[list[str]]
+    small_classes: list[str]
+    untrained_classes: list[str]  # with test rows only
+    telling_words: list[Clue]
+    telling_lines: list[Clue]
+    texts_with_telling_line: int
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "Health":
+        clues: dict[str, Any] = {
+            name: [Clue(**each) for each in values[name]] for name in ("telling_words", "telling_lines")
+        }
+        return cls(**{name: value for name, value in (values | clues).items() if name != "findings"})
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"findings": list(map(asdict, self.findings))}
+
+    def size_line(self) -> str:
+        classes = f"in {len(self.classes):,} classes" if self.classes else "without labels"
+        return f"{self.texts:,} texts {classes}" + (f", {self.test_texts:,} marked as test" if self.test_texts else "")
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Every check in words, the worst first."""
+        found = [*_of_texts(self), *(_of_labels(self) if self.classes else ()), *_of_split(self)]
+        return sorted(found, key=lambda finding: ("warning", "note", "ok").index(finding.level))
+
+
+def check_health(corpus: Corpus, progress: Progress = silent) -> Health:
+    """This only reports. Nothing found here, in the test rows or elsewhere, reaches a model."""
+    lengths, holding = [], defaultdict[str, Counter[str]](Counter)
+    for row, (text, label) in enumerate(zip(corpus.texts, corpus.labels, strict=True)):
+        if row % 200 == 0:
+            progress(Update("Checking the texts", row, len(corpus)))
+        tokens = Document(text).tokens
+        lengths.append(len(tokens))
+        holding[label].update(set(tokens))
+    classes = {label: count for label, count in Counter(corpus.labels).most_common() if label}
+    training, test = corpus.training_part(), corpus.test_part()
+    distinct = set(zip(corpus.texts, corpus.labels, strict=True))
+    units = {
+        (group or text, label) for group, text, label in zip(corpus.groups, corpus.texts, corpus.labels, strict=True)
+    }
+    lines = telling_lines(distinct) if len(classes) > 1 else []
+    trained_on = set(training.texts) if test else set()
+    quantiles = np.percentile(lengths, [0, 50, 99, 100]).round().astype(int).tolist()
+    step = quantiles[2] // _LENGTH_BINS + 1
+    counts = np.bincount(np.minimum(lengths, quantiles[2]) // step)
+    return Health(
+        dataset=corpus.name,
+        texts=len(corpus),
+        test_texts=len(test),
+        classes=classes,
+        words=dict(zip(("total", "shortest", "median", "p99", "longest"), (sum(lengths), *quantiles), strict=True)),
+        lengths=[(step * place, count) for place, count in enumerate(counts.tolist())],
+        left_out=dict(corpus.left_out),
+        without_words=lengths.count(0),
+        repeats=len(corpus) - len(set(corpus.texts)),
+        conflicts=sum(count > 1 for count in Counter(text for text, _ in distinct).values()),
+        ceiling=_ceiling(corpus) if classes else None,
+        test_ceiling=_ceiling(test) if classes and test else None,
+        overlap=sum(text in trained_on for text in test.texts),
+        shared_groups=len(set(training.groups) & set(test.groups) - {None}),
+        alike_labels=corpus.alike_labels(),
+        small_classes=sorted(
+            label for label, count in Counter(label for _, label in units).items() if label and count < FEWEST_A_CLASS
+        ),
+        untrained_classes=sorted(set(test.classes) - set(training.classes)) if training else [],
+        telling_words=telling_words(holding, classes) if len(classes) > 1 else [],
+        telling_lines=lines[:_CLUES_LISTED],
+        texts_with_telling_line=sum(line.in_class for line in lines),
+    )
+
+
+def _ceiling(corpus: Corpus) -> float:
+    """A classifier gives one text one label, so at best it gets that text's commonest."""
+    best: dict[str, int] = {}
+    for (text, _), count in Counter(zip(corpus.texts, corpus.labels, strict=True)).items():
+        best[text] = max(best.get(text, 0), count)
+    return sum(best.values()) / len(corpus)
+
+
+def _check(topic: str, level: Literal["note", "warning"], problem: object, bad: str, good: str) -> Finding:
+    return Finding(topic, level, bad) if problem else Finding(topic, "ok", good)
+
+
+def _of_texts(health: Health) -> list[Finding]:
+    words, empty = health.words, health.without_words + health.left_out.get("no text", 0)
+    lengths = f"Texts have {words['shortest']:,} to {words['longest']:,} words; the median is {words['median']:,}."
+    return [
+        Finding("Lengths", "ok", lengths),
+        _check("Empty texts", "note", empty, f"Texts that are empty or hold no word: {empty:,}.", "No text is empty."),
+        _check(
+            "Repeated texts",
+            "note",
+            health.repeats,
+            f"Rows that repeat an earlier text: {health.repeats:,}. Heedmap's splits keep the copies on one side.",
+            "No text is repeated.",
+        ),
+    ]
+
+
+def _of_labels(health: Health) -> list[Finding]:
+    (largest, most), *_, (smallest, fewest) = list(health.classes.items()) * 2
+    balance = (
+        f"The largest class, {largest}, has {most:,} texts and the smallest, {smallest}, {fewest:,}. "
+        f"Always answering {largest} scores {most / health.texts:.1%}."
+    )
+    of_test = "" if health.test_ceiling is None else f", or {health.test_ceiling:.2%} on the test rows"
+    words = [f"{clue.clue!r} ({clue.label})" for clue in health.telling_words if clue.gives_away]
+    lined = health.texts_with_telling_line
+    return [
+        Finding("Class balance", "warning", f"There is only one class, {largest}. Training needs two.")
+        if len(health.classes) == 1
+        else _check("Class balance", "warning", most > _LOPSIDED * fewest, f"{balance} Go by macro F1.", balance),
+        _check(
+            "Conflicting labels",
+            "warning" if (health.ceiling or 1) < 0.99 else "note",
+            health.conflicts,
+            f"Texts that stand under several labels: {health.conflicts:,}. "
+            f"So no classifier can score above {health.ceiling:.2%}{of_test}.",
+            "No text has two labels.",
+        ),
+        _check(
+            "Look-alike labels",
+            "warning",
+            health.alike_labels,
+            f"These differ only by case or spaces: {listing([' / '.join(each) for each in health.alike_labels])}.",
+            "No two labels differ only by case or spaces.",
+        ),
+        _check(
+            "Small classes",
+            "warning",
+            health.small_classes,
+            f"Too small to split, with fewer than {FEWEST_A_CLASS} different texts or groups: "
+            f"{listing(health.small_classes)}. Their scores will mean little.",
+            "Every class is large enough to split.",
+        ),
+        _check(
+            "Giveaway words",
+            "warning",
+            words,
+            f"These nearly decide a label on their own: {listing(words)}. If new texts will lack them, remove them.",
+            "No single word gives a label away.",
+        ),
+        _check(
+            "Giveaway first lines",
+            "warning" if 20 * lined >= health.texts else "note",
+            lined,
+            f"{lined:,} texts ({lined / health.texts:.0%}) open with a line that belongs to one class, such as "
+            f"{health.telling_lines[0].clue if lined else ''!r}. A model may learn those lines, not the subject.",
+            "No first line gives a label away.",
+        ),
+    ]
+
+
+def _of_split(health: Health) -> list[Finding]:
+    if not health.test_texts:
+        return []
+    flaws = {
+        f"Test texts that are also training texts, which flatters a score: {health.overlap:,}.": health.overlap,
+        f"Groups with rows on both sides: {health.shared_groups:,}.": health.shared_groups,
+        f"Classes with no training row: {listing(health.untrained_classes)}.": health.untrained_classes,
+        "Every row is a test row, so none is left to train on.": health.test_texts == health.texts,
+    }
+    said = " ".join(message for message, present in flaws.items() if present)
+    return [_check("Train and test", "warning", said, said, "The training and test rows share no text.")]

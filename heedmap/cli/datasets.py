@@ -1,0 +1,116 @@
+"""`heedmap inspect` and `heedmap datasets`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from heedmap import datasets
+from heedmap.cli import terminal
+from heedmap.cli.reading import Source, reads_dataset
+from heedmap.cli.terminal import AsJson, Overwrite, Yes
+from heedmap.core.wording import snippet
+from heedmap.data.catalogue import CATALOGUE
+from heedmap.data.sources import EXAMPLE_CORPUS
+
+app = typer.Typer(help="List, add, fetch, rename and delete datasets.")
+_PREVIEW_ROWS, _CLASSES_SHOWN = 3, 30
+
+
+@reads_dataset
+def inspect(dataset: Source, as_json: AsJson = False) -> None:
+    """Show how a dataset is read, and its health report."""
+    corpus = dataset.read()
+    with terminal.watching() as progress:
+        health = datasets.inspect(corpus, progress=progress)
+    terminal.note(corpus.notices())
+    if as_json:
+        read = {"columns": corpus.columns, "passed_over": corpus.passed_over, "notices": corpus.notices()}
+        terminal.print_json(health.to_dict() | read)
+        return
+    terminal.say(f"{corpus.name}: {health.size_line()}. {corpus.credit}".strip())
+    for role, names in corpus.columns.items():
+        terminal.say(f"  {role}: {' + '.join(names)}")
+    for kind, count in corpus.passed_over.items():
+        terminal.say(f"  passed over, {kind}: {count:,}")
+    terminal.say()
+    preview = zip(corpus.labels[:_PREVIEW_ROWS], corpus.texts, strict=False)
+    terminal.print_table(["Label", "First texts"], ([label, snippet(text, 90)] for label, text in preview))
+    if health.classes:
+        terminal.say()
+        terminal.print_table(["Class", "Texts"], list(health.classes.items())[:_CLASSES_SHOWN])
+        if (more := len(health.classes) - _CLASSES_SHOWN) > 0:
+            terminal.say(f"and {more:,} smaller classes")
+    terminal.say()
+    terminal.print_table(["Check", "Level", "Finding"], (asdict(each).values() for each in health.findings))
+
+
+@app.command("list")
+def list_datasets(as_json: AsJson = False) -> None:
+    """List your datasets, and the catalogue."""
+    stored, problems = datasets.stored_datasets()
+    terminal.note(problems)
+    catalogue = [
+        {"name": name, "rows": each.rows, "about": each.about, "credit": each.credit, "terms": each.terms}
+        for name, each in CATALOGUE.items()
+    ]
+    if as_json:
+        rows = [asdict(each) | {"health": each.health.to_dict()} for each in stored]
+        terminal.print_json({"datasets": rows, "built_in": [EXAMPLE_CORPUS], "catalogue": catalogue})
+        return
+    own = ([each.name, each.health.size_line()] for each in stored)
+    terminal.print_table(["Dataset", "Holds"], [[EXAMPLE_CORPUS, "State of the Union passages, built in"], *own])
+    terminal.say()
+    terminal.print_table(["Catalogue", "Rows", "About", "Credit", "Terms"], (each.values() for each in catalogue))
+    terminal.say("Get one with: heedmap datasets fetch NAME")
+
+
+@app.command("add")
+@reads_dataset
+def add(
+    dataset: Source,
+    name: Annotated[str | None, typer.Option(help="By default the file's.")] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Keep a dataset in the workspace, where the dashboard finds it."""
+    if name is not None:
+        datasets.DATASETS.folder_for(name, overwrite=overwrite)
+    corpus = dataset.read()
+    with terminal.watching() as progress:
+        health = datasets.inspect(corpus, progress=progress)
+        name = datasets.store_dataset(corpus, name, overwrite=overwrite, health=health)
+    terminal.note([*corpus.notices(), *(each.message for each in health.findings if each.level == "warning")])
+    terminal.report({"name": name, "health": health.to_dict()}, f"Stored {name}: {health.size_line()}.", as_json)
+
+
+@app.command("fetch")
+def fetch(
+    name: Annotated[str, typer.Argument(help=", ".join(CATALOGUE))],
+    copy: Annotated[Path | None, typer.Option("--from", help="Your copy of the publisher's archive or folder.")] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Download a corpus of the catalogue from its publisher, or import your copy."""
+    with terminal.watching() as progress:
+        corpus = datasets.fetch_dataset(name, copy, overwrite=overwrite, progress=progress)
+    terminal.note(corpus.notices())
+    result = {"name": name, "texts": len(corpus), "credit": corpus.credit}
+    terminal.report(result, f"Stored {name}: {len(corpus):,} texts. {corpus.credit}", as_json)
+
+
+@app.command("rename")
+def rename(name: str, new_name: str, as_json: AsJson = False) -> None:
+    """Give a dataset another name."""
+    datasets.rename_dataset(name, new_name)
+    terminal.report({"name": new_name}, f"{name} is now {new_name}.", as_json)
+
+
+@app.command("delete")
+def delete(name: str, yes: Yes = False, as_json: AsJson = False) -> None:
+    """Delete a dataset for good. Models trained on it stay."""
+    datasets.DATASETS.own_folder(name)
+    terminal.confirm(f"Delete the dataset {name} for good?", yes)
+    datasets.delete_dataset(name)
+    terminal.report({"deleted": name}, f"Deleted {name}.", as_json)

@@ -1,0 +1,161 @@
+"""`heedmap evaluate`, `compare`, `label-errors` and `nearest`."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+from heedmap import workspace
+from heedmap.cli import terminal
+from heedmap.cli.reading import Source, reads_dataset
+from heedmap.cli.terminal import AsJson, Device, ModelName, Seed
+from heedmap.core.classifier import Model
+from heedmap.core.metrics import plain
+from heedmap.core.wording import percent, prediction_line, question, snippet
+from heedmap.data.corpus import Corpus
+from heedmap.data.sources import holds_many
+from heedmap.datasets import is_named
+from heedmap.evaluating import comparison, contrast, drivers, evaluation, label_search, neighbours
+from heedmap.evaluating.evaluation import Case
+
+Part = Annotated[str, typer.Option(help="held-out: the test rows, or else those not trained on. Or: all.")]
+Top = Annotated[int, typer.Option(min=1, help="Texts to list. JSON has them all.")]
+_SNIPPET = 80
+
+
+@reads_dataset
+def evaluate(
+    model: ModelName,
+    dataset: Source,
+    part: Part = "held-out",
+    words: Annotated[bool, typer.Option("--words", help="Also find the words that drive each class.")] = False,
+    with_map: Annotated[bool, typer.Option("--map", help="Add a 2-D point a text to the JSON.")] = False,
+    top: Top = 10,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Score a model on a dataset, and show its mistakes."""
+    classifier, corpus = workspace.load(model, device=device), dataset.read()
+    with terminal.watching() as progress:
+        found = evaluation.evaluate(classifier, corpus, part, progress=progress)
+        driving = words and drivers.class_words(classifier, corpus.select(found.rows).texts, progress=progress)
+    terminal.note([*corpus.notices(), *found.notices])
+    if as_json:
+        result: dict[str, Any] = found.to_dict() | ({"class_words": plain(driving)} if driving else {})
+        if with_map:
+            laid = zip(*(each.tolist() for each in neighbours.document_map(found)), strict=True)
+            result["map"] = [found.case(place)._asdict() | {"x": x, "y": y} for place, (x, y) in laid]
+        terminal.print_json(result)
+        return
+    terminal.say(f"{found.model} on {len(found.rows):,} texts of {corpus.name}, with 95% intervals")
+    terminal.say(f"Accuracy {found.accuracy.as_percent()}, macro F1 {found.macro_f1.as_percent()}")
+    terminal.say(f"Confidence is off by {found.calibration_error:.1%} on average.")
+    terminal.say()
+    rows = ([*each[:2], *("" if share is None else f"{share:.1%}" for share in each[2:])] for each in found.per_class)
+    terminal.print_table(["Class", "Texts", "Precision", "Recall", "F1"], rows)
+    terminal.say()
+    rows = ([f"{each.low:,} to {each.high:,}", each.texts, each.accuracy.as_percent()] for each in found.by_length)
+    terminal.print_table(["Words", "Texts", "Accuracy"], rows)
+    _print_cases("Mistakes, the most confident first", found.mistakes, corpus, top)
+    if driving:
+        terminal.say()
+        rows = ([label, ", ".join(each.word for each in listed)] for label, listed in driving.words.items())
+        terminal.print_table(["Class", f"Driving words ({driving.method}, {driving.texts:,} texts)"], rows)
+
+
+def _print_cases(title: str, cases: Sequence[Case], corpus: Corpus, top: int) -> None:
+    terminal.say()
+    terminal.say(f"{title}: {min(top, len(cases)):,} of {len(cases):,}" if cases else f"{title}: none")
+    rows = [[*case[1:4], percent(case.confidence), snippet(corpus.texts[case.row], _SNIPPET)] for case in cases[:top]]
+    if rows:
+        terminal.print_table(["Row", "Label", "Predicted", "Confidence", "Text"], rows)
+
+
+@reads_dataset
+def label_errors(dataset: Source, top: Top = 20, as_json: AsJson = False) -> None:
+    """Look for wrong labels in every row, by cross-validation."""
+    corpus = dataset.read()
+    with terminal.watching() as progress:
+        cases = label_search.find_label_errors(corpus, progress=progress)
+    terminal.note(corpus.notices())
+    if as_json:
+        terminal.print_json(plain(cases))
+    else:
+        _print_cases("Likely label errors", cases, corpus, top)
+
+
+@reads_dataset
+def nearest(
+    model: ModelName,
+    dataset: Source,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A document, or - for stdin.")],
+    count: Annotated[int, typer.Option(min=1, help="Texts to find.")] = 5,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Find the training texts that a model sees as most like a document."""
+    text = terminal.read_text(file, dataset.options["encoding"])
+    classifier, corpus = workspace.load(model, device=device), dataset.read()
+    with terminal.watching() as progress:
+        found = neighbours.nearest(classifier, corpus, text, count, progress=progress)
+    if as_json:
+        terminal.print_json(plain(found))
+    else:
+        rows = ([*each[1:3], f"{each.similarity:.2f}", snippet(corpus.texts[each.row], _SNIPPET)] for each in found)
+        terminal.print_table(["Row", "Label", "Similarity", "Text"], rows)
+
+
+@reads_dataset
+def compare(
+    dataset: Source,
+    models: Annotated[str, typer.Option(help="Two to four names, with commas between.")],
+    part: Part = "held-out",
+    method: Annotated[str, typer.Option(help="For one document: the method to explain it with.")] = "lime",
+    label: Annotated[str | None, typer.Option(help="For one document: the class to explain.")] = None,
+    top: Top = 10,
+    seed: Seed = 0,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Compare models on a dataset, or on one document given in its place."""
+    classifiers = [workspace.load(name, device=device) for name in terminal.split_names(models)]
+    if not is_named(dataset.name) and not holds_many(dataset.name):
+        text = terminal.read_text(dataset.name, dataset.options["encoding"])
+        _compare_on_text(classifiers, text, method, label, seed, as_json)
+        return
+    corpus = dataset.read()
+    with terminal.watching() as progress:
+        found = comparison.compare(classifiers, corpus, part, progress=progress)
+    terminal.note([*corpus.notices(), *found.notices])
+    if as_json:
+        terminal.print_json(found.to_dict())
+        return
+    terminal.say(f"On {len(found.evaluations[0].rows):,} texts of {corpus.name}, with 95% intervals")
+    scores = ([each.model, each.accuracy.as_percent(), each.macro_f1.as_percent()] for each in found.evaluations)
+    terminal.print_table(["Model", "Accuracy", "Macro F1"], scores)
+    terminal.say()
+    for test in found.tests:
+        terminal.say(f"{test.verdict} {test.grounds}")
+    terminal.say()
+    terminal.say(f"They disagree on {len(found.disagreements):,} texts.")
+    rows = [
+        [each.id, each.label, *each.predicted.values(), snippet(corpus.texts[each.row], _SNIPPET)]
+        for each in found.disagreements[:top]
+    ]
+    if rows:
+        terminal.print_table(["Row", "Label", *(each.name for each in classifiers), "Text"], rows)
+
+
+def _compare_on_text(models: list[Model], text: str, method: str, label: str | None, seed: int, as_json: bool) -> None:
+    with terminal.watching() as progress:
+        found = contrast.compare_on_text(models, text, method, label, seed, progress=progress)
+    terminal.note(f"{each.model}: {notice}" for each in found.explanations for notice in each.notices)
+    if as_json:
+        terminal.print_json(found.to_dict())
+        return
+    for explanation in found.explanations:
+        terminal.say(prediction_line(explanation))
+    terminal.say()
+    terminal.say(f"{question(found.explanations[0])} The words that they weigh most differently, as shares:")
+    rows = ([each.word, *(f"{share:+.1%}" for share in each.shares.values())] for each in found.disputed_words())
+    terminal.print_table(["Word", *(each.name for each in models)], rows)

@@ -1,0 +1,127 @@
+"""`heedmap models`."""
+
+from dataclasses import fields
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from heedmap import transfer, workspace
+from heedmap.cli import terminal
+from heedmap.cli.terminal import AsJson, Overwrite, Yes
+from heedmap.core.explainers import methods_of
+from heedmap.core.settings import describe_values
+from heedmap.models import FAMILIES, model_class
+
+app = typer.Typer(help="List, describe, rename, delete, export and import models.")
+
+
+@app.command("list")
+def list_models(
+    family: Annotated[str | None, typer.Argument(help="List this family's settings instead.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the trained models and the families that can be trained."""
+    if family:
+        _list_settings(family, as_json)
+        return
+    stored, problems = workspace.stored_models()
+    terminal.note(problems)
+    rows: list[dict[str, Any]] = [
+        {
+            "name": each.name,
+            "family": each.family,
+            "dataset": each.card.dataset,
+            "classes": each.classes,
+            "test_accuracy": each.card.scores.get("test_accuracy"),
+            "methods": methods_of(model_class(each.family)),
+            "starter": each.starter,
+            "folder": str(each.folder),
+        }
+        for each in stored
+    ]
+    families = [{"family": name, "summary": model_class(name).summary} for name in FAMILIES]
+    if as_json:
+        terminal.print_json({"models": rows, "families": families})
+        return
+    cells = (
+        [row["name"], row["family"], row["dataset"] or "", len(row["classes"]), _score(row["test_accuracy"])]
+        for row in rows
+    )
+    terminal.print_table(["Model", "Family", "Dataset", "Classes", "Test accuracy"], cells)
+    terminal.say()
+    terminal.print_table(
+        ["Family", "See its settings with: heedmap models FAMILY"], (each.values() for each in families)
+    )
+
+
+def _score(accuracy: float | None) -> str:
+    return "not tested" if accuracy is None else f"{accuracy:.1%}"
+
+
+def _list_settings(family: str, as_json: bool) -> None:
+    settings = model_class(family).settings_type
+    paper = settings.presets.get("paper", {})
+    rows = [
+        {
+            "setting": spec.name,
+            "default": spec.default,
+            "paper": paper.get(spec.name, spec.default),
+            "values": describe_values(spec),
+            "meaning": spec.metadata["help"],
+        }
+        for spec in fields(settings)
+    ]
+    if as_json:
+        terminal.print_json(rows)
+    else:
+        terminal.print_table(
+            ["Setting", "Default", "Paper preset", "Values", "Meaning"], (row.values() for row in rows)
+        )
+
+
+@app.command("card")
+def card(name: str, as_json: AsJson = False) -> None:
+    """Show how a model was trained, on what, and what it scored."""
+    stored = workspace.stored_model(name)
+    if as_json:
+        terminal.print_json(stored.to_dict())
+        return
+    terminal.print_table([stored.name, ""], stored.facts().items())
+    terminal.note(stored.card.notices)
+
+
+@app.command("rename")
+def rename(name: str, new_name: str, as_json: AsJson = False) -> None:
+    """Give a model another name."""
+    workspace.rename_model(name, new_name)
+    terminal.report({"name": new_name}, f"{name} is now {new_name}.", as_json)
+
+
+@app.command("delete")
+def delete(name: str, yes: Yes = False, as_json: AsJson = False) -> None:
+    """Delete a model for good."""
+    workspace.MODELS.own_folder(name)
+    terminal.confirm(f"Delete the model {name} for good?", yes)
+    workspace.delete_model(name)
+    terminal.report({"deleted": name}, f"Deleted {name}.", as_json)
+
+
+@app.command("export")
+def export(name: str, file: Annotated[Path | None, typer.Argument()] = None, as_json: AsJson = False) -> None:
+    """Write a model as one file, by default NAME.heedmap."""
+    file = file or Path(name + transfer.SUFFIX)
+    transfer.export_model(name, file)
+    terminal.report({"file": str(file)}, f"Wrote {file}", as_json)
+
+
+@app.command("import")
+def import_(
+    file: Path,
+    name: Annotated[str | None, typer.Option(help="By default the file's.")] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put an exported model in the workspace."""
+    name = transfer.import_model(file, name, overwrite=overwrite)
+    terminal.report({"name": name}, f"Imported {name}.", as_json)

@@ -1,0 +1,84 @@
+"""`heedmap predict`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from heedmap import workspace
+from heedmap.cli import terminal
+from heedmap.cli.reading import Sheet, TextColumns
+from heedmap.cli.terminal import AsJson, Device, Encoding, ModelName
+from heedmap.core.classifier import Model
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError
+from heedmap.core.wording import percent, snippet
+from heedmap.data.sources import holds_many
+from heedmap.datasets import is_named
+from heedmap.evaluating.prediction import predict_file
+
+
+def predict(
+    model: ModelName,
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Documents, - for stdin, or one table, folder or dataset.")
+    ],
+    out: Annotated[Path | None, typer.Option(help="Write a table's rows with their predictions as CSV.")] = None,
+    evidence: Annotated[str | None, typer.Option(help="The method that finds a row's top sentence, or none.")] = None,
+    device: Device = "auto",
+    text_column: TextColumns = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    as_json: AsJson = False,
+) -> None:
+    """Label documents, or every row of a table."""
+    tables = [file for file in files if is_named(file) or holds_many(file)]
+    if tables and len(files) > 1:
+        raise HeedmapError(f"{tables[0]} is predicted row by row. Give it on its own.")
+    if not tables and (out or evidence or text_column or sheet):
+        raise HeedmapError("--out, --evidence, --text-column and --sheet are for a table or folder. Leave them out.")
+    terminal.refuse_overwriting(files[0], out)
+    classifier = workspace.load(model, device=device)
+    if not tables:
+        _predict_documents(classifier, files, encoding, as_json)
+        return
+    with terminal.watching() as progress:
+        found = predict_file(
+            classifier, files[0], evidence, text_column=text_column, sheet=sheet, encoding=encoding, progress=progress
+        )
+    terminal.note(found.notices)
+    if out:
+        terminal.write(out, found.to_csv().encode("utf-8-sig"))
+    if as_json:
+        terminal.print_json(found.to_dicts())
+    elif not out:
+        rows = (
+            [found.table.place(row), label, percent(confidence), snippet(sentence, 100)]
+            if confidence is not None
+            else [found.table.place(row), "", "", note]
+            for row, (label, confidence, sentence, note) in enumerate(found.predictions)
+        )
+        terminal.print_table(["Row", "Label", "Probability", "Evidence"], rows)
+
+
+def _predict_documents(model: Model, files: list[str], encoding: str | None, as_json: bool) -> None:
+    documents = [Document(terminal.read_text(file, encoding)) for file in files]
+    classes = model.classes_.tolist()
+    rows: list[dict[str, Any]] = [
+        {
+            "file": file,
+            "label": classes[row.argmax()],
+            "probability": float(row.max()),
+            "probabilities": dict(zip(map(str, classes), row.tolist(), strict=True)),
+            "notices": model.reading(document).notices(),
+        }
+        for file, document, row in zip(files, documents, model.probabilities(documents), strict=True)
+    ]
+    for row in rows:
+        for notice in row["notices"]:
+            terminal.tell(f"Note on {row['file']}: {notice}")
+    if as_json:
+        terminal.print_json(rows)
+    else:
+        cells = ([row["file"], row["label"], percent(row["probability"])] for row in rows)
+        terminal.print_table(["File", "Label", "Probability"], cells)

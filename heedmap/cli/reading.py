@@ -1,0 +1,74 @@
+"""The DATASET argument, and the options that say how to read it."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from heedmap.cli import terminal
+from heedmap.data.corpus import Corpus
+from heedmap.datasets import read_corpus
+
+_PANEL = "Reading the dataset"
+DatasetName = Annotated[
+    str, typer.Argument(metavar="DATASET", help="A table, a folder or archive, or a name from `heedmap datasets`.")
+]
+TextColumns = Annotated[
+    list[str] | None,
+    typer.Option("--text-column", help="The column of texts. Repeat it to join several.", rich_help_panel=_PANEL),
+]
+Sheet = Annotated[str | None, typer.Option(help="The sheet of a workbook.", rich_help_panel=_PANEL)]
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    options: dict[str, Any]  # of read_corpus
+
+    def read(self) -> Corpus:
+        with terminal.watching() as progress:
+            return read_corpus(self.name, **self.options, progress=progress)
+
+
+def reading_options(
+    text_column: TextColumns = None,
+    label_column: Annotated[str | None, typer.Option(help="The column of labels.", rich_help_panel=_PANEL)] = None,
+    no_labels: Annotated[bool, typer.Option("--no-labels", help="There is none.", rich_help_panel=_PANEL)] = False,
+    split_column: Annotated[
+        str | None, typer.Option(help='The column that says train or test; "" for none.', rich_help_panel=_PANEL)
+    ] = None,
+    group_column: Annotated[
+        str | None, typer.Option(help='Rows with one value here stay together; "" for none.', rich_help_panel=_PANEL)
+    ] = None,
+    sheet: Sheet = None,
+    merge_labels: Annotated[
+        bool, typer.Option("--merge-labels", help="Those that differ by case or spaces.", rich_help_panel=_PANEL)
+    ] = False,
+    encoding: terminal.Encoding = None,
+) -> dict[str, Any]:
+    columns = {
+        "label_column": "" if no_labels else label_column,
+        "split_column": split_column,
+        "group_column": group_column,
+    }
+    named = {role: False if name == "" else name for role, name in columns.items()}
+    return named | {"text_column": text_column, "sheet": sheet, "merge_labels": merge_labels, "encoding": encoding}
+
+
+def reads_dataset(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options above. Its `dataset` parameter receives them, with the argument, as a `Source`."""
+    shared, own = (inspect.signature(each).parameters for each in (reading_options, command))
+
+    @wraps(command)
+    def run(dataset: str, **given: Any) -> None:
+        options = reading_options(**{name: given.pop(name) for name in shared})
+        command(dataset=Source(dataset, options), **given)
+
+    parameters = [each.replace(annotation=DatasetName) if name == "dataset" else each for name, each in own.items()]
+    parameters += shared.values()
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run

@@ -1,0 +1,56 @@
+"""`heedmap train`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from heedmap import jobs, workspace
+from heedmap.cli import terminal
+from heedmap.cli.reading import Source, reads_dataset
+from heedmap.cli.terminal import AsJson, Assignments, Device, Overwrite, Seed
+from heedmap.core.errors import listing
+from heedmap.models import FAMILIES, model_class
+from heedmap.training import train_on_corpus
+
+
+@reads_dataset
+def train(
+    dataset: Source,
+    model: Annotated[str, typer.Option(help=f"The family: {', '.join(FAMILIES)}.")],
+    name: Annotated[str, typer.Option(help="The name to keep it under.")],
+    assignments: Assignments = None,
+    preset: Annotated[str, typer.Option(help="default, or paper for the paper's settings.")] = "default",
+    test_share: Annotated[float, typer.Option(help="Hold this share out for a test, if no row is marked so.")] = 0,
+    detach: Annotated[bool, typer.Option("--detach", help="Queue it as a job, and return at once.")] = False,
+    seed: Seed = 0,
+    device: Device = "auto",
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model and keep it in the workspace. Rows marked as test only score it."""
+    settings = terminal.parse_assignments(assignments)
+    options: dict[str, Any] = {"preset": settings.pop("preset", preset), "device": settings.pop("device", device)}
+    # Refuse a bad setting or name now, not after the training.
+    model_class(model).settings_type.build(settings, options["preset"])
+    workspace.MODELS.folder_for(name, overwrite=overwrite)
+    options |= settings | {"seed": seed, "test_share": test_share}
+    if detach:
+        job = jobs.train(model, dataset.name, name, overwrite=overwrite, reading=dataset.options, **options)
+        terminal.report(job.to_dict(), f"Queued. Follow it with: heedmap jobs wait {job.id}", as_json)
+        return
+    corpus = dataset.read()
+    with terminal.watching() as progress:
+        trained = train_on_corpus(model, corpus, progress=progress, **options)
+    folder, card = workspace.store(trained, name, overwrite=overwrite), trained.card
+    terminal.note(card.notices)
+    if as_json:
+        terminal.print_json(workspace.stored_model(name).to_dict())
+        return
+    terminal.say(
+        f"Trained {name} on {card.documents:,} texts in {card.seconds:.1f} s ({card.device}). Kept in {folder}"
+    )
+    terminal.say(f"Its {len(trained.classes_):,} classes: {listing(trained.classes_.tolist())}")
+    if card.scores:
+        terminal.say(f"Accuracy on {card.scores['test_documents']:,} test texts: {card.scores['test_accuracy']:.1%}")
+    else:
+        terminal.say("It has no test score: no row is marked as test. --test-share 0.2 holds some out.")

@@ -1,0 +1,1 @@
+"""Models over many texts: scores, mistakes, comparisons and predictions."""

@@ -1,0 +1,107 @@
+"""The slow parts of an evaluation, kept on disk so that a job can work them out and a page can show them."""
+
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from heedmap import datasets, workspace
+from heedmap.core.arrays import Tensors
+from heedmap.core.capabilities import OffersTermWeights
+from heedmap.core.classifier import Model
+from heedmap.core.errors import HeedmapError
+from heedmap.core.progress import Progress, Update
+from heedmap.core.storage import Format, digest
+from heedmap.data.corpus import Corpus
+from heedmap.evaluating import drivers, label_search, neighbours
+from heedmap.evaluating.outputs import Outputs, run_model
+from heedmap.models import model_class
+from heedmap.shelf import home, locked
+
+# Only a cache. Raise the version whenever an analysis would come out differently.
+_FORMAT = Format("analysis", 1)
+_CACHE_BYTES = 2_000_000_000
+_CHARACTERS_A_WORD = 5.5
+_LIME_READINGS = 12  # what a quick LIME costs, in readings of the text
+
+
+@dataclass(frozen=True)
+class Analysis:
+    kind: Literal["outputs", "map", "words", "out-of-fold"]
+    dataset: str
+    model: str | None = None
+    rows: list[int] | None = None
+    most_texts: int | None = None
+
+    @cached_property
+    def key(self) -> str:
+        model = self.model and workspace.stored_model(self.model).revision
+        return digest(_FORMAT.version, self.kind, datasets.revision_of(self.dataset), model, self.rows, self.most_texts)
+
+    @property
+    def folder(self) -> Path:
+        return home() / "cache" / "analyses" / self.key
+
+    def cached(self) -> tuple[Any, Tensors] | None:
+        try:
+            manifest, tensors = _FORMAT.read_tensors(self.folder)
+            os.utime(self.folder)
+        except (HeedmapError, OSError):
+            return None
+        return manifest["result"], tensors
+
+    def seconds(self, corpus: Corpus, device: str) -> float:
+        """A rough guess."""
+        texts = self._texts(corpus)
+        words = round(sum(map(len, texts)) / _CHARACTERS_A_WORD)
+        if self.kind == "map":
+            return min(len(texts), neighbours.MAP_POINTS) / 250
+        if self.model is None:
+            family = model_class(label_search.FAMILY)
+            return label_search.FOLDS * (family.cost(family.settings_type(), len(texts), words, "cpu").training - 1.5)
+        stored = workspace.stored_model(self.model)
+        family = model_class(stored.family)
+        reading = family.cost(stored.settings, len(texts), words, device).reading
+        if self.kind == "outputs":
+            return reading
+        if issubclass(family, OffersTermWeights):
+            return 2 * reading
+        explained = min(self.most_texts or len(texts), len(texts))
+        return explained * (0.02 + _LIME_READINGS * reading / len(texts))
+
+    def run(self, corpus: Corpus, model: Model | None, progress: Progress) -> tuple[Any, Tensors]:
+        folder = self.folder  # named before the work: the model may be replaced meanwhile
+        result, tensors = self._work(corpus, model, progress)
+        with locked("analyses"):
+            shutil.rmtree(folder, ignore_errors=True)
+            _make_room(folder.parent)
+            _FORMAT.write_tensors(folder, {"result": result}, tensors)
+        return result, tensors
+
+    def _texts(self, corpus: Corpus) -> list[str]:
+        return corpus.texts if self.rows is None else [corpus.texts[row] for row in self.rows]
+
+    def _work(self, corpus: Corpus, model: Model | None, progress: Progress) -> tuple[Any, Tensors]:
+        if model is None:
+            return None, label_search.out_of_fold(corpus, progress).tensors()
+        if self.kind == "outputs":
+            return None, run_model(model, self._texts(corpus), progress).tensors()
+        if self.kind == "words":
+            return drivers.class_words(model, self._texts(corpus), self.most_texts, progress=progress), {}
+        scored = Analysis("outputs", self.dataset, self.model, self.rows)
+        outputs = Outputs.restore((scored.cached() or scored.run(corpus, model, progress))[1])
+        progress(Update("Laying out the map"))
+        return None, neighbours.project(outputs.vectors)._asdict()
+
+
+def _make_room(cache: Path) -> None:
+    """Drops what has gone unused for longest."""
+    used = 0
+    with suppress(FileNotFoundError):
+        for folder in sorted(cache.iterdir(), key=lambda folder: -folder.stat().st_mtime):
+            used += sum(path.stat().st_size for path in folder.iterdir())
+            if used > _CACHE_BYTES:
+                shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,117 @@
+"""Two to four models on one corpus."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from heedmap.core.classifier import Model
+from heedmap.core.errors import HeedmapError
+from heedmap.core.metrics import holm, mcnemar, plain
+from heedmap.core.progress import Progress, silent
+from heedmap.core.training_set import as_list
+from heedmap.data.corpus import Corpus
+from heedmap.evaluating.evaluation import Evaluation, class_names
+from heedmap.evaluating.outputs import require_model, rows_to_score, run_model, seen_in_training
+
+MOST_MODELS = 4
+SIGNIFICANT = 0.05
+
+
+class PairedTest(NamedTuple):
+    first: str
+    second: str
+    only_first: int  # texts that the first got right and the second wrong
+    only_second: int
+    p_value: float  # McNemar's exact test, with Holm's correction over all the pairs
+
+    @property
+    def verdict(self) -> str:
+        if self.p_value >= SIGNIFICANT:
+            return f"These texts show no clear difference between {self.first} and {self.second}."
+        better, worse = (self.first, self.second)[:: 1 if self.only_first > self.only_second else -1]
+        return f"{better} is more accurate than {worse} on these texts."
+
+    @property
+    def grounds(self) -> str:
+        p_value = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3f}"
+        counts = f"Only {self.first} is right on {self.only_first:,}, and only {self.second} on {self.only_second:,}"
+        return f"{counts} ({p_value})."
+
+
+class Disagreement(NamedTuple):
+    row: int
+    id: str
+    label: str
+    predicted: dict[str, str]  # by model
+    confidence: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    evaluations: list[Evaluation]  # of the same rows
+
+    @cached_property
+    def tests(self) -> list[PairedTest]:
+        pairs = list(combinations(self.evaluations, 2))
+        wins = [(int((a.right & ~b.right).sum()), int((b.right & ~a.right).sum())) for a, b in pairs]
+        p_values = holm([mcnemar(*each) for each in wins])
+        return [PairedTest(a.model, b.model, *won, p) for (a, b), won, p in zip(pairs, wins, p_values, strict=True)]
+
+    @cached_property
+    def disagreements(self) -> list[Disagreement]:
+        """First those on which every model is sure."""
+        answers = np.array([np.array(each.classes, object)[each.answers] for each in self.evaluations])
+        places = np.flatnonzero((answers != answers[0]).any(axis=0))
+        least_sure = np.min([each.confidence[places] for each in self.evaluations], axis=0)
+        found = []
+        for place in places[np.argsort(-least_sure, kind="stable")].tolist():
+            cases = {each.model: each.case(place) for each in self.evaluations}
+            row, row_id, label, *_ = next(iter(cases.values()))
+            predicted = {name: case.predicted for name, case in cases.items()}
+            found.append(
+                Disagreement(row, row_id, label, predicted, {name: case.confidence for name, case in cases.items()})
+            )
+        return found
+
+    @property
+    def notices(self) -> list[str]:
+        return list(dict.fromkeys(notice for each in self.evaluations for notice in each.notices))
+
+    def to_dict(self) -> dict[str, Any]:
+        scores = [
+            {"model": each.model, "accuracy": each.accuracy, "macro_f1": each.macro_f1, "trained_on": each.trained_on}
+            for each in self.evaluations
+        ]
+        tests = [test._asdict() | {"verdict": test.verdict} for test in self.tests]
+        about = {"dataset": self.evaluations[0].corpus.name, "texts": len(self.evaluations[0].rows), "tests": tests}
+        return about | {"scores": plain(scores), "disagreements": plain(self.disagreements), "notices": self.notices}
+
+
+def models_to_compare(models: Iterable[Model]) -> list[Model]:
+    chosen = list(map(require_model, as_list(models, "models")))
+    if not 2 <= len(chosen) <= MOST_MODELS:
+        raise HeedmapError(f"A comparison takes 2 to {MOST_MODELS} models, not {len(chosen)}.")
+    if len({model.name for model in chosen}) < len(chosen):
+        raise HeedmapError("Two of the models have the same name. Give different models, or set each one's .name.")
+    return chosen
+
+
+def compare(
+    models: Iterable[Model], corpus: Corpus, part: str = "held-out", *, progress: Progress = silent
+) -> Comparison:
+    """Score all on the same rows: the corpus's test rows, or else those that none of them saw."""
+    chosen = models_to_compare(models)
+    names = [class_names(model, corpus) for model in chosen]
+    seen = [seen_in_training(model, corpus) for model in chosen]
+    rows = rows_to_score(corpus, seen, part)
+    texts = [corpus.texts[row] for row in rows]
+    return Comparison(
+        [
+            Evaluation(model.name, classes, corpus, rows, run_model(model, texts, progress), known)
+            for model, classes, known in zip(chosen, names, seen, strict=True)
+        ]
+    )

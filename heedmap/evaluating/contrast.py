@@ -1,0 +1,97 @@
+"""Two to four models on one text."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from heedmap.core.arrays import Floats
+from heedmap.core.classifier import Model
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError
+from heedmap.core.explainers import check_method, explain_document, require_words
+from heedmap.core.explanation import Explanation, Finding, Layer, top_word_places
+from heedmap.core.metrics import plain
+from heedmap.core.progress import Progress, silent
+from heedmap.core.reading import Reading
+from heedmap.core.training_set import Label
+from heedmap.evaluating.comparison import models_to_compare
+
+
+class DisputedWord(NamedTuple):
+    word: str
+    start: int
+    end: int
+    shares: dict[str, float]  # by model
+
+
+@dataclass(frozen=True)
+class Contrast:
+    explanations: list[Explanation]  # of one class by one method, a model each
+
+    @cached_property
+    def _shares(self) -> Floats:
+        """(models, words). Models weigh on different scales, so each one's weights are scaled to a total size of 1."""
+        weights = np.array([each.layer.words for each in self.explanations])
+        return np.asarray(weights / np.maximum(np.abs(weights).sum(axis=1, keepdims=True), 1e-30))
+
+    @cached_property
+    def difference(self) -> Explanation:
+        """Each word's highest share among the models, less its lowest."""
+        first, gaps = self.explanations[0], np.ptp(self._shares, axis=0)
+        meaning = "Gap between the models in a word's share of all the weight"
+        layer, nothing = Layer(meaning, False, gaps, first.document.sum_by_sentence(gaps)), np.zeros(len(gaps), bool)
+        return replace(
+            first,
+            title="Where they differ",
+            method="difference",
+            reading=Reading(nothing, nothing),
+            finding=Finding({"gap": layer}),
+            layer_name="gap",
+        )
+
+    def disputed_words(self, count: int = 10) -> list[DisputedWord]:
+        document, names = self.difference.document, [each.model for each in self.explanations]
+        return [
+            DisputedWord(
+                document.text[start:end], start, end, dict(zip(names, self._shares[:, place].tolist(), strict=True))
+            )
+            for place in top_word_places(document, self.difference.layer, count)
+            for start, end in [document.word_spans[place].tolist()]
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "explanations": [each.to_dict() for each in self.explanations],
+            "difference": self.difference.layer.words.tolist(),
+            "disputed_words": plain(self.disputed_words()),
+        }
+
+
+def compare_on_text(
+    models: Iterable[Model],
+    text: str,
+    method: str = "lime",
+    label: Label | None = None,
+    seed: int = 0,
+    *,
+    progress: Progress = silent,
+) -> Contrast:
+    """Explains one class with every model: by default the shared class that the first finds likeliest."""
+    chosen, document = models_to_compare(models), require_words(Document(text))
+    for model in chosen:
+        check_method(model, method)
+    if label is None:
+        shared, first = shared_classes([model.classes_.tolist() for model in chosen]), chosen[0]
+        probabilities = first.probabilities([document])[0]
+        label = max(shared, key=lambda each: probabilities[first.class_index(each)])
+    return Contrast([explain_document(model, document, method, label, seed, progress=progress) for model in chosen])
+
+
+def shared_classes(classes: list[list[Label]]) -> list[str]:
+    shared = sorted(set.intersection(*({str(label) for label in each} for each in classes)))
+    if not shared:
+        raise HeedmapError("These models have no class in common. Choose models that were trained on the same labels.")
+    return shared

@@ -1,0 +1,72 @@
+"""The words that drive each class over a whole dataset."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from heedmap.core.arrays import Floats
+from heedmap.core.capabilities import OffersTermWeights
+from heedmap.core.classifier import Model
+from heedmap.core.document import Document
+from heedmap.core.explainers import explain_document
+from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.target import Target
+from heedmap.core.training_set import as_list
+from heedmap.evaluating.outputs import require_model
+
+LIME_TEXTS = 200
+QUICK_SAMPLES = 300  # a text; the noise averages out over the texts
+_WORDS_A_CLASS = 15
+
+
+class Driver(NamedTuple):
+    word: str
+    weight: float  # what it adds to the class, on average over the texts predicted as that class
+    texts: int
+
+
+class ClassWords(NamedTuple):
+    method: str  # "exact" or "lime"
+    texts: int  # explained
+    words: dict[str, list[Driver]]
+
+
+def class_words(
+    model: Model, texts: Sequence[str], most_texts: int | None = LIME_TEXTS, *, progress: Progress = silent
+) -> ClassWords:
+    """Explains each text's prediction and adds up by word: exactly where the model is linear in its words, and
+    else by LIME, on a random `most_texts` of them (None is all).
+    """
+    exact, texts = isinstance(require_model(model), OffersTermWeights), as_list(texts, "texts")
+    rows = np.random.default_rng(0).permutation(len(texts))[: None if exact else most_texts].tolist()
+    sums: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    holding: dict[int, Counter[str]] = defaultdict(Counter)
+    sizes: Counter[int] = Counter()
+    for done, row in enumerate(rows):
+        progress(Update("Explaining the texts", done, len(rows)))
+        document = Document(texts[row])
+        if document.tokens:
+            predicted = int(model.logits([document])[0].argmax())
+            terms = list(dict.fromkeys(document.tokens))
+            by_term = np.bincount(document.term_of_word, _weights(model, document, predicted))
+            for term, weight in zip(terms, by_term.tolist(), strict=True):
+                sums[predicted][term] += weight
+            holding[predicted].update(terms)
+            sizes[predicted] += 1
+    words = {
+        str(model.classes_[label]): [
+            Driver(word, total / sizes[label], holding[label][word])
+            for word, total in sorted(sums[label].items(), key=lambda each: -each[1])[:_WORDS_A_CLASS]
+            if total > 0
+        ]
+        for label in sorted(sums)
+    }
+    return ClassWords("exact" if exact else "lime", sizes.total(), words)
+
+
+def _weights(model: Model, document: Document, predicted: int) -> Floats:
+    if isinstance(model, OffersTermWeights):
+        return model.term_weights(document, Target(predicted)).contributions / document.term_counts
+    return explain_document(model, document, "lime", model.classes_[predicted], samples=QUICK_SAMPLES).layer.words

@@ -1,0 +1,215 @@
+"""How well a model labels a corpus, and where it fails."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Mask
+from heedmap.core.classifier import Model
+from heedmap.core.errors import HeedmapError, listing
+from heedmap.core.metrics import Estimate, macro_f1, plain, share_interval
+from heedmap.core.progress import Progress, silent
+from heedmap.data.corpus import Corpus
+from heedmap.datasets import require_corpus
+from heedmap.evaluating.outputs import Outputs, require_model, rows_to_score, run_model, seen_in_training
+
+_CONFIDENCE_BINS, _LENGTH_BINS, _FEWEST_A_BIN = 10, 5, 10
+_FEW_TEXTS = 30
+
+
+class ClassScores(NamedTuple):
+    label: str
+    texts: int
+    precision: float | None  # None if it was never predicted
+    recall: float | None  # None if no text has it
+    f1: float | None
+
+
+class Bin(NamedTuple):
+    """The texts whose confidence, or length, lies from `low` to `high`."""
+
+    low: float
+    high: float
+    texts: int
+    confidence: float
+    accuracy: Estimate
+
+
+class Case(NamedTuple):
+    row: int  # in the whole corpus
+    id: str
+    label: str
+    predicted: str
+    confidence: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    model: str
+    model_classes: list[str]
+    corpus: Corpus  # the whole of it
+    rows: list[int]  # those scored; the arrays run in step with them
+    outputs: Outputs
+    seen: Mask | None  # for the whole corpus: was the model trained on this text?
+
+    def __repr__(self) -> str:
+        return f"<Evaluation of {self.model} on {len(self.rows):,} texts: {self.accuracy.as_percent()}>"
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """The model's, then any other labels of the texts."""
+        return [*self.model_classes, *sorted({self.corpus.labels[row] for row in self.rows} - {*self.model_classes})]
+
+    @cached_property
+    def truths(self) -> Ints:
+        place = {label: number for number, label in enumerate(self.classes)}
+        return np.array([place[self.corpus.labels[row]] for row in self.rows])
+
+    @cached_property
+    def answers(self) -> Ints:
+        return np.asarray(self.outputs.probabilities.argmax(axis=1))
+
+    @cached_property
+    def confidence(self) -> Floats:
+        return np.asarray(self.outputs.probabilities.max(axis=1))
+
+    @cached_property
+    def right(self) -> Mask:
+        return np.asarray(self.truths == self.answers)
+
+    @property
+    def accuracy(self) -> Estimate:
+        return share_interval(int(self.right.sum()), len(self.rows))
+
+    @cached_property
+    def macro_f1(self) -> Estimate:
+        return macro_f1(self.confusion)
+
+    @cached_property
+    def confusion(self) -> Ints:
+        """A row for each true class, and a column for each predicted one."""
+        size = len(self.classes)
+        return np.bincount(self.truths * size + self.answers, minlength=size * size).reshape(size, size)
+
+    @property
+    def per_class(self) -> list[ClassScores]:
+        def ratio(part: int, whole: int) -> float | None:
+            return part / whole if whole else None
+
+        counts = np.stack([self.confusion.diagonal(), self.confusion.sum(axis=1), self.confusion.sum(axis=0)], axis=1)
+        return [
+            ClassScores(label, texts, ratio(hits, answered), ratio(hits, texts), ratio(2 * hits, texts + answered))
+            for label, (hits, texts, answered) in zip(self.classes, counts.tolist(), strict=True)
+        ]
+
+    @property
+    def calibration(self) -> list[Bin]:
+        return self._bins(self.confidence, np.linspace(0, 1, _CONFIDENCE_BINS + 1)[1:-1])
+
+    @property
+    def calibration_error(self) -> float:
+        """The mean gap between confidence and accuracy, over ten equal steps of confidence."""
+        return sum(each.texts * abs(each.confidence - each.accuracy.mean) for each in self.calibration) / len(self.rows)
+
+    @property
+    def by_length(self) -> list[Bin]:
+        """In up to five parts of equal size, by words."""
+        words, parts = self.outputs.words[:, 0], int(np.clip(len(self.rows) // _FEWEST_A_BIN, 1, _LENGTH_BINS))
+        return self._bins(words, np.quantile(words, np.linspace(0, 1, parts + 1)[1:-1]))
+
+    def cases(self, places: Ints) -> list[Case]:
+        """Those scored at these places, the most confident first."""
+        return list(map(self.case, places[np.argsort(-self.confidence[places], kind="stable")].tolist()))
+
+    def case(self, place: int) -> Case:
+        row, predicted = self.rows[place], self.classes[self.answers[place]]
+        return Case(row, self.corpus.ids[row], self.corpus.labels[row], predicted, float(self.confidence[place]))
+
+    def in_cell(self, label: str | None, predicted: str | None) -> list[Case]:
+        """The texts in one cell of the confusion matrix. None stands for any other class."""
+        names = np.array(self.classes, object)
+        chosen = ~self.right if None in (label, predicted) else np.ones(len(self.rows), bool)
+        for wanted, numbers in ((label, self.truths), (predicted, self.answers)):
+            if wanted is not None:
+                chosen &= names[numbers] == str(wanted)
+        return self.cases(np.flatnonzero(chosen))
+
+    @property
+    def mistakes(self) -> list[Case]:
+        return self.in_cell(None, None)
+
+    @cached_property
+    def label_errors(self) -> list[Case]:
+        """Mistakes where the label, not the model, is the likelier culprit; the least believable label first.
+
+        After confident learning (Northcutt, Jiang and Chuang, 2021): the model is surer of another class than it is of
+        a quarter of the texts that carry that class. Their bar, the mean, would pass over half of the wrong labels.
+        """
+        probabilities, known = self.outputs.probabilities, self.truths < len(self.model_classes)
+        own = np.where(known, probabilities[np.arange(len(known)), np.where(known, self.truths, 0)], 0)
+        bar = np.ones(len(self.classes))
+        for label in np.unique(self.truths):
+            bar[label] = max(np.quantile(own[self.truths == label], 0.25), 0.5)
+        doubted = np.flatnonzero(known & ~self.right & (self.confidence >= bar[self.answers]))
+        return list(map(self.case, doubted[np.argsort((own - self.confidence)[doubted], kind="stable")].tolist()))
+
+    @property
+    def trained_on(self) -> int | None:
+        """How many of the scored texts the model saw in training."""
+        return None if self.seen is None else int(self.seen[self.rows].sum())
+
+    @property
+    def notices(self) -> list[str]:
+        texts, (words, unread, unknown) = len(self.rows), self.outputs.words.sum(axis=0).tolist()
+        foreign = self.classes[len(self.model_classes) :]
+        said = {
+            f"{self.model} was trained on {self.trained_on or 0:,} of these {texts:,} texts, "
+            "which flatters its score.": self.trained_on,
+            f"{self.model} does not record its training texts, so it may have seen these.": self.seen is None,
+            f"{self.model} has no class {listing(foreign)}, so those texts count as mistakes.": foreign,
+            f"{self.model} never read {unread:,} of the {words:,} words.": unread,
+            f"Most words are unknown to {self.model}. Is this the right dataset for it?": 2 * unknown > words - unread,
+            f"With so few texts ({texts:,}), the scores are very uncertain.": texts < _FEW_TEXTS,
+        }
+        return [notice for notice, applies in said.items() if applies]
+
+    def to_dict(self) -> dict[str, Any]:
+        names = "accuracy macro_f1 classes per_class calibration calibration_error by_length mistakes label_errors"
+        about = {"model": self.model, "dataset": self.corpus.name, "texts": len(self.rows)}
+        about |= {"trained_on": self.trained_on, "confusion": self.confusion.tolist(), "notices": self.notices}
+        return about | {name: plain(getattr(self, name)) for name in names.split()}
+
+    def _bins(self, values: Floats | Ints, edges: Floats) -> list[Bin]:
+        numbers = np.searchsorted(edges, values)
+        return [
+            Bin(
+                values[within].min().item(),
+                values[within].max().item(),
+                int(within.sum()),
+                float(self.confidence[within].mean()),
+                share_interval(int(self.right[within].sum()), int(within.sum())),
+            )
+            for within in (numbers == number for number in np.unique(numbers))
+        ]
+
+
+def class_names(model: Model, corpus: Corpus) -> list[str]:
+    """The model's classes as text, if it can be scored on the corpus at all."""
+    require_corpus(corpus).require_labels("scoring a model")
+    names = [str(label) for label in require_model(model).classes_]
+    if set(names).isdisjoint(corpus.labels):
+        raise HeedmapError(
+            f"No label of {corpus.name} ({listing(corpus.classes[:5])}) is a class of {model.name} "
+            f"({listing(names[:5])}). Choose a dataset with the model's classes."
+        )
+    return names
+
+
+def evaluate(model: Model, corpus: Corpus, part: str = "held-out", *, progress: Progress = silent) -> Evaluation:
+    """Score the corpus's test rows, or else those that the model never saw. `part="all"` scores every row."""
+    names, seen = class_names(model, corpus), seen_in_training(model, corpus)
+    rows = rows_to_score(corpus, [seen], part)
+    outputs = run_model(model, [corpus.texts[row] for row in rows], progress)
+    return Evaluation(model.name, names, corpus, rows, outputs, seen)

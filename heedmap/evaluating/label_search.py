@@ -1,0 +1,43 @@
+"""Looking for wrong labels in every row, training rows included."""
+
+import numpy as np
+
+from heedmap.core.errors import HeedmapError
+from heedmap.core.folds import assign_folds, tie_rows
+from heedmap.core.progress import Progress, Update, silent
+from heedmap.data.corpus import Corpus
+from heedmap.datasets import require_corpus
+from heedmap.evaluating.evaluation import Case, Evaluation
+from heedmap.evaluating.outputs import Outputs, run_model
+from heedmap.training import train
+
+FOLDS = 5
+FAMILY = "tfidf"
+
+
+def out_of_fold(corpus: Corpus, progress: Progress) -> Outputs:
+    """Each row's probabilities from a model that saw neither it nor its copies. These models are thrown away."""
+    require_corpus(corpus).require_labels("a search for wrong labels")
+    classes = corpus.classes
+    targets = np.searchsorted(np.array(classes, object), np.array(corpus.labels, object))
+    assigned = assign_folds(targets, tie_rows(corpus.texts, corpus.groups), FOLDS, seed=0)
+    probabilities, words = np.zeros((len(corpus), len(classes))), np.zeros((len(corpus), 3), np.int64)
+    for fold in np.unique(assigned).tolist():
+        progress(Update("Cross-validating", fold, FOLDS))
+        held, rest = (np.flatnonzero((assigned == fold) == side) for side in (True, False))
+        training = corpus.select(rest.tolist())
+        if len(training.classes) < 2:
+            raise HeedmapError(f"{corpus.name} has too few different texts to cross-validate. Add more of each class.")
+        model = train(FAMILY, training.texts, training.labels, groups=training.groups)
+        outputs = run_model(model, corpus.select(held.tolist()).texts, silent)
+        probabilities[np.ix_(held, np.unique(targets[rest]))], words[held] = outputs.probabilities, outputs.words
+    return Outputs(probabilities, words)
+
+
+def doubted_labels(corpus: Corpus, outputs: Outputs) -> list[Case]:
+    return Evaluation(FAMILY, corpus.classes, corpus, list(range(len(corpus))), outputs, None).label_errors
+
+
+def find_label_errors(corpus: Corpus, *, progress: Progress = silent) -> list[Case]:
+    """The rows whose label a cross-validated TF-IDF model confidently disputes, the least believable first."""
+    return doubted_labels(corpus, out_of_fold(corpus, progress))

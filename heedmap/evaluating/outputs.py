@@ -1,0 +1,103 @@
+"""Running a model over a corpus in bounded memory, and knowing which of the texts it was trained on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Mask, Tensors
+from heedmap.core.classifier import Classifier, Model
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError, unknown_name
+from heedmap.core.predictor import softmax
+from heedmap.core.progress import Progress, Update
+from heedmap.core.training_set import fingerprint, text_hashes
+from heedmap.data.corpus import Corpus
+
+PARTS = ("held-out", "all")
+_TEXTS_AT_ONCE, _CHARACTERS_AT_ONCE = 500, 200_000
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """One row a text."""
+
+    probabilities: Floats
+    words: Ints  # (texts, 3): all, those never read, and those unknown
+    vectors: Any = None  # a numpy array, or a scipy one where they are sparse
+
+    def tensors(self) -> Tensors:
+        tensors: Tensors = {"probabilities": self.probabilities, "words": self.words}
+        if not hasattr(self.vectors, "indptr"):
+            return tensors if self.vectors is None else tensors | {"vectors": self.vectors}
+        return tensors | {
+            part: np.asarray(getattr(self.vectors, part)) for part in ("data", "indices", "indptr", "shape")
+        }
+
+    @classmethod
+    def restore(cls, tensors: Tensors) -> "Outputs":
+        from scipy.sparse import csr_matrix
+
+        vectors = tensors.get("vectors")
+        if "indptr" in tensors:
+            vectors = csr_matrix((tensors["data"], tensors["indices"], tensors["indptr"]), tuple(tensors["shape"]))
+        return cls(tensors["probabilities"], tensors["words"], vectors)
+
+
+def require_model(model: object) -> Model:
+    if not isinstance(model, Classifier):
+        raise HeedmapError(
+            f"Expected a model, not {type(model).__name__}. Pass one from heedmap.load or heedmap.train."
+        )
+    return model
+
+
+def batches(texts: Sequence[str], stage: str, progress: Progress) -> Iterator[list[Document]]:
+    batch: list[Document] = []
+    characters = 0
+    progress(Update(stage, 0, len(texts) or 1))
+    for done, text in enumerate(texts, 1):
+        batch.append(Document(text))
+        characters += len(text)
+        if len(batch) == _TEXTS_AT_ONCE or characters >= _CHARACTERS_AT_ONCE or done == len(texts):
+            yield batch
+            progress(Update(stage, done, len(texts)))
+            batch, characters = [], 0
+
+
+def run_model(model: Model, texts: Sequence[str], progress: Progress) -> Outputs:
+    from scipy.sparse import issparse, vstack
+
+    logits, vectors, words = [], [], []
+    for documents in batches(texts, f"Reading the texts with {model.name}", progress):
+        found = model.outputs(documents)
+        logits.append(found[0])
+        vectors.append(found[1].astype(np.float32))
+        readings = map(model.reading, documents)
+        words += [(len(each.unread), each.unread.sum(), each.unknown.sum()) for each in readings]
+    stacked = vstack(vectors, "csr") if issparse(vectors[0]) else np.concatenate(vectors)
+    return Outputs(softmax(np.concatenate(logits)), np.array(words, np.int64), stacked)
+
+
+def seen_in_training(model: Model, corpus: Corpus) -> Mask | None:
+    """A flag a row; None if the model does not record what it was trained on."""
+    known = model.trained_on
+    if known is None:
+        training = corpus.training_part()
+        if fingerprint(training.texts, training.labels) != model.card.fingerprint:
+            return None
+        known = text_hashes(training.texts)
+    return np.isin(text_hashes(corpus.texts), known)
+
+
+def rows_to_score(corpus: Corpus, seen: Sequence[Mask | None], part: str) -> list[int]:
+    """`held-out` is the test rows; failing those, the rows that none of the models saw; failing those, all."""
+    if part not in PARTS:
+        raise unknown_name("part", part, PARTS)
+    test = np.array([split == "test" for split in corpus.splits])
+    unseen = ~np.any([np.zeros(len(corpus), bool), *(each for each in seen if each is not None)], axis=0)
+    rows = next(
+        (np.flatnonzero(each) for each in (test, unseen) if part != "all" and each.any()), np.arange(len(corpus))
+    )
+    return rows.tolist()

@@ -1,0 +1,117 @@
+"""Labelling every row of a file, each with the sentence that speaks most for its label."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from heedmap.core.classifier import Model
+from heedmap.core.document import Document
+from heedmap.core.explainers import check_method, explain_document, methods_of
+from heedmap.core.export import rows_as_csv
+from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.training_set import Label
+from heedmap.data.sources import read_table
+from heedmap.data.table import ReadOptions, Table, as_text
+from heedmap.data.tabulating import settled_columns, texts_of
+from heedmap.datasets import is_named, read_corpus
+from heedmap.evaluating.drivers import QUICK_SAMPLES
+from heedmap.evaluating.outputs import batches, require_model
+
+NO_EVIDENCE = "none"
+_ADDED = ("predicted_label", "confidence", "evidence", "note")
+
+
+class Prediction(NamedTuple):
+    label: Label | None  # None for a row without words
+    confidence: float | None
+    evidence: str
+    note: str
+
+
+@dataclass(frozen=True, repr=False)
+class PredictedTable:
+    table: Table
+    predictions: list[Prediction]  # one a row of the table
+    notices: list[str]
+
+    def to_csv(self) -> str:
+        """The file's own columns, then the predictions. No cell can run as a formula."""
+        rows = (
+            [*map(as_text, cells), as_text(label), "" if confidence is None else round(confidence, 4), *said]
+            for cells, (label, confidence, *said) in zip(self.table.rows, self.predictions, strict=True)
+        )
+        return rows_as_csv(chain([self._header()], rows))
+
+    def to_dicts(self) -> list[dict[str, Any]]:
+        header, rows = self._header(), zip(self.table.rows, self.predictions, strict=True)
+        return [dict(zip(header, [*map(as_text, cells), *found], strict=True)) for cells, found in rows]
+
+    def _header(self) -> list[str]:
+        """A file that was predicted before, or repeats a name, keeps all its columns."""
+        names: list[str] = []
+        for name in (*self.table.header, *_ADDED):
+            while name in names:
+                name += "_2"
+            names.append(name)
+        return names
+
+
+def evidence_method(kind: type[Model]) -> str:
+    """Exact weights where there are any. Attention would be quicker than LIME, but is less faithful."""
+    return "tfidf" if "tfidf" in methods_of(kind) else "lime"
+
+
+def predict_file(
+    model: Model,
+    source: str | os.PathLike[str],
+    evidence: str | None = None,
+    *,
+    text_column: str | Sequence[str] | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    progress: Progress = silent,
+) -> PredictedTable:
+    """Every row of a table, folder, archive or stored dataset. `evidence` is a method, or "none"."""
+    method = evidence or evidence_method(type(require_model(model)))
+    if method != NO_EVIDENCE:
+        check_method(model, method)
+    names = (text_column,) if isinstance(text_column, str) else tuple(text_column or ())
+    options = ReadOptions(names, False, False, False, encoding, sheet)
+    table = _stored_table(str(source)) if is_named(source) else read_table(Path(source).expanduser(), options, progress)
+    columns = settled_columns(table, options)
+    texts, classes = texts_of(table, columns), model.classes_.tolist()
+    predictions: list[Prediction] = []
+    for documents in batches(texts, "", silent):
+        for document, row in zip(documents, model.probabilities(documents), strict=True):
+            progress(Update("Labelling the rows", len(predictions), len(texts)))
+            if document.tokens:
+                label, note = classes[row.argmax()], " ".join(model.reading(document).notices())
+                predictions.append(Prediction(label, float(row.max()), _evidence(model, document, method, label), note))
+            else:
+                predictions.append(Prediction(None, None, "", "No words to read."))
+    skipped = table.left_out + Counter(table.passed_over)
+    notices = [*table.warnings, *columns.guesses, *(f"Not in the result, {why}: {n:,}." for why, n in skipped.items())]
+    if noted := sum(bool(each.note) for each in predictions):
+        notices.append(f"Rows with a caution in the note column: {noted:,}.")
+    return PredictedTable(table, predictions, notices)
+
+
+def _stored_table(name: str) -> Table:
+    corpus = read_corpus(name)
+    columns = {"id": corpus.ids, "text": corpus.texts} | ({"label": corpus.labels} if corpus.classes else {})
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    return Table(name, list(columns), rows, list(range(1, len(rows) + 1)), "row")
+
+
+def _evidence(model: Model, document: Document, method: str, label: Label) -> str:
+    if method == NO_EVIDENCE:
+        return ""
+    if len(document.sentence_lengths) == 1:
+        return document.text.strip()
+    found = explain_document(model, document, method, label, samples=QUICK_SAMPLES)
+    best = int(found.layer.sentences.argmax())
+    return found.sentences[best].text if found.layer.sentences[best] > 0 else ""

@@ -1,0 +1,87 @@
+"""Asking for work. What can be refused is refused here, before a process starts."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from heedmap import datasets
+from heedmap.core.classifier import check_seed
+from heedmap.core.devices import choose_device
+from heedmap.core.errors import HeedmapError
+from heedmap.data.corpus import check_test_share
+from heedmap.data.sources import stem_of
+from heedmap.evaluating.analyses import Analysis
+from heedmap.jobs.queue import QUICK, TRAINING, submit
+from heedmap.jobs.record import Job
+from heedmap.models import model_class
+from heedmap.workspace import MODELS
+
+TEST_SHARE = 0.2
+
+
+def train(
+    model: str,
+    dataset: str | os.PathLike[str],
+    name: str | None = None,
+    seed: int = 0,
+    *,
+    device: str = "auto",
+    preset: str = "default",
+    test_share: float = TEST_SHARE,
+    overwrite: bool = False,
+    reading: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Job:
+    """Queue a training. `dataset` and `reading` go to `read_corpus`; `job.result["model"]` is the name."""
+    chosen = asdict(model_class(model).settings_type.build(settings, preset))
+    choose_device(device, can_use_gpu=False)
+    if datasets.is_named(dataset):
+        source = title = str(dataset)
+    elif (path := Path(dataset).expanduser()).exists():
+        source, title = str(path.absolute()), stem_of(path)
+    else:
+        raise HeedmapError(f"There is no file, folder or dataset {dataset}. Check it with: heedmap datasets")
+
+    def claim_name(job: Job, active: list[Job]) -> None:
+        claimed = frozenset(each.result["model"] for each in active if each.kind == "train")
+        if name in claimed:
+            raise HeedmapError(f"Another job is training a model named {name}. Choose another name.")
+        job.result["model"] = MODELS.free_name(f"{title[:40]}-{model}", claimed) if name is None else name
+        MODELS.folder_for(job.result["model"], overwrite=overwrite)
+        job.result["dataset"], job.title = title, f"Train {job.result['model']}"
+
+    options = {"seed": check_seed(seed), "device": device, "test_share": check_test_share(test_share), **chosen}
+    order = {"family": model, "dataset": source, "reading": dict(reading or {}), "options": options}
+    return submit("train", "", TRAINING, order | {"name": name, "overwrite": overwrite}, prepare=claim_name)
+
+
+def analyse(analysis: Analysis, title: str) -> Job:
+    return submit("analyse", title, QUICK, {"analysis": asdict(analysis), "key": analysis.key})
+
+
+def predict(model: str, file: str, content: bytes | None, options: dict[str, Any]) -> Job:
+    """Of an uploaded file, or of the stored dataset `file` if there is no content."""
+    files = {} if content is None else {(file := Path(file).name): content}
+    order = {"model": model, "file": file, "upload": _digests(files), "options": options}
+    return submit("predict", f"Predict {file} with {model}", QUICK, order, files)
+
+
+def fetch(name: str, files: Mapping[str, bytes] | None = None) -> Job:
+    """A corpus of the catalogue: downloaded, or from uploaded copies of the publisher's files."""
+    datasets.DATASETS.folder_for(name)
+    files = {Path(file).name: content for file, content in (files or {}).items()}
+    return submit(
+        "fetch",
+        f"Get {name}",
+        QUICK,
+        {"name": name, "upload": _digests(files)},
+        files,
+        lambda job, _: job.result.update(dataset=name),
+    )
+
+
+def _digests(files: Mapping[str, bytes]) -> list[str]:
+    return [hashlib.sha256(content).hexdigest() for content in files.values()]

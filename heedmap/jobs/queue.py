@@ -1,0 +1,140 @@
+"""Starting, watching and stopping jobs. Each is a process of its own, which outlives the one that started it."""
+
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from heedmap.core.errors import HeedmapError, unknown_name
+from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.storage import digest
+from heedmap.jobs.record import Job, job_ids, jobs_folder, read_job
+from heedmap.shelf import home, locked
+
+TRAINING, QUICK = "training", "quick"  # the lanes: a page's small job does not wait for a night's training
+_POLL = 0.1  # seconds
+_QUICK_KEPT = 20
+_DETACHED = getattr(subprocess, "DETACHED_PROCESS", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+
+
+def all_jobs() -> list[Job]:
+    """The newest first."""
+    found = []
+    for each in job_ids():
+        with suppress(HeedmapError):  # removed just now; `get` names the fault of a damaged one
+            found.append(read_job(each))
+    return sorted(found, key=lambda job: (job.queued, job.id), reverse=True)
+
+
+def get(id: str) -> Job:
+    if id not in (ids := job_ids()):
+        raise unknown_name("job", id, ids) if ids else HeedmapError(f"There is no job {id!r}, nor any other.")
+    return read_job(id)
+
+
+def submit(
+    kind: str,
+    title: str,
+    lane: str,
+    order: dict[str, Any],
+    files: Mapping[str, bytes] | None = None,
+    prepare: Callable[[Job, list[Job]], None] | None = None,
+) -> Job:
+    """The same order as an unfinished job's gives that job. `prepare` sees the new job and all unfinished ones."""
+    key = digest(kind, order, str(Path.cwd()))
+    with locked("jobs"):
+        jobs = all_jobs()
+        active = [job for job in jobs if job.active]
+        if twin := next((job for job in active if job.key == key), None):
+            return twin
+        job = Job(secrets.token_hex(4), kind, title, lane, key, str(Path.cwd()))
+        if prepare:
+            prepare(job, active)
+        for old in [each for each in jobs if each.lane == QUICK and not each.active][_QUICK_KEPT:]:
+            _remove(old)
+        try:
+            job.folder.mkdir(parents=True)
+            job.save_order(order)
+            for name, content in (files or {}).items():
+                (job.folder / "input").mkdir(exist_ok=True)
+                (job.folder / "input" / name).write_bytes(content)
+            _start(job)
+        except OSError:
+            _remove(job)
+            raise
+    return job
+
+
+def resume(id: str) -> Job:
+    """Queue an interrupted, cancelled or failed job again. A training goes on from its last epoch."""
+    with locked("jobs"):
+        job = get(id)
+        if job.status == "done":
+            raise HeedmapError(f"The job {id} is done. There is nothing to resume.")
+        if not job.active:
+            job.cancel_file.unlink(missing_ok=True)
+            _start(job)
+    return job
+
+
+def cancel(id: str) -> Job:
+    """Stop a job, and wait a moment for it to end. It can be resumed."""
+    with locked("jobs"):
+        job = get(id)
+        if job.active:
+            job.cancel_file.touch()
+    return wait(id, timeout=5)
+
+
+def remove(id: str) -> None:
+    """Forget a job that has ended, with its log and checkpoint. A model that it trained stays."""
+    with locked("jobs"):
+        job = get(id)
+        if job.active:
+            raise HeedmapError(f"The job {id} is still {job.status}. Cancel it first.")
+        _remove(job)
+
+
+def wait(id: str, timeout: float | None = None, progress: Progress = silent) -> Job:
+    """The job once it has ended, or as it stands after `timeout` seconds."""
+    started, epochs = time.monotonic(), 0
+    while True:
+        job = get(id)
+        for epoch, scores in enumerate(job.history[epochs:], epochs + 1):
+            progress(Update(f"Epoch {epoch}", 1, 1, scores))
+        epochs = len(job.history)
+        if not job.active or (timeout is not None and time.monotonic() - started > timeout):
+            return job
+        progress(Update(job.stage or "Waiting for its turn", job.done, job.total))
+        time.sleep(_POLL)
+
+
+def _remove(job: Job) -> None:
+    job.forget()
+    shutil.rmtree(job.folder, ignore_errors=True)
+
+
+def _start(job: Job) -> None:
+    job.status, job.queued, job.pid, job.error, job.stage = "queued", time.time(), None, "", ""
+    job.save()
+    # The worker must import this very Heedmap, installed or not, and nothing from the folder that it runs in.
+    paths = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    with job.log_file.open("ab") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-u", "-m", "heedmap.jobs.worker", job.id],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd=job.directory if Path(job.directory).is_dir() else jobs_folder(),
+            env=os.environ | {"HEEDMAP_HOME": str(home()), "PYTHONPATH": os.pathsep.join(paths)},
+            start_new_session=True,
+            creationflags=_DETACHED,
+        )
+    threading.Thread(target=process.wait, daemon=True).start()  # or it would linger as a zombie

@@ -1,0 +1,112 @@
+"""The process of one job: `python -m heedmap.jobs.worker ID`."""
+
+import os
+import sys
+import threading
+import time
+import traceback
+from contextlib import suppress
+from typing import NoReturn
+
+from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.progress import Update, scores_line
+from heedmap.jobs.queue import TRAINING, all_jobs
+from heedmap.jobs.record import Job, Status, read_state
+from heedmap.jobs.tasks import TASKS
+from heedmap.shelf import locked
+
+_BEAT = 0.25  # seconds between looks at the queue, the cancel file and the progress
+_ESTIMATE_AFTER = 1.0
+
+
+class Worker:
+    def __init__(self, job: Job) -> None:
+        self.job = job
+        self.ending = threading.RLock()  # held while the result is stored: a cancel then comes too late
+        self.stage_started = time.monotonic()
+
+    def run(self) -> NoReturn:
+        job = self.job
+        job.pid = os.getpid()
+        job.save()
+        threading.Thread(target=self._beat, daemon=True).start()
+        # Under the lock, so that a job that was submitted earlier is sure to be listed.
+        while self._must_wait():
+            time.sleep(2 * _BEAT)
+        if job.lane == TRAINING and hasattr(os, "nice"):
+            os.nice(5)  # the pages come first
+        job.status, job.history = "running", []
+        self.report(Update("Starting"))
+        try:
+            finish = TASKS[job.kind](job, job.order(), self.report)
+            with self.ending:
+                job.result |= finish()
+                self._end("done")
+        except HeedmapError as error:
+            self._end("failed", str(error))
+        except MemoryError:
+            self._end("failed", "It ran out of memory. Use fewer texts, a smaller model or a smaller batch_size.")
+        except Exception as error:
+            traceback.print_exc()
+            self._end("failed", f"{type(error).__name__}: {first_line(error)}. The job's log has the details.")
+
+    def report(self, update: Update) -> None:
+        job, now = self.job, time.monotonic()
+        if update.scores:
+            job.history = [*job.history, dict(update.scores)]
+            _log(f"{update.stage}: {scores_line(update.scores)}")
+        if update.stage != job.stage:
+            self.stage_started = now
+            if not update.scores:
+                _log(update.stage)
+            if not update.rounds_left:
+                job.most_seconds_left = None
+            job.stage_seconds_left = None
+        job.stage, job.done, job.total = update.stage, update.done, update.total
+        if update.done and (now - self.stage_started > _ESTIMATE_AFTER or update.rounds_left):
+            whole = (now - self.stage_started) * update.total / update.done
+            job.stage_seconds_left = whole * (1 - update.done / update.total)
+            job.most_seconds_left = job.stage_seconds_left + whole * update.rounds_left if update.rounds_left else None
+
+    def _must_wait(self) -> bool:
+        with locked("jobs"):
+            ahead = (job for job in all_jobs() if job.active and job.lane == self.job.lane)
+            return any((job.queued, job.id) < (self.job.queued, self.job.id) for job in ahead)
+
+    def _beat(self) -> None:
+        last = time.monotonic()
+        while True:
+            with self.ending:
+                if self.job.cancel_file.exists() or not self.job.folder.exists():
+                    self._end("cancelled")
+                if self.job.status == "running":
+                    self.job.seconds += time.monotonic() - last
+                    with suppress(OSError):  # a full disk may be freed before the result is due
+                        self.job.save()
+            last = time.monotonic()
+            time.sleep(_BEAT)
+
+    def _end(self, status: Status, error: str = "") -> NoReturn:
+        with self.ending:
+            self.job.status, self.job.error = status, error
+            _log(f"{status.capitalize()}. {error}")
+            with suppress(OSError):  # it then shows as interrupted, which is true enough
+                self.job.save()
+            os._exit(0)  # at once, even from inside a library's long call
+
+
+def _log(line: str) -> None:
+    with suppress(OSError):
+        print(time.strftime("%H:%M:%S"), ascii(line)[1:-1] if not line.isprintable() else line)
+
+
+def main(id: str) -> None:
+    life = read_state(id).life()
+    with life:
+        job = read_state(id)
+        if job.status == "queued":
+            Worker(job).run()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,138 @@
+"""The Compare page: two to four models on one document, or on a dataset."""
+
+import json
+from functools import partial
+
+import streamlit as st
+
+from heedmap.core.explainers import METHODS, explain_document, methods_of
+from heedmap.core.wording import percent
+from heedmap.evaluating.comparison import MOST_MODELS, Comparison, Disagreement
+from heedmap.evaluating.contrast import Contrast, shared_classes
+from heedmap.models import model_class
+from heedmap.pages.widgets import what_if
+from heedmap.pages.widgets.analysing import evaluations, pick_part
+from heedmap.pages.widgets.charts import interval_chart, probability_chart
+from heedmap.pages.widgets.choices import Panel
+from heedmap.pages.widgets.dataset_picker import pick_dataset
+from heedmap.pages.widgets.document_input import document_input
+from heedmap.pages.widgets.document_list import ON_DATASET, ON_DOCUMENT, document_list
+from heedmap.pages.widgets.heatmap import Heading, heatmap
+from heedmap.pages.widgets.model_picker import available_models, companions, loaded
+from heedmap.pages.widgets.progress import working
+from heedmap.pages.widgets.session import open_tab, pick, recall
+from heedmap.pages.widgets.text import heading, literal, warn
+from heedmap.workspace import StoredModel
+
+
+def show() -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        models = _pick_models()
+        view = open_tab([ON_DOCUMENT, ON_DATASET], "compare_view")
+    if len(models) < 2:
+        st.info("Choose at least two models. To get a second one, train it on the Train page.")
+    elif view == ON_DOCUMENT:
+        _on_document(models)
+    else:
+        _on_dataset(models)
+
+
+def _pick_models() -> list[StoredModel]:
+    """At first, and after another is chosen elsewhere: the current model and those trained on the same texts."""
+    models, state = available_models(), st.session_state
+    current = models.get(state.get("model", ""), next(iter(models.values())))
+    chosen = [name for name in state.get("compared", []) if name in models]
+    if state.get("compared_follows") != current.name and current.name not in chosen:
+        chosen = [current.name, *companions(current, models)][:MOST_MODELS]
+    state.update(compared=chosen, compared_follows=current.name)
+    names = st.multiselect("Models", list(models), max_selections=MOST_MODELS, key="compared", persist_state="session")
+    return [models[name] for name in names]
+
+
+def _on_document(models: list[StoredModel]) -> None:
+    classes = shared_classes([each.classes for each in models])
+    methods = [name for name in METHODS if all(name in methods_of(model_class(each.family)) for each in models)]
+    source, question = st.columns([3, 2], gap="large", vertical_alignment="bottom")
+    with source:
+        text = document_input()
+    with question.container(horizontal=True):
+        method = pick(
+            "Method",
+            methods,
+            "compare_method",
+            "lime",
+            format_func=lambda name: METHODS[name].title.format(family="Own"),
+        )
+        label = st.selectbox(
+            "Class to explain",
+            classes,
+            None,
+            placeholder="The first model's answer",
+            key=f"label{hash(tuple(classes))}",
+            persist_state="session",
+        )
+    if not text or text.isspace():
+        st.info("There is no text yet. Paste or upload a document, or pick an example.")
+        return
+    history = what_if.History.of(text)
+    draft, first = history.current, loaded(models[0])
+    label = label or max(classes, key=lambda each: draft.unstruck.probabilities(models[0])[first.class_index(each)])
+    for column, model in zip(st.columns(len(models), gap="medium"), models, strict=True):
+        with column:
+            now, before = draft.probabilities(model), history.original.probabilities(model)
+            st.markdown(f"**{literal(f'{model.name} predicts {model.classes[now.argmax()]} ({percent(now.max())})')}**")
+            probability_chart(model.classes, now, before if history.changed else None, f"probabilities/{model.name}")
+    with st.container(), working("Explaining") as progress:
+        explanations = [
+            recall(
+                "contrasted",
+                (draft.document.text, each.name, each.revision, method, label),
+                partial(explain_document, loaded(each), draft.document, method, label, progress=progress),
+                most=2 * MOST_MODELS,
+            )
+            for each in models
+        ]
+    with st.container():
+        warn(f"{each.model}: {notice}" for each in explanations for notice in each.reading.notices())
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption("Click a word to remove it, and see every model's answer move.")
+        st.button("Reset", disabled=not history.changed, on_click=history.reset)
+    panels = [
+        (Panel(model, method).heading._replace(title=model.name), found)
+        for model, found in zip(models, explanations, strict=True)
+    ]
+    difference = Contrast(explanations).difference
+    gap = Heading("difference", difference.title, "all", "The words that the models weigh most differently")
+    heatmap(draft.document, [*panels, (gap, difference)], draft.removed, history.strike)
+
+
+def _on_dataset(models: list[StoredModel]) -> None:
+    with st.container(horizontal=True):
+        dataset, part = pick_dataset(models[0]), pick_part()
+    if not (scored := evaluations(models, dataset, part)):
+        return
+    comparison = Comparison(scored)
+    warn(comparison.notices)
+    scores, listed = st.columns([2, 3], gap="large")
+    with scores:
+        heading(f"Scores on {len(scored[0].rows):,} texts")
+        interval_chart({each.model: each.accuracy for each in scored}, "Accuracy", ".0%")
+        st.dataframe(
+            [
+                {"Model": each.model, "Accuracy": each.accuracy.as_percent(), "Macro F1": each.macro_f1.as_percent()}
+                for each in scored
+            ]
+        )
+        for test in comparison.tests:
+            st.markdown(f"**{literal(test.verdict)}** {literal(test.grounds)}")
+        st.caption("McNemar's exact test on the same texts, corrected for the number of pairs by Holm's method.")
+        st.download_button(
+            "Download (JSON)", lambda: json.dumps(comparison.to_dict()), "comparison.json", on_click="ignore"
+        )
+    with listed:
+        heading(f"Texts on which they disagree: {len(comparison.disagreements):,}")
+        document_list(comparison.disagreements, scored[0].corpus, _describe, "disagreements", {"model": models[0].name})
+
+
+def _describe(case: Disagreement) -> str:
+    return "; ".join([f"Labelled {case.label}", *(f"{model} says {label}" for model, label in case.predicted.items())])

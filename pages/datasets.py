@@ -1,0 +1,108 @@
+"""The Datasets page: add a file, look over what is stored, or get one of the papers' corpora."""
+
+from pathlib import Path
+
+import streamlit as st
+
+from heedmap import datasets, jobs
+from heedmap.core.training_set import MAX_CLASSES
+from heedmap.data import limits
+from heedmap.data.catalogue import CATALOGUE
+from heedmap.data.sources import EXAMPLE_CORPUS, stem_of
+from heedmap.data.tabulating import to_corpus
+from heedmap.jobs import orders
+from heedmap.pages.widgets.dataset_picker import health_of, pick_dataset
+from heedmap.pages.widgets.document_input import showing_row
+from heedmap.pages.widgets.health import show_health
+from heedmap.pages.widgets.job_view import watch_one
+from heedmap.pages.widgets.managing import rename_and_delete
+from heedmap.pages.widgets.progress import working
+from heedmap.pages.widgets.session import link, open_tab, pick, recall, rerun_with
+from heedmap.pages.widgets.table_input import table_input
+from heedmap.pages.widgets.text import literal, showing_errors, warn
+from heedmap.pages.widgets.uploads import DATASET_SUFFIXES, keep_upload
+
+_ADD, _STORED, _CATALOGUE = "Add a dataset", "Your datasets", "The papers' corpora"
+
+
+def show() -> None:
+    st.subheader("Datasets", anchor=False)
+    views = {_ADD: _add, _STORED: _stored, _CATALOGUE: _catalogue}
+    views[open_tab(list(views), "datasets_view", _STORED if datasets.DATASETS.folders() else _ADD)]()
+
+
+def _add() -> None:
+    folder = st.toggle("Upload a folder instead of a file", key="as_folder", persist_state="session")
+    key = "folder" if folder else "table"
+    upload = keep_upload(key, "Your dataset", None if folder else DATASET_SUFFIXES, folder=folder)
+    if upload is None:
+        st.info(
+            "Upload a spreadsheet or another table with one text a row, or a folder, zip or tar with one folder of "
+            f"documents for each class. The limits are {limits.MAX_BYTES // 10**6:,} MB (packed or unpacked), "
+            f"{limits.MAX_ROWS:,} rows, {limits.MAX_FILES:,} files and {MAX_CLASSES:,} classes."
+        )
+        return
+    if (read := table_input(upload, key, ("label", "split", "group"))) is None:
+        return
+    table, options = read
+    stem, scope = stem_of(Path(upload.name)), (upload.id, options)
+    corpus = recall("corpus", scope, lambda: to_corpus(table, stem, options), most=1)
+    alike = corpus.alike_labels()
+    merge = bool(alike) and st.checkbox(
+        "Merge the labels that differ only by case or spaces", key="merge", persist_state="session"
+    )
+    corpus = corpus.with_merged_labels() if merge else corpus
+    warn(corpus.warnings)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = st.text_input(
+            "Name", placeholder=datasets.DATASETS.free_name(stem), key=f"name/{hash(upload.id)}", width=300
+        )
+        save = st.button("Save dataset", type="primary")
+    outcome = st.container()
+    with working("Health report") as progress:
+        health = recall("health", (*scope, merge), lambda: datasets.inspect(corpus, progress=progress))
+    if save:
+        with outcome, showing_errors(), st.spinner("Saving"):
+            name = datasets.store_dataset(corpus, name.strip() or None, health=health)
+            done: dict[str, object] = {f"{key}_upload": None, f"{key}_table": {}, "corpus": {}}  # frees their memory
+            rerun_with(done | {"dataset": name, "datasets_view": _STORED, "toast": f"Saved {name}."})
+    show_health(health)
+
+
+def _stored() -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = pick_dataset()
+        actions = st.container(horizontal=True, width="content")
+        if name != EXAMPLE_CORPUS:
+            rename_and_delete(datasets.DATASETS, name)
+    health = health_of(name)
+    with actions:
+        link("Train on it", "train", {}, "to_train", type="primary", disabled=not health.classes)
+        link("Read its texts", "explain", showing_row(name, 0), "to_explain")
+    if name == EXAMPLE_CORPUS:
+        st.caption("Built in: passages of State of the Union addresses, labelled by era.")
+    elif credit := datasets.stored_dataset(name).credit:
+        st.caption(literal(credit))
+    if not health.classes:
+        st.info("It has no labels. A model can give it some, under Predict a file on the Evaluate page.")
+    show_health(health)
+
+
+def _catalogue() -> None:
+    name = pick("Corpus", list(CATALOGUE), "catalogue", format_func=lambda each: f"{each}: {CATALOGUE[each].about}")
+    entry = CATALOGUE[name]
+    st.markdown(literal(f"{entry.rows:,} rows. By {entry.credit}. {entry.terms}"))
+    if name in datasets.DATASETS.folders():
+        st.success("It is among your datasets.")
+        link("Open it", "datasets", {"dataset": name, "datasets_view": _STORED}, "to_stored")
+        return
+    st.caption(literal(f"Published at {' and '.join(each.url for each in entry.downloads)}"))
+    files = " and ".join(each.file for each in entry.downloads)
+    copies = st.file_uploader(
+        literal(f"Or use your own copy of {files}"), accept_multiple_files=True, key=f"copy/{name}"
+    )
+    if st.button("Import my copy" if copies else "Download", type="primary"):
+        orders.fetch(name, {each.name: each.getvalue() for each in copies})
+    latest = next((job for job in jobs.all_jobs() if job.kind == "fetch" and job.result.get("dataset") == name), None)
+    if latest and latest.status != "done":
+        watch_one(latest)

@@ -1,0 +1,187 @@
+"""The Evaluate page: how good a model is, where it fails, and what it goes by."""
+
+import json
+from collections.abc import Callable
+
+import streamlit as st
+
+from heedmap.core.export import rows_as_csv
+from heedmap.core.wording import encodable
+from heedmap.evaluating import drivers, label_search, neighbours
+from heedmap.evaluating.analyses import Analysis
+from heedmap.evaluating.evaluation import Case, Evaluation
+from heedmap.evaluating.outputs import Outputs
+from heedmap.pages.widgets import score_charts
+from heedmap.pages.widgets.analysing import evaluations, pick_part, result_of
+from heedmap.pages.widgets.charts import bar_chart
+from heedmap.pages.widgets.dataset_picker import corpus_of, pick_dataset
+from heedmap.pages.widgets.document_input import document_input, showing_row
+from heedmap.pages.widgets.document_list import describe_case, document_list
+from heedmap.pages.widgets.model_picker import available_models, loaded, pick_model
+from heedmap.pages.widgets.predicting import predict_a_file
+from heedmap.pages.widgets.session import go_to, open_tab
+from heedmap.pages.widgets.text import heading, warn
+from heedmap.workspace import StoredModel
+
+_CLASSES_A_PAGE = 6
+_NEIGHBOURS = 6
+
+
+def show() -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = pick_model(available_models())
+        dataset, part = pick_dataset(model), pick_part()
+    scored: dict[str, Callable[[Evaluation], None]] = {
+        "Scores and mistakes": _mistakes,
+        "Classes, confidence, length": _breakdown,
+        "Driving words": _words,
+        "Map": _map,
+    }
+    others = {"Label errors": _label_errors, "Nearest texts": _nearest, "Predict a file": predict_a_file}
+    view = open_tab([*scored, *others], "evaluate_view")
+    if view in others:
+        others[view](model, dataset)
+    elif found := evaluations([model], dataset, part):
+        warn(found[0].notices)
+        scored[view](found[0])
+
+
+def _mistakes(found: Evaluation) -> None:
+    matrix, listed = st.columns([2, 3], gap="large")
+    keys = [f"{role}/{hash(tuple(found.classes))}" for role in ("labelled", "predicted")]
+    with matrix:
+        with st.container(horizontal=True):
+            for title, score in {"Accuracy": found.accuracy, "Macro F1": found.macro_f1}.items():
+                with st.container(gap=None):
+                    st.metric(title, f"{score.mean:.1%}")
+                    st.caption(f"95% interval: {score.low:.1%} to {score.high:.1%}")
+        score_charts.confusion_chart(found, lambda *cell: st.session_state.update(zip(keys, cell, strict=True)))
+        st.caption(f"{len(found.rows):,} texts. Click a cell to list its own.")
+        st.download_button(
+            "Download the scores (JSON)", lambda: json.dumps(found.to_dict()), "evaluation.json", on_click="ignore"
+        )
+    with listed:
+        with st.container(horizontal=True):
+            label, predicted = (
+                st.selectbox(
+                    title, found.classes, None, placeholder="Any other class", key=key, persist_state="session"
+                )
+                for title, key in zip(("Labelled", "Predicted"), keys, strict=True)
+            )
+        cases = found.in_cell(label, predicted)
+        kind = "Right answers" if label is not None and label == predicted else "Mistakes"
+        heading(f"{kind}: {len(cases):,}" + ", the most confident first" * (len(cases) > 1))
+        document_list(cases, found.corpus, describe_case, f"cell/{hash((label, predicted))}")
+
+
+def _breakdown(found: Evaluation) -> None:
+    share = st.column_config.NumberColumn(format="percent")
+    st.dataframe(
+        [
+            dict(zip(("Class", "Texts", "Precision", "Recall", "F1"), (encodable(each.label), *each[1:]), strict=True))
+            for each in found.per_class
+        ],
+        column_config=dict.fromkeys(("Precision", "Recall", "F1"), share),
+        placeholder="none to judge by",
+    )
+    calibration, length = st.columns(2, gap="large")
+    with calibration:
+        heading("Can its confidence be trusted?")
+        st.caption(f"It is off by {found.calibration_error:.1%} on average. Below the dashed line, it is too sure.")
+        score_charts.calibration_chart(found.calibration)
+    with length:
+        heading("Does length matter?")
+        st.caption("The texts in groups of equal size, from the shortest to the longest.")
+        score_charts.length_chart(found.by_length)
+
+
+def _words(found: Evaluation) -> None:
+    every = st.session_state.get("explain_all", False)
+    analysis = Analysis("words", found.corpus.name, found.model, found.rows, None if every else drivers.LIME_TEXTS)
+    intro = st.container(horizontal=True, vertical_alignment="center")
+    result = result_of(analysis, f"Find the words that drive {found.model}")
+    if every or (result and result[0][0] == "lime" and len(found.rows) > drivers.LIME_TEXTS):
+        intro.toggle(f"Use all {len(found.rows):,} texts", key="explain_all", persist_state="session")
+    if not result:
+        return
+    method, texts, words = result[0]
+    how = "The weights are exact" if method == "exact" else "The weights are LIME's"
+    intro.caption(
+        f"What each word adds to a class, on average over the texts predicted as it. {how}, over {texts:,} texts."
+    )
+    charts, pages = st.container(), -(-len(words) // _CLASSES_A_PAGE)
+    page = st.pagination(pages) if pages > 1 else 1
+    for number, label in enumerate(list(words)[(page - 1) * _CLASSES_A_PAGE : page * _CLASSES_A_PAGE]):
+        if number % 3 == 0:
+            columns = charts.columns(3, gap="medium")
+        with columns[number % 3]:
+            heading(label)
+            weights = {word: weight for word, weight, _ in words[label]}
+            bar_chart(weights, f"words/{number}", "Weight", "The words that drive the class")
+
+
+def _map(found: Evaluation) -> None:
+    colouring = st.radio(
+        "Colour by", ["Label", "Right or wrong"], horizontal=True, key="colouring", persist_state="session"
+    )
+    if result := result_of(
+        Analysis("map", found.corpus.name, found.model, found.rows), f"Map the texts of {found.corpus.name}"
+    ):
+        places, points = result[1]["places"], result[1]["points"]
+        sample = f"A random {len(places):,} of {len(found.rows):,} texts. " * (len(places) < len(found.rows))
+        st.caption(
+            f"{sample}Near points look alike to the model; the gaps between clusters mean little. "
+            "Click one to explain it."
+        )
+        score_charts.map_chart(
+            found,
+            places,
+            points,
+            colouring == "Label",
+            lambda row: go_to("explain", showing_row(found.corpus.name, row)),
+        )
+
+
+def _label_errors(model: StoredModel, dataset: str) -> None:
+    corpus = corpus_of(dataset)
+    corpus.require_labels("a search for wrong labels")
+    st.caption(
+        "Every row, training rows too, is judged by a TF-IDF model that never saw it. It confidently disputes these "
+        "labels, the least believable first. It can be wrong: read them before you change them."
+    )
+    if not (result := result_of(Analysis("out-of-fold", dataset), f"Check the labels of {dataset}")):
+        return
+    cases = label_search.doubted_labels(corpus, Outputs.restore(result[1]))
+    heading(f"Likely label errors: {len(cases):,} of {len(corpus):,}")
+    document_list(cases, corpus, describe_case, "doubted")
+
+    rows = [[*Case._fields[1:], "text"], *([*case[1:], corpus.texts[case.row]] for case in cases)]
+    if cases:
+        st.download_button(
+            "Download the list (CSV)",
+            lambda: rows_as_csv(rows).encode("utf-8-sig"),
+            "label-errors.csv",
+            "text/csv",
+            on_click="ignore",
+        )
+
+
+def _nearest(model: StoredModel, dataset: str) -> None:
+    corpus = corpus_of(dataset)
+    rows = neighbours.training_rows(loaded(model), corpus)
+    asked, listed = st.columns([2, 3], gap="large")
+    with asked:
+        text = document_input(dataset)
+    with listed:
+        if not text or text.isspace():
+            st.info("Paste or pick a text, to see the training texts that the model finds most like it.")
+        elif result := result_of(
+            Analysis("outputs", dataset, model.name, rows), f"Read the training texts of {model.name}"
+        ):
+            found = neighbours.nearest_among(
+                loaded(model), text, corpus, rows, Outputs.restore(result[1]).vectors, _NEIGHBOURS
+            )
+            heading("The nearest training texts" if found else "No training text is like it")
+            document_list(
+                found, corpus, lambda each: f"Labelled {each.label}, similarity {each.similarity:.2f}", "nearest"
+            )

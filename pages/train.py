@@ -1,0 +1,119 @@
+"""The Train page: queue models on a dataset, and watch them learn."""
+
+from dataclasses import asdict
+from typing import Any
+
+import streamlit as st
+
+from heedmap import jobs
+from heedmap.core.devices import DEVICES, choose_device
+from heedmap.core.wording import duration
+from heedmap.data.health import Health
+from heedmap.jobs.orders import TEST_SHARE
+from heedmap.models import FAMILIES, model_class
+from heedmap.pages.widgets.dataset_picker import health_of, pick_dataset
+from heedmap.pages.widgets.job_view import curves, job_line, watch
+from heedmap.pages.widgets.session import pick, rerun_with
+from heedmap.pages.widgets.settings_form import settings_form
+from heedmap.pages.widgets.text import heading, literal, showing_errors, warn
+from heedmap.workspace import MODELS
+
+_ENDED_SHOWN = 8
+
+
+def show() -> None:
+    st.subheader("Train", anchor=False)
+    form, running = st.columns(2, gap="large")
+    with form, showing_errors():
+        _form()
+    with running:
+        if not _training_jobs():
+            st.info("Nothing has been trained yet. Training goes on if you close this tab or stop the dashboard.")
+        watch(_training_jobs, _job)
+
+
+def _form() -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        dataset = pick_dataset()
+        options = _options()
+    health = health_of(dataset)
+    if len(health.classes) < 2:
+        st.info(literal(f"{dataset} has {health.size_line()}. Training needs two classes; see the Datasets page."))
+        return
+    held_out = "" if health.test_texts else f" {options['test_share']:.0%} are held out to test the models."
+    flaws = sum(each.level == "warning" for each in health.findings)
+    st.caption(f"{health.size_line()}.{held_out}" + f" Warnings in its health report: {flaws}." * bool(flaws))
+    families = st.multiselect("Models", list(FAMILIES), ["tfidf"], key="families", persist_state="session")
+    orders = {family: _family(family, dataset, health, options) for family in families}
+    if st.button("Start training", type="primary", disabled=not orders or None in orders.values()):
+        for family, order in orders.items():
+            jobs.train(family, dataset, **options, **(order or {}))
+
+
+def _options() -> dict[str, Any]:
+    with st.popover("Options"):
+        meaning = "Used when no row is marked as test. Every model gets the same texts."
+        share = st.slider(
+            "Percent held out for a test",
+            0,
+            50,
+            round(100 * TEST_SHARE),
+            5,
+            help=meaning,
+            key="test_share",
+            persist_state="session",
+        )
+        seed = st.number_input("Seed", 0, 2**32 - 1, 0, key="seed", persist_state="session")
+        return {"test_share": share / 100, "seed": seed, "device": pick("Device", DEVICES, "device")}
+
+
+def _family(name: str, dataset: str, health: Health, options: dict[str, Any]) -> dict[str, Any] | None:
+    """The model's name and settings, or None if they are at fault."""
+    family = model_class(name)
+    with st.container(border=True), showing_errors():
+        heading(family.title)
+        st.caption(family.summary)
+        settings = settings_form(family.settings_type, name)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            wanted = st.text_input(
+                "Name", placeholder=MODELS.free_name(f"{dataset[:40]}-{name}"), key=f"name/{name}"
+            ).strip()
+            device = choose_device(options["device"], can_use_gpu=family.can_use_gpu)
+            seconds = family.training_seconds(
+                settings, health.texts, health.words["total"], device, _tested(health, options)
+            )
+            st.caption(f"Roughly {duration(seconds)} on the {'CPU' if device == 'cpu' else 'GPU'}")
+        return {"name": wanted or None, **asdict(settings)}
+    return None
+
+
+def _tested(health: Health, options: dict[str, Any]) -> float:
+    return float(health.test_texts / health.texts or options["test_share"])
+
+
+def _training_jobs() -> list[jobs.Job]:
+    """Those under way in the order that they run, then the latest that ended."""
+    found = [job for job in jobs.all_jobs() if job.kind == "train"]
+    return [job for job in found[::-1] if job.active] + [job for job in found if not job.active][:_ENDED_SHOWN]
+
+
+def _job(job: jobs.Job) -> None:
+    with st.container(border=True, key=f"job-{job.id}"):
+        job_line(job)
+        if scores := job.result.get("scores"):
+            st.markdown(f"Accuracy on {scores['test_documents']:,} held-out texts: **{scores['test_accuracy']:.1%}**")
+        warn(job.result.get("notices", []))
+        if job.history:
+            curves(job.history, job.id)
+        with st.container(horizontal=True):
+            if (
+                job.status == "done"
+                and job.result["model"] in MODELS.folders()
+                and st.button("Evaluate", key=f"evaluate/{job.id}", type="primary")
+            ):
+                rerun_with({"model": job.result["model"]}, "evaluate")
+            st.popover("Log").code(job.log() or "Nothing yet.", language=None, wrap_lines=True)
+            if not job.active and st.button("Remove from the list", key=f"remove/{job.id}", type="tertiary"):
+                with showing_errors():
+                    jobs.remove(job.id)
+                    st.rerun()

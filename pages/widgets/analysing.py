@@ -1,0 +1,84 @@
+"""Slow results for a page: worked out on the spot if that is quick, and else by a job that the page watches."""
+
+from typing import Any
+
+import streamlit as st
+
+from heedmap import datasets
+from heedmap.core.arrays import Mask, Tensors
+from heedmap.core.wording import duration
+from heedmap.evaluating.analyses import Analysis
+from heedmap.evaluating.evaluation import Evaluation, class_names
+from heedmap.evaluating.outputs import Outputs, rows_to_score, seen_in_training
+from heedmap.jobs import orders
+from heedmap.pages.widgets.dataset_picker import corpus_of
+from heedmap.pages.widgets.job_view import remember_job, remembered_job, watch_one
+from heedmap.pages.widgets.model_picker import loaded
+from heedmap.pages.widgets.progress import working
+from heedmap.pages.widgets.session import pick
+from heedmap.pages.widgets.text import literal
+from heedmap.workspace import StoredModel, stored_model
+
+INLINE_SECONDS = 8
+_ASK_FIRST_SECONDS = 180
+_PARTS = {"held-out": "Held-out texts", "all": "All texts"}
+
+
+def pick_part() -> str:
+    meaning = "Held-out texts are the rows marked as test, or else those that were not trained on."
+    return pick("Score", list(_PARTS), "part", format_func=_PARTS.get, help=meaning)
+
+
+def result_of(analysis: Analysis, title: str) -> tuple[Any, Tensors] | None:
+    """None while it is not ready; the page then shows why."""
+    with st.container():  # there on every run, so that what follows keeps its place
+        return _result_of(analysis, title)
+
+
+def _result_of(analysis: Analysis, title: str) -> tuple[Any, Tensors] | None:
+    try:
+        return _stored(analysis.key, analysis)
+    except LookupError:
+        corpus, model = corpus_of(analysis.dataset), loaded(stored_model(analysis.model)) if analysis.model else None
+    seconds = analysis.seconds(corpus, model.device if model else "cpu")
+    if seconds < INLINE_SECONDS:
+        with working(title) as progress:
+            return analysis.run(corpus, model, progress)
+    job = remembered_job(analysis.key)
+    if job is None or job.status == "done":  # done, and since dropped from the cache
+        if seconds > _ASK_FIRST_SECONDS and not st.button(
+            literal(f"{title} (roughly {duration(seconds)})"), key=f"start/{analysis.key}", type="primary"
+        ):
+            return None
+        job = remember_job(analysis.key, orders.analyse(analysis, title))
+    watch_one(job)
+    return None
+
+
+def evaluations(models: list[StoredModel], dataset: str, part: str) -> list[Evaluation] | None:
+    """Of the same rows."""
+    corpus, revision = corpus_of(dataset), datasets.revision_of(dataset)
+    names = [class_names(loaded(model), corpus) for model in models]
+    seen = [_seen(model.revision, revision, model, dataset) for model in models]
+    rows = rows_to_score(corpus, seen, part)
+    results = [
+        result_of(Analysis("outputs", dataset, each.name, rows), f"Score {each.name} on {dataset}") for each in models
+    ]
+    found = [
+        Evaluation(model.name, classes, corpus, rows, Outputs.restore(result[1]), known)
+        for model, classes, known, result in zip(models, names, seen, results, strict=True)
+        if result
+    ]
+    return found if len(found) == len(models) else None
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _stored(key: str, _analysis: Analysis) -> tuple[Any, Tensors]:
+    if found := _analysis.cached():
+        return found
+    raise LookupError(key)  # an exception is not cached, as None would be
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _seen(model_revision: str, dataset_revision: str, _model: StoredModel, _dataset: str) -> Mask | None:
+    return seen_in_training(loaded(_model), corpus_of(_dataset))

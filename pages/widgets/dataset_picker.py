@@ -1,0 +1,38 @@
+"""Choosing stored datasets, and reading each once for all browsers."""
+
+import streamlit as st
+
+from heedmap import datasets
+from heedmap.data.corpus import Corpus
+from heedmap.data.health import Health
+from heedmap.data.sources import EXAMPLE_CORPUS
+from heedmap.pages.widgets.session import pick
+from heedmap.workspace import StoredModel
+
+
+def pick_dataset(model: StoredModel | None = None) -> str:
+    """The choice is kept between pages. With a new `model`, it moves to the dataset that trained it."""
+    names = [*datasets.DATASETS.folders(), EXAMPLE_CORPUS]
+    if model and st.session_state.get("dataset_follows") != model.name:
+        st.session_state["dataset_follows"] = model.name
+        if model.card.dataset in names:
+            st.session_state["dataset"] = model.card.dataset
+    return pick("Dataset", names, "dataset")
+
+
+def corpus_of(name: str) -> Corpus:
+    return _read(name, datasets.revision_of(name))
+
+
+def health_of(name: str) -> Health:
+    return _example_health() if name == EXAMPLE_CORPUS else datasets.stored_dataset(name).health
+
+
+@st.cache_resource(max_entries=3, show_spinner="Reading the dataset")
+def _read(name: str, revision: str) -> Corpus:
+    return datasets.read_corpus(name)
+
+
+@st.cache_resource(show_spinner="Checking the dataset")
+def _example_health() -> Health:
+    return datasets.inspect(corpus_of(EXAMPLE_CORPUS))

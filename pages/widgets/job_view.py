@@ -1,0 +1,79 @@
+"""Watching detached jobs."""
+
+from collections.abc import Callable
+
+import plotly.graph_objects as go
+import streamlit as st
+
+from heedmap import jobs
+from heedmap.jobs import Job
+from heedmap.pages.widgets.charts import COLOURS, show_chart
+from heedmap.pages.widgets.text import literal, showing_errors
+
+_REDRAW = 1.0  # seconds
+_COLOURS = {"done": "green", "running": "blue", "queued": "gray", "failed": "red"}
+
+
+def watch(read: Callable[[], list[Job]], draw: Callable[[Job], None]) -> None:
+    """Redraws the jobs while any is unfinished, and the whole page when one starts or ends."""
+    active = {job.id for job in read() if job.active}
+
+    @st.fragment(run_every=_REDRAW if active else None)
+    def redraw() -> None:
+        found = read()
+        if {job.id for job in found if job.active} != active:
+            st.rerun()
+        for job in found:
+            draw(job)
+
+    redraw()
+
+
+def job_line(job: Job) -> None:
+    """Its title, status and progress, with the buttons that stop and restart it."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(
+            f"**{literal(job.title)}** :{_COLOURS.get(job.status, 'orange')}-badge[{job.status}]", width="stretch"
+        )
+        with showing_errors():
+            if job.active and st.button("Cancel", key=f"cancel/{job.id}"):
+                jobs.cancel(job.id)
+                st.rerun()
+            if not job.active and job.status != "done" and st.button("Resume", key=f"resume/{job.id}"):
+                jobs.resume(job.id)
+                st.rerun()
+    if job.active:
+        st.progress(min(job.done / job.total, 1.0), literal(job.summary() or "Starting"))
+    else:
+        (st.error if job.status == "failed" else st.caption)(literal(job.summary()))
+
+
+def remembered_job(key: str) -> Job | None:
+    """The job that this tab started under `key`."""
+    job_id = st.session_state.get("jobs", {}).get(key)
+    return next((job for job in jobs.all_jobs() if job.id == job_id), None) if job_id else None
+
+
+def remember_job(key: str, job: Job) -> Job:
+    st.session_state.setdefault("jobs", {})[key] = job.id
+    return job
+
+
+def watch_one(job: Job) -> None:
+    watch(lambda: [each for each in jobs.all_jobs() if each.id == job.id], job_line)
+
+
+def curves(history: list[dict[str, float]], key: str) -> None:
+    for column, measure in zip(st.columns(2), ("loss", "accuracy"), strict=True):
+        figure = go.Figure()
+        for colour, (title, name) in zip(
+            COLOURS, {"Training": measure, "Validation": f"validation_{measure}"}.items(), strict=False
+        ):
+            if name in history[0]:
+                values = [row[name] for row in history]
+                figure.add_scatter(x=list(range(1, len(values) + 1)), y=values, name=title, line_color=colour)
+        figure.update_xaxes(title="Epoch", dtick=len(history) // 10 + 1)
+        figure.update_yaxes(title=measure.title(), tickformat=".0%" if measure == "accuracy" else None)
+        figure.update_layout(showlegend=True, legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"})
+        with column:
+            show_chart(figure, f"{measure}/{key}", 210, f"The {measure} after each epoch")

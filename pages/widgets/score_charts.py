@@ -1,0 +1,122 @@
+"""The charts of an evaluation."""
+
+from collections.abc import Callable
+
+import numpy as np
+import plotly.graph_objects as go
+import streamlit as st
+
+from heedmap.core.arrays import Floats, Ints
+from heedmap.core.wording import snippet
+from heedmap.evaluating.evaluation import Bin, Evaluation
+from heedmap.pages.widgets.charts import COLOURS, GREY, SHAPES, show_chart
+from heedmap.pages.widgets.text import chart_label
+
+_CLASSES_SHOWN = 25
+_CLASSES_COLOURED = 30  # each of the colours in five shapes
+
+
+def confusion_chart(evaluation: Evaluation, on_click: Callable[[str, str], None]) -> None:
+    counts, classes = evaluation.confusion, evaluation.classes
+    confused = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()
+    shown = np.sort(np.argsort(-confused, kind="stable")[:_CLASSES_SHOWN])
+    shares = (counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))[np.ix_(shown, shown)]
+    # Right is blue and wrong is orange. The root keeps a few mistakes visible.
+    signed = np.sqrt(shares) * (2 * np.eye(len(shown)) - 1)
+    scale = [[0, "rgba(215,100,0,0.75)"], [0.5, "rgba(128,128,128,0.06)"], [1, "rgba(30,125,225,0.65)"]]
+    figure = go.Figure(
+        go.Heatmap(
+            z=signed.tolist(), zmin=-1, zmax=1, colorscale=scale, showscale=False, hoverinfo="skip", xgap=2, ygap=2
+        )
+    )
+    # A heatmap's cells cannot be selected, so an unseen point lies on each.
+    cells = [(y, x, int(truth), int(answer)) for y, truth in enumerate(shown) for x, answer in enumerate(shown)]
+    figure.add_scatter(
+        x=[cell[1] for cell in cells],
+        y=[cell[0] for cell in cells],
+        customdata=[f"{truth},{answer}" for *_, truth, answer in cells],
+        text=[f"{counts[cell[2:]]:,}" if counts[cell[2:]] else "" for cell in cells],
+        hovertext=[
+            chart_label(f"Labelled {classes[truth]}, predicted {classes[answer]}: {counts[truth, answer]:,}")
+            for *_, truth, answer in cells
+        ],
+        hoverinfo="text",
+        mode="markers+text",
+        marker={"opacity": 0, "size": 12},
+        selected={"marker": {"opacity": 0}},
+        unselected={"marker": {"opacity": 0}, "textfont": {"color": _ink()}},
+        textfont={"color": _ink(), "size": 14 if len(shown) < 12 else 9},
+    )
+    ticks = {
+        "tickvals": list(range(len(shown))),
+        "ticktext": [chart_label(snippet(classes[each], 24)) for each in shown],
+    }
+    figure.update_xaxes(title="Predicted", range=[-0.5, len(shown) - 0.5], showgrid=False, zeroline=False, **ticks)
+    figure.update_yaxes(title="Labelled", range=[len(shown) - 0.5, -0.5], showgrid=False, zeroline=False, **ticks)
+    figure.update_layout(hovermode="closest", hoverdistance=-1)
+    show_chart(
+        figure,
+        "confusion",
+        min(200 + 40 * len(shown), 640),
+        "The confusion matrix",
+        lambda cell: on_click(*(classes[int(each)] for each in cell.split(","))),
+    )
+    if len(shown) < len(classes):
+        st.caption(f"The {len(shown)} most confused of {len(classes):,} classes. The lists offer all.")
+
+
+def _ink() -> str:
+    return "#f4f3ef" if st.context.theme.type == "dark" else "#1b1d24"
+
+
+def _accuracy_of(bins: list[Bin], positions: list[float] | list[str]) -> go.Figure:
+    means, lows, highs = np.array([each.accuracy for each in bins]).T
+    errors = {"array": highs - means, "arrayminus": means - lows, "color": GREY}
+    points = go.Scatter(x=positions, y=means, error_y=errors, line_color=COLOURS[0], name="")
+    points.update(hovertext=[f"{each.texts:,} texts" for each in bins], mode="lines+markers")
+    return go.Figure(points).update_yaxes(title="Accuracy, with its 95% interval", tickformat=".0%", range=[0, 1.03])
+
+
+def calibration_chart(bins: list[Bin]) -> None:
+    figure = _accuracy_of(bins, [each.confidence for each in bins])
+    figure.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line={"color": GREY, "dash": "dash"})
+    figure.update_xaxes(title="The model's confidence", tickformat=".0%", range=[0, 1.03])
+    show_chart(figure, "calibration", 330, "Accuracy against confidence")
+
+
+def length_chart(bins: list[Bin]) -> None:
+    figure = _accuracy_of(bins, [f"{each.low:,} to {each.high:,}" for each in bins])
+    show_chart(figure.update_xaxes(title="Words in the text", type="category"), "length", 330, "Accuracy by length")
+
+
+def map_chart(
+    evaluation: Evaluation, places: Ints, points: Floats, by_label: bool, on_click: Callable[[int], None]
+) -> None:
+    """`on_click` gets the row in the corpus."""
+    cases = list(map(evaluation.case, places.tolist()))
+    names = np.array(
+        [case.label if by_label else "Right" if case.label == case.predicted else "Wrong" for case in cases], object
+    )
+    groups, sizes = np.unique(names, return_counts=True)
+    if len(groups) > _CLASSES_COLOURED:
+        names[~np.isin(names, groups[np.argsort(-sizes, kind="stable")[: _CLASSES_COLOURED - 1]])] = "(smaller classes)"
+    figure = go.Figure()
+    for number, name in enumerate(np.unique(names) if by_label else ("Right", "Wrong")):
+        within = np.flatnonzero(names == name)
+        shape = SHAPES[(number + number // len(COLOURS)) % len(SHAPES)]
+        figure.add_scatter(
+            x=points[within, 0].tolist(),
+            y=points[within, 1].tolist(),
+            name=chart_label(snippet(name, 40)),
+            customdata=[str(cases[each].row) for each in within],
+            hovertext=[
+                f"{chart_label(f'Labelled {case.label}, predicted {case.predicted}')}<br>"
+                f"{chart_label(snippet(evaluation.corpus.texts[case.row], 70))}"
+                for case in map(cases.__getitem__, within)
+            ],
+            hoverinfo="text",
+            mode="markers",
+            marker={"color": COLOURS[number % len(COLOURS)], "symbol": shape, "size": 8, "opacity": 0.8},
+        )
+    figure.update_xaxes(visible=False).update_yaxes(visible=False).update_layout(showlegend=True)
+    show_chart(figure, "map", 520, "The texts as points", lambda row: on_click(int(row)))

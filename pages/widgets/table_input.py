@@ -1,0 +1,91 @@
+"""From an upload to a table, and which of its columns is which."""
+
+from dataclasses import replace
+
+import streamlit as st
+
+from heedmap.core.wording import snippet
+from heedmap.data.columns import find_columns
+from heedmap.data.formats.workbook import SheetQuestion
+from heedmap.data.sources import table_suffix
+from heedmap.data.table import ReadOptions, Table, as_text
+from heedmap.pages.widgets.progress import working
+from heedmap.pages.widgets.session import recall
+from heedmap.pages.widgets.text import literal
+from heedmap.pages.widgets.uploads import Upload, encoding_input
+
+_NONE = " (none)"  # headers are stripped, so no column has this name
+_PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 30
+_ROLES = {
+    "label": ("Label", "What the model should learn to say. Without one, the texts can only be predicted."),
+    "split": ("Train or test", "A column that says train or test. Without one, Heedmap holds out a part."),
+    "group": ("Group", "Rows with one value here, such as one customer's, stay on one side of a split."),
+}
+
+
+def table_input(upload: Upload, key: str, roles: tuple[str, ...]) -> tuple[Table, ReadOptions] | None:
+    """None while a question is open. `roles` are the columns wanted besides the text."""
+    scope, suffix = f"{key}/{hash(upload.id)}", table_suffix(upload.name)
+    columns_slot, preview_slot, reading_slot = st.container(), st.container(), st.container(horizontal=True)
+    absent = {f"{role}_column": False for role in _ROLES if role not in roles}
+    options = ReadOptions(**absent)  # type: ignore[arg-type]
+    with reading_slot:
+        if suffix not in (".xlsx", ".xlsm", ".parquet"):
+            options = replace(options, encoding=encoding_input(key))
+        if sheets := st.session_state.get(f"{scope}/sheets"):
+            options = replace(
+                options, sheet=st.selectbox("Sheet", sheets, None, key=f"{scope}/sheet", persist_state="session")
+            )
+            if options.sheet is None:
+                columns_slot.info("This workbook has several sheets. Choose the one to read.")
+                return None
+    try:
+        with working("Please wait") as progress:
+            table = recall(f"{key}_table", (upload.id, options), lambda: upload.table(options, progress), most=1)
+    except SheetQuestion as question:
+        st.session_state[f"{scope}/sheets"] = question.sheets
+        st.rerun()
+    if table.sheets and not sheets:
+        st.session_state.update({f"{scope}/sheets": table.sheets, f"{scope}/sheet": table.sheets[0]})
+        st.rerun()
+    with preview_slot:
+        _preview(table)
+    with columns_slot:
+        chosen = _choose_columns(table, options, f"{scope}/{hash(tuple(table.header))}", roles)
+    return (table, chosen) if chosen else None
+
+
+def _choose_columns(table: Table, options: ReadOptions, scope: str, roles: tuple[str, ...]) -> ReadOptions | None:
+    found, names = find_columns(table, options), list(dict.fromkeys(table.header))
+    named = {role: [table.header[place] for place in places] for role, places in found.places.items()}
+    answers: dict[str, str | None] = {}
+    with st.container(horizontal=True):
+        texts = st.multiselect(
+            "Text",
+            names,
+            named.get("text"),
+            help="Several columns are joined, in this order.",
+            key=f"{scope}/text",
+            persist_state="session",
+        )
+        for role in roles:
+            first = None if role in found.questions else [*names, _NONE].index(named.get(role, [_NONE])[0])
+            title, meaning = _ROLES[role]
+            answers[role] = st.selectbox(
+                title, [*names, _NONE], first, help=meaning, key=f"{scope}/{role}", persist_state="session"
+            )
+    if unanswered := [role for role, answer in {"text": texts, **answers}.items() if not answer]:
+        st.info(f"Which column holds the {' and which the '.join(unanswered)}? It is not clear from the file.")
+        return None
+    if found.guesses:
+        st.caption("These columns were chosen by their content or a likely name. Check them.")
+    columns = {f"{role}_column": answer != _NONE and answer for role, answer in answers.items()}
+    return replace(options, text_column=tuple(texts), **columns)  # type: ignore[arg-type]
+
+
+def _preview(table: Table) -> None:
+    names = [f"{name} ({at + 1})" if table.header.count(name) > 1 else name for at, name in enumerate(table.header)]
+    shown = list(enumerate(map(snippet, names[:_PREVIEW_COLUMNS])))
+    st.dataframe({name: [snippet(as_text(row[at])) for row in table.rows[:_PREVIEW_ROWS]] for at, name in shown})
+    passed = "".join(f" Passed over, {kind}: {count:,}." for kind, count in table.passed_over.items())
+    st.caption(literal(f"The start of {len(table.rows):,} rows and {len(names):,} columns.{passed}"))

@@ -1,0 +1,49 @@
+"""Driving the pages under AppTest."""
+
+import json
+
+from streamlit.testing.v1 import AppTest
+
+
+def run(step):
+    """Runs the app, and fails if the page raised: AppTest itself only records that."""
+    app = step.run()
+    assert not app.exception, app.exception[0].value
+    return app
+
+
+def start(script="from heedmap.pages.navigation import main; main()"):
+    app = AppTest.from_string(script, default_timeout=120)
+    app.session_state["seconds"] = 0
+    return run(app)
+
+
+def panels(app):
+    (component,) = app.get("bidi_component")
+    return {panel["id"]: panel for panel in json.loads(component.proto.json)["panels"]}
+
+
+def shown_text(app):
+    return json.loads(app.get("bidi_component")[0].proto.json)["text"]
+
+
+def said(elements):
+    return " ".join(element.value for element in elements)
+
+
+def labelled(elements, label):
+    return next(element for element in elements if element.label == label)
+
+
+def page(name, **state):
+    app = AppTest.from_string(
+        f"from heedmap.pages.navigation import *; apply_pending(); guarded(PAGES[{name!r}][1])",
+        default_timeout=120,
+    )
+    for key, value in state.items():
+        app.session_state[key] = value
+    return run(app)
+
+
+def click(app, label):
+    return run(labelled(app.button, label).click())
