@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from heedmap.core.arrays import Floats
+from heedmap.core.arrays import Floats, Ints
 from heedmap.core.deletions import Deletions, Units
 from heedmap.core.document import Document
 from heedmap.core.progress import Progress
 from heedmap.core.target import Target
+from heedmap.core.topics import Topics
+from heedmap.core.training_set import Label
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,7 @@ class Attention:
 
     sentences: Floats  # sums to 1
     words: dict[str, WordShares]  # the first is what the model pools with
+    caveats: tuple[str, ...] = ()
 
 
 class OffersAttention(ABC):
@@ -37,6 +41,7 @@ class TermWeights:
 
     weights: Floats  # the term's entry in the document vector
     contributions: Floats  # that entry's part in the class's logit, less the rival's or the mean of the others'
+    entry: str  # what such an entry is called
 
 
 class OffersTermWeights(ABC):
@@ -61,3 +66,26 @@ class OffersFastPerturbation(ABC):
     @abstractmethod
     def logits_after(self, document: Document, deletions: Deletions, progress: Progress) -> Floats:
         """(samples, classes), without reading each sample as a text."""
+
+
+class OffersChunks(ABC):
+    @abstractmethod
+    def chunk_weights(self, document: Document, target: Target) -> tuple[Ints, Floats]:
+        """Each word's chunk (-1 if it is unread), and the log-odds that are lost without each chunk."""
+
+
+class OffersTopics(ABC):
+    @abstractmethod
+    def topics(self) -> Topics: ...
+
+
+class Remembered(NamedTuple):
+    text_hash: int
+    label: Label
+    similarity: float
+
+
+class OffersNeighbours(ABC):
+    @abstractmethod
+    def neighbours(self, document: Document, count: int) -> list[Remembered]:
+        """The training texts whose vectors lie nearest, the nearest first."""

@@ -51,6 +51,7 @@ class Classifier(Predictor, Generic[SettingsT]):
     summary: ClassVar[str]
     settings_type: type[SettingsT]
     can_use_gpu: ClassVar[bool] = False
+    libraries: ClassVar[tuple[str, ...]] = ()  # whose versions its card records
 
     def __init__(self, settings: SettingsT | None = None, *, seed: int = 0, device: str = "auto") -> None:
         self.settings = settings or self.settings_type()
@@ -72,7 +73,7 @@ class Classifier(Predictor, Generic[SettingsT]):
 
     def fit(
         self,
-        texts: Iterable[str],
+        texts: Iterable[str | Document],
         labels: Iterable[Label],
         *,
         groups: Iterable[Hashable | None] | None = None,
@@ -98,7 +99,7 @@ class Classifier(Predictor, Generic[SettingsT]):
         self._classes, self.trained_on = data.classes, np.unique(hashes)
         self.card.created = datetime.now(UTC).isoformat(timespec="seconds")
         self.card.seconds = round(time.perf_counter() - started, 2)
-        for package in ("heedmap", "numpy", "scikit-learn", "sentencex", "torch"):
+        for package in ("heedmap", "numpy", "scikit-learn", "sentencex", *self.libraries):
             with suppress(metadata.PackageNotFoundError):  # a checkout that is not installed has no version
                 self.card.versions[package] = metadata.version(package)
         return self

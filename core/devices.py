@@ -1,22 +1,73 @@
 """Where a model runs."""
 
-from heedmap.core.errors import HeedmapError, unknown_name
+import os
+import platform
+import re
+from contextlib import suppress
+from pathlib import Path
 
-DEVICES = ("auto", "cpu", "cuda")
+from heedmap.core.errors import HeedmapError, unknown_name
+from heedmap.core.wording import file_size
+
+DEVICES = ("auto", "cpu", "cuda", "mps")
 
 
 def choose_device(wanted: str, *, can_use_gpu: bool) -> str:
-    """`cpu` or `cuda`. Asking for CUDA where there is none is an error, whatever the model."""
+    """`auto` is CUDA, else Apple's MPS, else the CPU. Asking for a GPU that is missing is an error for any model."""
     if wanted not in DEVICES:
         raise unknown_name("device", wanted, DEVICES)
     if wanted == "cpu" or (wanted == "auto" and not can_use_gpu):
         return "cpu"
     import torch
 
-    available = torch.cuda.is_available()
-    if wanted == "cuda" and not available:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+    if wanted == "auto":
+        return next(name for name, is_there in present.items() if is_there)
+    if not present[wanted]:
+        kind = wanted.upper()
         raise HeedmapError(
-            f"CUDA was asked for, but torch {torch.__version__} finds no CUDA device. "
-            "Use the device cpu or auto, or install a CUDA build of torch."
+            f"{kind} was asked for, but torch {torch.__version__} finds no {kind} device. "
+            f"Use the device cpu or auto, or install a {kind} build of torch."
         )
-    return "cuda" if available and can_use_gpu else "cpu"
+    return wanted if can_use_gpu else "cpu"
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def describe(device: str) -> str:
+    """Its name and memory."""
+    if device == "cpu":
+        import psutil
+
+        name = platform.processor() or platform.machine()
+        with suppress(OSError, IndexError):
+            name = re.findall(r"model name\s*:\s*(.+)", Path("/proc/cpuinfo").read_text())[0]
+        return f"{name} CPU, {usable_cores()} cores, {file_size(psutil.virtual_memory().total)}"
+    import torch
+
+    if device == "mps":
+        return f"Apple GPU, {file_size(torch.mps.recommended_max_memory())}"
+    card = torch.cuda.get_device_properties()
+    return f"{card.name}, {file_size(card.total_memory)}"
+
+
+def warm_up(device: str) -> None:
+    """Pays for what torch loads on first use, so that a timing does not."""
+    import torch
+
+    layer = torch.nn.GRU(2, 2).to(device)
+    total = layer(torch.ones(2, 1, 2, device=device))[0].sum()
+    total.backward()
+    torch.optim.Adam(layer.parameters()).step()
+    total.item()
+
+
+def take_peak_gpu_bytes() -> int:
+    """The most that tensors have taken of the CUDA device since the last call."""
+    import torch
+
+    peak = torch.cuda.max_memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    return peak

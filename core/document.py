@@ -9,7 +9,7 @@ import numpy as np
 from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.errors import HeedmapError
 from heedmap.core.sentences import find_sentences
-from heedmap.core.words import clean, word_pattern
+from heedmap.core.words import tokens_of, word_pattern
 
 MAX_CHARACTERS = 1_000_000
 
@@ -42,7 +42,7 @@ class Document:
     @cached_property
     def tokens(self) -> list[str]:
         """What a model sees of each word."""
-        return list(map(clean, word_pattern(self.text).findall(self.text)))
+        return tokens_of(self.text)
 
     @cached_property
     def word_spans(self) -> Ints:

@@ -15,6 +15,9 @@ from heedmap.core.training_set import Label
 
 class Predictor(ABC):
     title: ClassVar[str] = "Model"  # of its kind
+    # The default effort, which a model that is slow to run sets lower.
+    lime_samples: ClassVar[int] = 1_000
+    most_gradient_steps: ClassVar[int] = 150
     name: str
 
     @property

@@ -19,6 +19,12 @@ class Reading:
     unknown: Mask
     why_unread: str = ""
     caveats: tuple[str, ...] = ()  # about the model, whatever the text
+    by_design: bool = False  # what is unread holds no content, such as stop words: it is greyed out without a warning
+
+    @property
+    def lost(self) -> int:
+        """Words that went unread for want of room."""
+        return 0 if self.by_design else int(np.count_nonzero(self.unread))
 
     def notices(self) -> list[str]:
         """What a reader of the prediction must be told."""
@@ -26,9 +32,9 @@ class Reading:
         if not words:
             return ["The text has no words, so the prediction says nothing about it."]
         notices = list(self.caveats)
-        if unread:
+        if self.lost:
             notices.append(f"The model never read {unread:,} of the {words:,} words: {self.why_unread}.")
-        if unknown and unknown == words - unread:
+        if unknown == words - unread:
             notices.append("The model knows none of the words, so do not rely on the prediction.")
         elif 2 * unknown > words - unread:
             notices.append(

@@ -48,6 +48,10 @@ class Settings:
         """A corpus other than the training one that these settings draw on. The caller of `fit` reads it."""
         return None
 
+    def lighter(self) -> dict[str, Any]:
+        """Other values that would make a slow training much quicker, if there are any."""
+        return {}
+
 
 def describe_values(spec: Field[Any]) -> str:
     """What a setting accepts, in words."""

@@ -32,3 +32,7 @@ class Target:
         slope[:, self.label] = 1
         slope[:, rivals] = -softmax(logits[:, rivals])
         return slope
+
+    def lead(self, classes: int) -> Floats:
+        """Times the logits, this gives the class's lead over its rival, or over the mean of the others."""
+        return np.asarray(self.slope(np.zeros((1, classes)))[0])

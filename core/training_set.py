@@ -24,8 +24,11 @@ def as_list(values: Iterable[Any], what: str) -> list[Any]:
     return list(values)
 
 
-def as_documents(texts: Iterable[str]) -> list[Document]:
-    return [Document(text, f"Text {number}") for number, text in enumerate(as_list(texts, "texts"), 1)]
+def as_documents(texts: Iterable[str | Document]) -> list[Document]:
+    return [
+        text if isinstance(text, Document) else Document(text, f"Text {number}")
+        for number, text in enumerate(as_list(texts, "texts"), 1)
+    ]
 
 
 def text_hashes(texts: Iterable[str]) -> Ints:
@@ -46,7 +49,7 @@ class TrainingSet:
     @classmethod
     def of(
         cls,
-        texts: Iterable[str],
+        texts: Iterable[str | Document],
         labels: Iterable[Label],
         groups: Iterable[Hashable | None] | None = None,
         external_texts: Iterable[str] | None = None,

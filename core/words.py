@@ -3,8 +3,9 @@
 Stored vocabularies hold these tokens, so a change here is a change of the model format.
 """
 
+import sys
 import unicodedata
-from functools import lru_cache
+from itertools import chain
 
 import regex
 
@@ -31,10 +32,29 @@ def word_pattern(text: str) -> "regex.Pattern[str]":
     return _ASCII_WORD if text.isascii() else WORD
 
 
-@lru_cache(maxsize=200_000)
 def clean(word: str) -> str:
     """Fold case, accents and the possessive, so that "Café's" and "cafe" are one token."""
     if not word.isascii():
         decomposed = unicodedata.normalize("NFKD", word).casefold().replace("\u2019", "'")
         word = unicodedata.normalize("NFC", _ACCENTS.sub("", decomposed))
     return word.lower().removesuffix("'s")
+
+
+class _Tokenised(dict[str, tuple[str, ...]]):
+    """The tokens of each stretch between spaces. Most stretches recur, and a look-up is far quicker than a search."""
+
+    def __missing__(self, stretch: str) -> tuple[str, ...]:
+        tokens = tuple(map(sys.intern, map(clean, word_pattern(stretch).findall(stretch))))
+        if len(self) >= _MOST_REMEMBERED:
+            self.clear()
+        if len(stretch) <= _LONGEST_REMEMBERED:
+            self[stretch] = tokens
+        return tokens
+
+
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 400_000, 40
+_tokenised = _Tokenised()
+
+
+def tokens_of(text: str) -> list[str]:
+    return list(chain.from_iterable(map(_tokenised.__getitem__, text.split())))

@@ -1,6 +1,5 @@
 """The workspace's folder, and a shelf of named things in it that several processes may change at once."""
 
-import os
 import re
 import shutil
 from collections.abc import Callable, Iterator
@@ -9,18 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-import platformdirs
-
 from heedmap.core.errors import HeedmapError, first_line, unknown_name
+from heedmap.core.home import home
 from heedmap.core.storage import Format
 
 T = TypeVar("T")
 MALFORMED = (KeyError, TypeError, ValueError, RuntimeError, AttributeError, IndexError)
 _NAME = re.compile(r"[^\W_](?:[\w.-]{0,58}\w)?")
-
-
-def home() -> Path:
-    return Path(os.environ.get("HEEDMAP_HOME") or platformdirs.user_data_dir("heedmap")).expanduser().absolute()
 
 
 @contextmanager

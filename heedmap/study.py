@@ -101,7 +101,7 @@ def _mismatches(model: Predictor, corpus: Corpus, drawn: Corpus) -> list[str]:
         np.concatenate([each.unread for each in readings]),
         np.concatenate([each.unknown for each in readings]),
     )
-    notices = replace(readings[0], unread=unread, unknown=unknown).notices()
+    notices = replace(max(readings, key=lambda each: each.lost), unread=unread, unknown=unknown).notices()
     if corpus.classes and set(corpus.labels).isdisjoint(map(str, model.classes_)):
         notices.append(f"No label of {corpus.name} is a class of {model.name}. Is this the right dataset for it?")
     return notices

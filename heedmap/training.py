@@ -61,7 +61,7 @@ def train_on_corpus(
     card.notices += corpus.notices()
     if test:
         progress(Update("Scoring the test texts"))
-        predicted = trained.classes_[trained.probabilities(as_documents(test.texts)).argmax(axis=1)]
+        predicted = trained.classes_[trained.outputs(as_documents(test.texts))[0].argmax(axis=1)]
         scores = classification_scores(test.labels, predicted.tolist())
         card.scores = {"test_documents": len(test), **{f"test_{name}": score for name, score in scores.items()}}
         if repeated := len(set(test.texts) & set(training.texts)):

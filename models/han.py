@@ -14,7 +14,6 @@ from heedmap.core.classifier import Classifier, Cost
 from heedmap.core.deletions import Deletions, Units
 from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
-from heedmap.core.folds import FEWEST_HELD_OUT, validation_rows
 from heedmap.core.progress import Progress, Update
 from heedmap.core.reading import Reading, UnreadTextWarning
 from heedmap.core.target import Target
@@ -22,6 +21,7 @@ from heedmap.core.training_set import TrainingSet
 from heedmap.models.han_settings import HanSettings
 from heedmap.models.length_limits import LengthLimits
 from heedmap.models.linear_head import LinearHead, fit_head
+from heedmap.models.validation import divide
 from heedmap.models.vocabulary import UNKNOWN, Vocabulary, document_frequencies
 from heedmap.models.word_vectors import starting_vectors
 
@@ -39,6 +39,7 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
     """All of HAN. HWAN fills in the last four methods, so that the two differ in nothing else."""
 
     can_use_gpu = True
+    libraries = ("torch",)
 
     @classmethod
     def cost(cls, settings: SettingsT, texts: int, words: int, device: str) -> Cost:
@@ -94,7 +95,7 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
         from heedmap.models.hierarchical.training import Part, Trainer
 
         progress(Update("Splitting texts into words"))
-        learning, validating = self._divide(data)
+        learning, validating = divide(data, self.settings.validation_share, self.seed, self.card)
         documents = [data.documents[row] for row in learning]
         self._fit_reading(documents)
         self._fit_features(data.external or documents)
@@ -124,18 +125,6 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
                 margins = self._head.logits(self._network.document_vectors(validation.documents).numpy(force=True))
                 self._head = self._head.calibrated(margins, validation.targets)
 
-    def _divide(self, data: TrainingSet) -> tuple[Ints, Ints]:
-        """The rows to learn from and the rows to validate on."""
-        worded = np.flatnonzero([bool(document.tokens) for document in data.documents])
-        if len(worded) < len(data.documents):
-            self.card.notices.append(f"Texts left out for having no words: {len(data.documents) - len(worded):,}.")
-        share = self.settings.validation_share
-        held = validation_rows(data.targets[worded], data.ties[worded], share, self.seed)
-        if share and held.sum() < FEWEST_HELD_OUT:
-            self.card.notices.append("Too few texts to hold some out, so all epochs ran and nothing is calibrated.")
-            held[:] = False
-        return worded[~held], worded[held]
-
     def _fit_reading(self, documents: list[Document]) -> None:
         self._limits = LengthLimits.fit(self.settings.max_sentences, self.settings.max_words, documents)
         frequencies = document_frequencies(documents)
@@ -156,11 +145,7 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
 
     def _starting_vectors(self, documents: list[Document]) -> Floats:
         source, terms = self.settings.vectors, self._vocabulary.terms
-        vectors, covered = starting_vectors(source, terms, self.settings.vector_size, documents, self.seed)
-        if 0 < covered < len(terms):
-            self.card.notices.append(
-                f"The word vectors cover {covered:,} of {len(terms):,} words; the others started at random."
-            )
+        vectors = starting_vectors(source, terms, self.settings.vector_size, documents, self.seed, self.card)
         return np.vstack([np.zeros_like(vectors[:1]), vectors])  # the first row stands for unknown words
 
     def _build(self, vectors: "Tensor", classes: int) -> "Network":

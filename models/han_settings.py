@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from heedmap.core.errors import HeedmapError
 from heedmap.core.settings import Settings, setting
+from heedmap.models.word_vectors import VECTORS_HELP
 
 Limit = int | Literal["p99"] | None
 
@@ -15,9 +16,7 @@ _PAPER = {"vectors": "glove", "max_sentences": 30, "max_words": 100, "epochs": 1
 @dataclass(frozen=True)
 class HanSettings(Settings):
     epochs: int = setting(20, "The most passes over the training texts.", least=1, basic=True)
-    vectors: str = setting(
-        "minilm", "Word vectors to start from: minilm, glove, word2vec, random, or a file.", basic=True
-    )
+    vectors: str = setting("minilm", VECTORS_HELP, basic=True)
     max_sentences: Limit = setting(None, "Sentences read of each text; p99 is the training percentile.", least=1)
     max_words: Limit = setting(None, "Words read of each sentence; p99 is the training percentile.", least=1)
     head: Literal["softmax", "svm"] = setting("softmax", "What turns the document vector into a class.")

@@ -9,6 +9,7 @@ from heedmap.core.arrays import Floats, Ints, Tensors
 from heedmap.core.card import Card
 from heedmap.core.folds import FEWEST_HELD_OUT, assign_folds, hold_out
 from heedmap.core.progress import Progress, Update
+from heedmap.core.target import Target
 from heedmap.core.training_set import TrainingSet
 
 _CALIBRATION_FOLDS = 3
@@ -23,6 +24,9 @@ class LinearHead:
 
     def logits(self, vectors: Any) -> Floats:
         return np.asarray(vectors @ self.weights + self.bias)
+
+    def lead(self, target: Target) -> Floats:
+        return target.lead(len(self.bias))
 
     def calibrated(self, held_out_logits: Floats, targets: Ints) -> "LinearHead":
         scale = _sharpness(held_out_logits, targets)

@@ -1,110 +1,62 @@
-"""TF-IDF vectors under a calibrated linear SVM."""
+"""Word counts and TF-IDF vectors, each under a calibrated linear SVM."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints, Tensors
-from heedmap.core.capabilities import OffersFastPerturbation, OffersTermWeights, TermWeights
-from heedmap.core.classifier import Classifier, Cost
-from heedmap.core.deletions import Deletions, Units
+from heedmap.core.arrays import Floats, Ints
+from heedmap.core.capabilities import OffersTermWeights, TermWeights
+from heedmap.core.classifier import Cost
+from heedmap.core.deletions import Deletions
 from heedmap.core.document import Document
-from heedmap.core.errors import HeedmapError
-from heedmap.core.progress import Progress, Update
-from heedmap.core.reading import Reading
-from heedmap.core.settings import Settings, setting
+from heedmap.core.progress import Progress
+from heedmap.core.settings import setting
 from heedmap.core.target import Target
-from heedmap.core.training_set import TrainingSet
-from heedmap.models.linear_head import LinearHead, fit_head
-from heedmap.models.vocabulary import UNKNOWN, Vocabulary, document_frequencies, inverse_frequencies
-
-_ALL = slice(None)
+from heedmap.models.terms import PAPER, BagClassifier, SettingsT, StopWords, TermSettings, stop_words_setting, unit_rows
 
 
 @dataclass(frozen=True)
-class TfidfSettings(Settings):
+class BowSettings(TermSettings):
+    unit_length: bool = setting(True, "Scale each text's counts to length 1, so that long texts do not outweigh.")
+
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER | {"unit_length": False}}
+
+
+@dataclass(frozen=True)
+class TfidfSettings(TermSettings):
+    stop_words: StopWords = stop_words_setting("none")
     sublinear_tf: bool = setting(True, "Count a word that occurs n times as 1 + ln n.")
-    stop_words: Literal["none", "english"] = setting("none", "Common words to ignore.", basic=True)
-    min_df: int = setting(1, "Leave out words found in fewer training texts than this.", least=1)
-    max_df: float = setting(1.0, "Ignore words found in more than this share of the texts.", least=0, most=1)
-    c: float = setting(1.0, "The SVM's C: higher fits the training texts more closely.", least=1e-6, most=1e6)
 
-    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "paper": {"sublinear_tf": False, "stop_words": "english", "max_df": 0.95}
-    }
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER | {"sublinear_tf": False}}
 
 
-class TfidfClassifier(Classifier[TfidfSettings], OffersTermWeights, OffersFastPerturbation):
-    family = "tfidf"
-    title = "TF-IDF"
-    summary = "TF-IDF word weights under a calibrated linear SVM. Trains in seconds, on the CPU."
-    settings_type = TfidfSettings
+def tfidf_values(counts: Ints, idf: Floats, sublinear: bool) -> Floats:
+    return unit_rows((1 + np.log(counts) if sublinear else counts) * idf)
+
+
+class SparseClassifier(BagClassifier[SettingsT], OffersTermWeights):
+    """The row is the document vector."""
+
+    entry: ClassVar[str]  # what an entry of the row is called
 
     @classmethod
-    def cost(cls, settings: TfidfSettings, texts: int, words: int, device: str) -> Cost:
+    def cost(cls, settings: SettingsT, texts: int, words: int, device: str) -> Cost:
         return Cost(2 + words / 500_000, words / 1_200_000 + texts / 10_000)
 
-    def reading(self, document: Document) -> Reading:
-        ignored = np.array([token in self._ignored for token in document.tokens], bool)
-        unknown = (self._vocabulary.numbers(document) == UNKNOWN) & ~ignored
-        return Reading(ignored, unknown, "it ignores very common words")
-
     def term_weights(self, document: Document, target: Target) -> TermWeights:
-        values, pulls = self._by_word(document)
-        # Softmax ignores what all classes share, so only the excess over the rivals moves a probability.
-        return TermWeights(values, values * (pulls @ target.slope(np.zeros((1, pulls.shape[1])))[0]))
-
-    def units(self, document: Document) -> Units:
-        return Units.terms(document, self._vocabulary.numbers(document) != UNKNOWN)
+        terms, values = self._row(document)
+        contributions = values * (self._head.weights[terms] @ self._head.lead(target))
+        return TermWeights(self._by_word(document, values), self._by_word(document, contributions), self.entry)
 
     def logits_after(self, document: Document, deletions: Deletions, progress: Progress) -> Floats:
-        """Exact: deleting a term takes its entry out of the row, which is then scaled to length 1 again."""
-        units, a_word_of_each = np.unique(deletions.units.of_word, return_index=True)
-        values, pulls = self._by_word(document, a_word_of_each[units >= 0])
-        sums = deletions.picks @ (deletions.variants @ np.column_stack([values**2, values[:, None] * pulls]))
-        return np.asarray(sums[:, 1:] / np.sqrt(np.maximum(sums[:, :1], 1e-30)) + self._head.bias)
-
-    def _by_word(self, document: Document, words: Ints | slice = _ALL) -> tuple[Floats, Floats]:
-        """For each word, its term's entry in the document vector (0 if unknown) and the term's row of SVM weights."""
-        numbers = self._vocabulary.numbers(document)[words]
-        terms, entries = self._row(document)
-        values = np.zeros(len(numbers))
-        values[numbers != UNKNOWN] = entries[np.searchsorted(terms, numbers[numbers != UNKNOWN])]
-        return values, self._head.weights[numbers]
-
-    def _fit(self, data: TrainingSet, progress: Progress) -> None:
-        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-        progress(Update("Counting words"))
-        settings, documents = self.settings, len(data.documents)
-        frequencies = document_frequencies(data.documents)
-        self._ignored = {term for term, count in frequencies.items() if count > settings.max_df * documents}
-        if settings.stop_words == "english":
-            self._ignored |= ENGLISH_STOP_WORDS
-        terms = sorted({term for term, count in frequencies.items() if count >= settings.min_df} - self._ignored)
-        if not terms:
-            raise HeedmapError("The settings min_df, max_df and stop_words leave no word to learn from. Loosen them.")
-        self._vocabulary = Vocabulary(terms)
-        self._idf = inverse_frequencies(terms, frequencies, documents)
-        vectors = self._vectors(data.documents)
-        self._head = fit_head(vectors, data, c=settings.c, seed=self.seed, card=self.card, progress=progress)
-
-    def _row(self, document: Document) -> tuple[Ints, Floats]:
-        """The document's known terms, ascending, and their entries in its unit vector."""
-        numbers = self._vocabulary.numbers(document)
-        terms, counts = np.unique(numbers[numbers != UNKNOWN], return_counts=True)
-        values = (1 + np.log(counts) if self.settings.sublinear_tf else counts) * self._idf[terms]
-        return terms, values / np.sqrt(np.square(values).sum())
-
-    def _vectors(self, documents: list[Document]) -> Any:
-        from scipy.sparse import csr_matrix
-
-        rows = [(np.zeros(0, np.int64), np.zeros(0)), *map(self._row, documents)]
-        terms, values = (np.concatenate(part) for part in zip(*rows, strict=True))
-        row_ends = np.cumsum([len(row) for row, _ in rows])
-        return csr_matrix((values, terms, row_ends), shape=(len(documents), len(self._vocabulary)))
+        """Exact: what is left of the row is scaled to length 1 again."""
+        terms, values = self._row_of_units(document, deletions.units)
+        by_unit = np.column_stack([values**2, values[:, None] * self._head.weights[terms]])
+        sums = deletions.picks @ (deletions.variants @ by_unit)
+        lengths = np.sqrt(np.maximum(sums[:, :1], 1e-30)) if self._has_unit_length() else 1
+        return np.asarray(sums[:, 1:] / lengths + self._head.bias)
 
     def logits(self, documents: list[Document]) -> Floats:
         # Row by row: scipy would convert the whole weight matrix for each call.
@@ -113,12 +65,33 @@ class TfidfClassifier(Classifier[TfidfSettings], OffersTermWeights, OffersFastPe
             row += values @ self._head.weights[terms]
         return logits
 
-    def _state(self) -> tuple[dict[str, Any], Tensors]:
-        state = {"vocabulary": self._vocabulary.terms, "ignored": sorted(self._ignored)}
-        return state, {"idf": self._idf, **self._head.tensors()}
+    def _vectors(self, documents: list[Document]) -> Any:
+        return self._matrix(documents)
 
-    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
-        self._vocabulary = Vocabulary(state["vocabulary"])
-        self._ignored = set(state["ignored"])
-        self._idf = tensors["idf"]
-        self._head = LinearHead.restore(tensors)
+    def _has_unit_length(self) -> bool:
+        return True
+
+
+class BowClassifier(SparseClassifier[BowSettings]):
+    family = "bow"
+    title = "BoW"
+    summary = "Bag of words: plain word counts under a calibrated linear SVM. Trains in seconds, on the CPU."
+    settings_type = BowSettings
+    entry = "The word's count"
+
+    def _values(self, terms: Ints, counts: Ints) -> Floats:
+        return unit_rows(counts.astype(float)) if self.settings.unit_length else counts.astype(float)
+
+    def _has_unit_length(self) -> bool:
+        return self.settings.unit_length
+
+
+class TfidfClassifier(SparseClassifier[TfidfSettings]):
+    family = "tfidf"
+    title = "TF-IDF"
+    summary = "TF-IDF word weights under a calibrated linear SVM. Trains in seconds, on the CPU."
+    settings_type = TfidfSettings
+    entry = "Plain TF-IDF weight"
+
+    def _values(self, terms: Ints, counts: Ints) -> Floats:
+        return tfidf_values(counts, self._idf[terms], self.settings.sublinear_tf)

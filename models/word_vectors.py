@@ -1,41 +1,49 @@
 """The word vectors that a network starts from."""
 
 import gzip
+import time
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from heedmap.core.arrays import Floats
+from heedmap.core.card import Card
 from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.storage import digest
+from heedmap.core.training_set import text_hashes
 from heedmap.core.words import clean
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 GLOVE_REPOSITORY, GLOVE_ARCHIVE = "stanfordnlp/glove", "glove.6B.zip"
 GLOVE_SIZES = (50, 100, 200, 300)
+VECTORS_HELP = "Word vectors to start from: minilm, glove, word2vec, random, or a file."
 SPREAD = 0.3  # every source is brought to this standard deviation, so that one learning rate suits all
 _OFFLINE_CURE = "Set vectors=word2vec to train them on your texts, or vectors=PATH to read a file."
+_shared: ContextVar[dict[str, Any]] = ContextVar("shared")
 
 
 def starting_vectors(
-    source: str, terms: list[str], size: int, documents: list[Document], seed: int
-) -> tuple[Floats, int]:
-    """A vector for each term, and how many of them the source had. The others are random."""
-    if source == "random":
-        found: dict[str, Floats] = {}
-    elif source == "minilm":
-        found = _from_minilm(terms, size)
-    elif source == "word2vec":
-        found = _train_word2vec(documents, size, seed)
-    elif source == "glove":
-        found = _from_glove(set(terms), size)
+    source: str, terms: list[str], size: int, documents: list[Document], seed: int, card: Card
+) -> Floats:
+    """A vector for each term. Those that the source lacks are random, and the card says how many."""
+    shared = _shared.get({})
+    texts = text_hashes(each.text for each in documents).tolist() if source == "word2vec" else None
+    key = digest(source, terms, size, texts and [texts, seed])
+    if key in shared:
+        card.seconds_saved += shared[key][1]
     else:
-        found = _from_file(Path(source).expanduser(), set(terms), size)
-
+        started = time.perf_counter()
+        for outdated in list(shared)[:-1]:
+            del shared[outdated]
+        shared[key] = _from_source(source, terms, size, documents, seed), time.perf_counter() - started
+    found = shared[key][0]
     vectors = np.random.default_rng(seed).normal(0, SPREAD / 3, (len(terms), size)).astype(np.float32)
     covered = [place for place, term in enumerate(terms) if term in found]
     if covered:
@@ -43,7 +51,33 @@ def starting_vectors(
         vectors[covered] = known * (SPREAD / (known.std() or 1))
     elif source != "random":
         raise HeedmapError(f"The word vectors {source!r} hold none of the training words. {_OFFLINE_CURE}")
-    return vectors, len(covered)
+    if 0 < len(covered) < len(terms):
+        card.notices.append(
+            f"The word vectors cover {len(covered):,} of {len(terms):,} words; the others started at random."
+        )
+    return vectors
+
+
+@contextmanager
+def sharing_vectors(shared: dict[str, Any]) -> Iterator[None]:
+    """Within it, vectors that were made for the same words are found in `shared`."""
+    token = _shared.set(shared)
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+
+
+def _from_source(source: str, terms: list[str], size: int, documents: list[Document], seed: int) -> dict[str, Floats]:
+    if source == "random":
+        return {}
+    if source == "minilm":
+        return _from_minilm(terms, size)
+    if source == "word2vec":
+        return _train_word2vec(documents, size, seed)
+    if source == "glove":
+        return _from_glove(set(terms), size)
+    return _from_file(Path(source).expanduser(), set(terms), size)
 
 
 def _download(repository: str, file: str) -> str:

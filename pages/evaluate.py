@@ -155,7 +155,7 @@ def _label_errors(model: StoredModel, dataset: str) -> None:
     heading(f"Likely label errors: {len(cases):,} of {len(corpus):,}")
     document_list(cases, corpus, describe_case, "doubted")
 
-    rows = [[*Case._fields[1:], "text"], *([*case[1:], corpus.texts[case.row]] for case in cases)]
+    rows: list[list[object]] = [[*Case._fields[1:], "text"], *([*case[1:], corpus.texts[case.row]] for case in cases)]
     if cases:
         st.download_button(
             "Download the list (CSV)",

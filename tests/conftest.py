@@ -5,7 +5,9 @@ import pytest
 from hypothesis import settings
 
 import heedmap
-from tests.samples import QUICK, planted_corpus
+from heedmap.models import model_class
+from tests.encoders import tiny_encoder
+from tests.samples import planted_corpus, quick
 
 # Two workers that each took every core would only hinder each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -21,13 +23,23 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def toy():
+def encoder(tmp_path_factory):
+    """Holds the folders of a tiny `bert` and a tiny `longformer`, with random weights."""
+    folder = tmp_path_factory.mktemp("encoders")
+    tiny_encoder(folder / "bert")
+    tiny_encoder(folder / "longformer", kind="longformer", attention_window=32, max_position_embeddings=4097)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def toy(request):
     """`toy(family, **settings)` is a small model of the planted-word corpus, trained once."""
 
     @cache
-    def trained(family, **chosen):
-        quick = {} if family == "tfidf" else QUICK
-        return heedmap.train(family, *planted_corpus(), **({"device": "cpu"} | quick | chosen))
+    def trained(family, corpus=planted_corpus, **chosen):
+        pretrained = hasattr(model_class(family).settings_type, "encoder")
+        settings = quick(family, pretrained and request.getfixturevalue("encoder"))
+        return heedmap.train(family, *corpus(), **({"device": "cpu"} | settings | chosen))
 
     return trained
 

@@ -3,11 +3,14 @@
 import io
 import json
 import random
+import re
 import tarfile
 import zipfile
+from dataclasses import fields
 from pathlib import Path
 
 import heedmap
+from heedmap.models import model_class
 
 FIXTURES = Path(__file__).with_name("fixtures")
 TICKETS = FIXTURES / "tickets.csv"
@@ -31,6 +34,31 @@ QUICK = {
 }
 
 
+SMALL = {"topics": 12, "vectors": "random", "vector_size": 16, "chunk_words": 6}
+
+
+def quick(family, encoder):
+    """Settings with which a family learns the planted words in a moment."""
+    kind = model_class(family).settings_type
+    names = {spec.name for spec in fields(kind)}
+    if "hidden_size" in names:
+        return QUICK
+    chosen = {name: value for name, value in SMALL.items() if name in names}
+    if "class_tags" in names:
+        chosen["epochs"] = 80
+    if "encoder" in names:
+        chosen |= {
+            "encoder": str(encoder / ("longformer" if family == "longformer" else "bert")),
+            "precision": "full",
+            "dropout": 0,
+            "learning_rate": 3e-3,
+            "epochs": 6,
+        }
+    if "max_tokens" in names:
+        chosen |= {"encoder_learning_rate": 3e-3, "epochs": 3, "pooling": "mean", "batch_size": 8}
+    return chosen
+
+
 def planted_text(word, seed=0, sentences=3):
     draw = random.Random(seed)
     rows = [draw.choices(FILLER, k=draw.randint(4, 8)) for _ in range(sentences)]
@@ -42,6 +70,17 @@ def planted_text(word, seed=0, sentences=3):
 def planted_corpus(size=150, seed=0):
     labels = [list(PLANTED)[row % len(PLANTED)] for row in range(size)]
     return [planted_text(PLANTED[label], seed * size + row, 1 + row % 4) for row, label in enumerate(labels)], labels
+
+
+def topical_corpus(size=90, seed=0):
+    """Each class also has filler of its own, so that a model that learns no word from the labels can part them."""
+    texts, labels = planted_corpus(size, seed)
+    own, draw = {label: FILLER[at::3] for at, label in enumerate(PLANTED)}, random.Random(seed)
+    swapped = (
+        re.sub("|".join(FILLER), lambda _, label=label: draw.choice(own[label]), text)
+        for text, label in zip(texts, labels, strict=True)
+    )
+    return list(swapped), labels
 
 
 def word_file(paragraphs, table=()):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from heedmap import MAX_CHARACTERS, HeedmapError
 from heedmap.core.document import Document
 from heedmap.core.sentences import LONGEST_SENTENCE
-from heedmap.core.words import WORD, word_pattern
+from heedmap.core.words import WORD, clean, word_pattern
 from tests.samples import HARD
 
 PIECES = [
@@ -110,3 +110,9 @@ def test_the_size_limit_is_exact():
     assert Document("a" * MAX_CHARACTERS).sentence_lengths.tolist() == [1]
     with pytest.raises(HeedmapError, match="1,000,000 characters"):
         Document("a" * (MAX_CHARACTERS + 1))
+
+
+@given(st.text() | st.text("ab'1., \n\x1c\u200d\u0301é中👩"))
+def test_the_remembered_tokens_are_those_of_the_spans(text):
+    document = Document(text)
+    assert document.tokens == [clean(text[start:end]) for start, end in document.word_spans.tolist()]

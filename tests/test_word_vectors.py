@@ -8,13 +8,20 @@ import pytest
 from gensim.models import KeyedVectors
 
 from heedmap import HeedmapError
+from heedmap.core.card import Card
 from heedmap.core.document import Document
 from heedmap.models import word_vectors
-from heedmap.models.word_vectors import starting_vectors
 from tests.samples import planted_corpus
 
 TERMS = ["cafe", "fox", "missing"]
 GLOVE = "Café 1 2\n. . . 7 7\nfox 3 -4\ncafe 9 9\n"
+
+
+def starting_vectors(source, terms, *more):
+    """With how many of the terms the source had, by the card's notice."""
+    card = Card()
+    vectors = word_vectors.starting_vectors(source, terms, *more, card)
+    return vectors, int(card.notices[0].split()[4]) if card.notices else len(terms)
 
 
 def assert_reads_the_sample(path):

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from numbers import Integral, Real
 
-from heedmap.core.capabilities import OffersAttention, OffersGradients, OffersTermWeights
+from heedmap.core.capabilities import OffersAttention, OffersChunks, OffersGradients, OffersTermWeights
 from heedmap.core.classifier import check_seed
 from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError, unknown_name
-from heedmap.core.explainers import attention, gradients, lime, lime_reference, tfidf
+from heedmap.core.explainers import attention, chunks, gradients, lime, lime_reference, tfidf
 from heedmap.core.explainers.request import Request
 from heedmap.core.explanation import Explanation, Finding
 from heedmap.core.predictor import Predictor
@@ -30,10 +30,11 @@ class Method:
 
 METHODS = {
     "attention": Method("{family} attention", OffersAttention, attention.explain, built_in=True),
+    "chunks": Method("{family} chunks", OffersChunks, chunks.explain, built_in=True),
     "lime": Method("LIME", Predictor, lime.explain),
     "lime-reference": Method("LIME (lime package)", Predictor, lime_reference.explain, optional=True),
     "gradients": Method("Integrated gradients", OffersGradients, gradients.explain),
-    "tfidf": Method("TF-IDF", OffersTermWeights, tfidf.explain, built_in=True),
+    "tfidf": Method("{family}", OffersTermWeights, tfidf.explain, built_in=True),
 }
 
 

@@ -14,5 +14,6 @@ def explain(request: Request) -> Finding:
         {
             name: Layer(each.meaning, False, each.shares * of_sentence, attention.sentences, each.shares)
             for name, each in attention.words.items()
-        }
+        },
+        notices=attention.caveats,
     )

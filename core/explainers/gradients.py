@@ -12,7 +12,6 @@ from heedmap.core.progress import Update
 
 TOLERANCE = 0.05
 _FIRST_STRETCHES = 8
-_MOST_STEPS = 150
 _MOST_WORD_STEPS = 1_000_000  # steps x words, past which a long text is not refined further
 _WORDS_AT_ONCE = 10_000
 
@@ -25,7 +24,7 @@ def explain(request: Request) -> Finding:
     A network often changes its mind within a short stretch of the path, so only stretches that fall short are halved.
     """
     document, path = request.document, _Path(request)
-    most_steps = min(_MOST_STEPS, _MOST_WORD_STEPS // len(document.tokens))
+    most_steps = min(request.model.most_gradient_steps, _MOST_WORD_STEPS // len(document.tokens))
     stretches = list(pairwise(np.linspace(0, 1, _FIRST_STRETCHES + 1).tolist()))
     path.visit(stretches)
     change = path.change((0, 1))

@@ -13,7 +13,6 @@ from heedmap.core.explainers.request import Request
 from heedmap.core.explainers.surrogate import Design, fit, r_squared
 from heedmap.core.explanation import Finding, Layer
 
-SAMPLES = 1_000
 MOST_REFINED = 64_000  # samples; a time budget stops here at the latest
 TOP_COMPARED = 10  # words, for the stability
 _LOW_FIT = 0.3
@@ -22,9 +21,9 @@ _LOW_FIT = 0.3
 def explain(request: Request) -> Finding:
     """With a time budget, the samples double while the next round still fits in it. The first always runs."""
     if request.seconds is None:
-        return _with_samples(request, request.samples or SAMPLES)
+        return _with_samples(request, request.samples or request.model.lime_samples)
     deadline = perf_counter() + request.seconds
-    samples = SAMPLES
+    samples = request.model.lime_samples
     while True:
         started = perf_counter()
         finding = _with_samples(request, samples)

@@ -13,13 +13,14 @@ from heedmap.core.arrays import Tensors
 from heedmap.core.capabilities import OffersTermWeights
 from heedmap.core.classifier import Model
 from heedmap.core.errors import HeedmapError
+from heedmap.core.home import home
 from heedmap.core.progress import Progress, Update
 from heedmap.core.storage import Format, digest
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating import drivers, label_search, neighbours
 from heedmap.evaluating.outputs import Outputs, run_model
 from heedmap.models import model_class
-from heedmap.shelf import home, locked
+from heedmap.shelf import locked
 
 # Only a cache. Raise the version whenever an analysis would come out differently.
 _FORMAT = Format("analysis", 1)

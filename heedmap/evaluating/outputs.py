@@ -24,7 +24,7 @@ class Outputs:
     """One row a text."""
 
     probabilities: Floats
-    words: Ints  # (texts, 3): all, those never read, and those unknown
+    words: Ints  # (texts, 3): all, those past the length limit, and those unknown
     vectors: Any = None  # a numpy array, or a scipy one where they are sparse
 
     def tensors(self) -> Tensors:
@@ -75,7 +75,7 @@ def run_model(model: Model, texts: Sequence[str], progress: Progress) -> Outputs
         logits.append(found[0])
         vectors.append(found[1].astype(np.float32))
         readings = map(model.reading, documents)
-        words += [(len(each.unread), each.unread.sum(), each.unknown.sum()) for each in readings]
+        words += [(len(each.unread), each.lost, each.unknown.sum()) for each in readings]
     stacked = vstack(vectors, "csr") if issparse(vectors[0]) else np.concatenate(vectors)
     return Outputs(softmax(np.concatenate(logits)), np.array(words, np.int64), stacked)
 

@@ -1,10 +1,8 @@
 """Starting, watching and stopping jobs. Each is a process of its own, which outlives the one that started it."""
 
-import os
 import secrets
 import shutil
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -13,10 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from heedmap.core.errors import HeedmapError, unknown_name
+from heedmap.core.processes import child_environment, python_module
 from heedmap.core.progress import Progress, Update, silent
 from heedmap.core.storage import digest
 from heedmap.jobs.record import Job, job_ids, jobs_folder, read_job
-from heedmap.shelf import home, locked
+from heedmap.shelf import locked
 
 TRAINING, QUICK = "training", "quick"  # the lanes: a page's small job does not wait for a night's training
 _POLL = 0.1  # seconds
@@ -124,16 +123,14 @@ def _remove(job: Job) -> None:
 def _start(job: Job) -> None:
     job.status, job.queued, job.pid, job.error, job.stage = "queued", time.time(), None, "", ""
     job.save()
-    # The worker must import this very Heedmap, installed or not, and nothing from the folder that it runs in.
-    paths = [str(Path(__file__).parents[2]), *filter(None, [os.environ.get("PYTHONPATH")])]
     with job.log_file.open("ab") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-u", "-m", "heedmap.jobs.worker", job.id],
+            [*python_module("heedmap.jobs.worker"), job.id],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             cwd=job.directory if Path(job.directory).is_dir() else jobs_folder(),
-            env=os.environ | {"HEEDMAP_HOME": str(home()), "PYTHONPATH": os.pathsep.join(paths)},
+            env=child_environment(),
             start_new_session=True,
             creationflags=_DETACHED,
         )

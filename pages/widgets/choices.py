@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import streamlit as st
 
 from heedmap.core.explainers import METHODS, lime_reference, methods_of
-from heedmap.models import FAMILIES, model_class
+from heedmap.models import KINDS, model_class
 from heedmap.pages.widgets.heatmap import Heading
 from heedmap.pages.widgets.model_picker import available_models, companions, pick_model
 from heedmap.workspace import StoredModel
 
-_SHOWN_AT_FIRST = ("attention", "lime", "tfidf")
+_SHOWN_AT_FIRST = ("attention", "chunks", "lime", "tfidf")
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Choices:
 
     def panels(self) -> list[Panel]:
         """Every method of the chosen model, and what the others have built in."""
-        models = sorted([self.model, *self.others], key=lambda each: list(FAMILIES).index(each.family))
+        models = sorted([self.model, *self.others], key=lambda each: list(KINDS).index(each.family))
         return [
             Panel(model, name)
             for name, method in METHODS.items()

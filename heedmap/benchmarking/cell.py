@@ -1,0 +1,59 @@
+"""One training and its test: what it is, and what came of it."""
+
+import base64
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from heedmap.core.arrays import Ints, Mask
+from heedmap.core.storage import digest
+
+
+@dataclass(frozen=True)
+class Cell:
+    """All that decides a result. Equal cells of different benchmarks are run once."""
+
+    data: str  # the dataset's fingerprint
+    family: str
+    settings: dict[str, Any]
+    seed: int
+    fold: int
+    folds: int
+    device: str
+    max_train: int | None
+    faithfulness: int
+    external: str | None = None  # the fingerprint of a corpus that the settings name
+
+    @cached_property
+    def key(self) -> str:
+        return digest(asdict(self))
+
+    @property
+    def keeps_model(self) -> bool:
+        """One model a row, for Evaluate and Compare."""
+        return self.seed == 0 and self.fold == max(self.folds - 1, 0)
+
+
+@dataclass(frozen=True)
+class Result:
+    error: str = ""  # why it failed
+    measures: dict[str, float] = field(default_factory=dict)
+    tested: str = ""  # a bit for each row of the dataset
+    right: str = ""
+    training_texts: int = 0
+    hardware: str = ""
+    threads: int = 0
+    versions: dict[str, str] = field(default_factory=dict)
+    stand_in: str = ""
+    notices: list[str] = field(default_factory=list)
+    created: str = ""
+
+
+def to_bits(rows: Ints, total: int) -> str:
+    return base64.b64encode(np.packbits(np.isin(np.arange(total), rows)).tobytes()).decode()
+
+
+def from_bits(bits: str, total: int) -> Mask:
+    return np.unpackbits(np.frombuffer(base64.b64decode(bits), np.uint8), count=total).astype(bool)

@@ -1,0 +1,83 @@
+"""Cells on a Ray cluster. The data goes out and the results come back through Ray, so no disk is shared."""
+
+import os
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlsplit
+
+from heedmap.benchmarking.cell import Cell, Result
+from heedmap.benchmarking.local import Finished, thread_limits
+from heedmap.benchmarking.measuring import Material, Outcome, run_cell
+from heedmap.core.errors import HeedmapError, first_line
+
+_RETRIES = 3  # of a cell whose worker is lost
+_held: dict[str, Material] = {}  # in a worker: the dataset of its last cell
+
+
+@contextmanager
+def connected(address: str) -> Iterator[bool]:
+    """Gives whether the cluster has a GPU. A connection that the caller made is used, and left open."""
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    try:
+        import ray
+    except ImportError as error:
+        raise HeedmapError("A cluster needs Ray. Install it with: pip install 'heedmap[ray]'") from error
+    if ours := not ray.is_initialized():
+        try:
+            if address != "auto":  # Ray itself would try for minutes
+                where = urlsplit(address if "//" in address else f"//{address}")
+                socket.create_connection((where.hostname or "", where.port or 0), timeout=5).close()
+            ray.init(address, logging_level="error", log_to_driver=False)
+        except Exception as error:  # its failures to connect have no common class
+            raise HeedmapError(
+                f"No Ray cluster could be joined at {address} ({first_line(error)}). Give the head's HOST:PORT, and "
+                "set RAY_AUTH_MODE and the token as the cluster has them."
+            ) from error
+    try:
+        yield bool(ray.cluster_resources().get("GPU"))
+    finally:
+        if ours:
+            ray.shutdown()
+
+
+def run_on_cluster(cells: list[Cell], materials: Mapping[str, Material], threads: int) -> Finished:
+    import ray
+
+    most = max(int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"])
+    if threads > most:
+        raise HeedmapError(
+            f"A cell needs {threads} CPUs, and no node has more than {most}. Add a worker, or lower threads."
+        )
+    sent = {data: ray.put(materials[data]) for data in {cell.data for cell in cells}}
+    task = ray.remote(_run).options(
+        num_cpus=threads, max_retries=_RETRIES, runtime_env={"env_vars": thread_limits(threads)}
+    )
+    # In a list, so that Ray fetches the dataset only when the worker asks.
+    running = {
+        task.options(num_gpus=int(cell.device == "cuda")).remote(cell, [sent[cell.data]], threads): cell
+        for cell in cells
+    }
+    try:
+        while running:
+            (ended,), _ = ray.wait(list(running))
+            try:
+                outcome = ray.get(ended)
+            except ray.exceptions.RayError as error:
+                outcome = Outcome(
+                    Result(f"The cluster could not run it: {first_line(getattr(error, 'cause', error))}.")
+                )
+            yield running.pop(ended), outcome
+    finally:
+        for each in running:
+            ray.cancel(each, force=True)
+
+
+def _run(cell: Cell, sent: list[Any], threads: int) -> Outcome:
+    import ray
+
+    if cell.data not in _held:
+        _held.clear()
+        _held[cell.data] = ray.get(sent[0])
+    return run_cell(cell, _held[cell.data], threads)

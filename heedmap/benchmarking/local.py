@@ -1,0 +1,118 @@
+"""Cells in processes on this machine, so that one that crashes or is killed for its memory takes no other with it.
+
+multiprocessing would import the caller's script again, and its workers would outlive a parent that is killed.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Generator, Mapping
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import IO, Any
+
+from heedmap.benchmarking.cell import Cell, Result
+from heedmap.benchmarking.measuring import Material, Outcome, run_cell
+from heedmap.core.processes import child_environment, python_module
+
+Finished = Generator[tuple[Cell, Outcome], None, None]
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    return dict.fromkeys(
+        ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), str(threads)
+    )
+
+
+class _Worker:
+    """A process for each dataset in turn: it keeps what that dataset's cells share, and nothing of the last."""
+
+    def __init__(self, materials: Mapping[str, Material], threads: int) -> None:
+        self.materials, self.threads = materials, threads
+        self.process: subprocess.Popen[bytes] | None = None
+        self.data = ""
+
+    def run(self, cell: Cell) -> Outcome:
+        if fresh := self.data != cell.data:
+            self.stop()
+            environment = child_environment() | thread_limits(self.threads)
+            self.process = subprocess.Popen(
+                python_module(__name__), stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
+            )
+            self.data = cell.data
+        process = self.process
+        assert process and process.stdin and process.stdout  # noqa: PT018
+        try:
+            _send(process.stdin, (cell, self.materials[cell.data] if fresh else None, self.threads))
+            outcome: Outcome = pickle.load(process.stdout)  # from our own child, never from a file
+        except (OSError, EOFError, ValueError, pickle.UnpicklingError):
+            code, self.data = process.wait(), ""
+            cause = "was killed, most likely for want of memory" if code == -9 else f"ended with the code {code}"
+            return Outcome(Result(f"Its process {cause}."))
+        return outcome
+
+    def stop(self) -> None:
+        if process := self.process:
+            process.kill()
+            with suppress(OSError, ValueError), process:  # closes the pipes, and waits
+                pass
+
+
+def run_locally(cells: list[Cell], materials: Mapping[str, Material], workers: int, threads: int) -> Finished:
+    """In the order in which they end."""
+    waiting, pool = deque(cells), [_Worker(materials, threads) for _ in range(workers)]
+    finished: SimpleQueue[tuple[Cell, Outcome]] = SimpleQueue()
+
+    def work(worker: _Worker) -> None:
+        with suppress(IndexError):
+            while cell := waiting.popleft():
+                try:
+                    finished.put((cell, worker.run(cell)))
+                except OSError as error:
+                    worker.data = ""
+                    finished.put((cell, Outcome(Result(f"Its process could not start: {error.strerror}."))))
+
+    for worker in pool:
+        threading.Thread(target=work, args=(worker,), daemon=True).start()
+    try:
+        for _ in cells:
+            yield finished.get()
+    finally:
+        waiting.clear()
+        for worker in pool:
+            worker.stop()
+
+
+def _send(pipe: IO[bytes], message: object) -> None:
+    pickle.dump(message, pipe)
+    pipe.flush()
+
+
+def _serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not reach the pipe
+    orders: SimpleQueue[Any] = SimpleQueue()
+
+    def listen() -> None:
+        try:
+            while True:
+                orders.put(pickle.load(sys.stdin.buffer))
+        finally:
+            os._exit(0)  # the pipe closes when the parent dies
+
+    threading.Thread(target=listen, daemon=True).start()
+    material = None
+    while True:
+        cell, sent, threads = orders.get()
+        material = sent or material
+        assert material is not None
+        _send(answers, run_cell(cell, material, threads))
+
+
+if __name__ == "__main__":
+    _serve()

@@ -1,0 +1,175 @@
+"""Running one cell. It needs nothing from the workspace of whoever asked, so it may run on another machine."""
+
+import threading
+import time
+import traceback
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from heedmap import study
+from heedmap.benchmarking.cell import Cell, Result, to_bits
+from heedmap.benchmarking.protocol import divide
+from heedmap.core import devices
+from heedmap.core.arrays import Floats, Tensors
+from heedmap.core.classifier import Model
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.metrics import classification_scores
+from heedmap.core.predictor import softmax
+from heedmap.core.reading import UnreadTextWarning
+from heedmap.core.training_set import as_documents
+from heedmap.data.corpus import Corpus
+from heedmap.models import model_class
+from heedmap.models.word_vectors import sharing_vectors
+
+_TESTED_AT_ONCE = 256
+_TIMED_AT_ONCE, _TIMED_TEXTS, _TIMED_SECONDS = 8, 64, 2.0
+
+
+@dataclass
+class Material:
+    """A dataset, and what its cells share. Nothing in it is fitted across a fold's boundary."""
+
+    corpus: Corpus
+    external: dict[str, list[str]]  # other corpora that settings name, by fingerprint
+    word_vectors: dict[str, Any] = field(default_factory=dict)  # by the training words that they were made for
+
+    @cached_property
+    def documents(self) -> list[Document]:
+        return as_documents(self.corpus.texts)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    classes: list[str] = field(default_factory=list)
+    predictions: Tensors = field(default_factory=dict)  # the test rows, and their probabilities
+    model: dict[str, bytes] = field(default_factory=dict)  # its files, if the cell keeps it
+
+
+def run_cell(cell: Cell, material: Material, threads: int) -> Outcome:
+    """A failure is a result too."""
+    try:
+        with warnings.catch_warnings(), sharing_vectors(material.word_vectors), _watching_memory() as peak:
+            warnings.simplefilter("ignore", UnreadTextWarning)  # the result has the share
+            # One thread's processor time is its time on an idle machine, whatever else runs.
+            clock = time.process_time if threads == 1 and cell.device == "cpu" else time.perf_counter
+            outcome = _measure(cell, material, clock)
+        measures = outcome.result.measures | {"peak_ram_bytes": peak[0]}
+        return replace(outcome, result=replace(outcome.result, measures=measures, threads=threads))
+    except HeedmapError as error:
+        return Outcome(Result(str(error)))
+    except Exception as error:
+        if isinstance(error, MemoryError) or any(sign in str(error) for sign in ("out of memory", "allocate memory")):
+            return Outcome(Result("It ran out of memory. Use fewer workers, or a smaller model."))
+        traceback.print_exc()
+        return Outcome(Result(f"{type(error).__name__}: {first_line(error)}."))
+
+
+def _measure(cell: Cell, material: Material, clock: Callable[[], float]) -> Outcome:
+    corpus, family = material.corpus, model_class(cell.family)
+    training, test = (rows.tolist() for rows in divide(corpus, cell.fold, cell.folds, cell.max_train))
+    model = family(family.settings_type.build(cell.settings), seed=cell.seed, device=cell.device)
+    _warm_up(model, material.documents)
+    learned, tested = corpus.select(training), corpus.select(test)
+    started = clock()
+    model.fit(
+        [material.documents[row] for row in training],
+        learned.labels,
+        groups=learned.groups,
+        external_texts=material.external.get(cell.external or ""),
+    )
+    seconds = clock() - started
+    documents, card = [material.documents[row] for row in test], model.card
+    probabilities = _probabilities(model, documents)
+    predicted = model.classes_[probabilities.argmax(axis=1)]
+    measures = classification_scores(tested.labels, predicted.tolist())
+    card.dataset, card.scores = (
+        corpus.name,
+        {"test_documents": len(test)} | {f"test_{k}": v for k, v in measures.items()},
+    )
+    with TemporaryDirectory() as folder:
+        model.save(folder)
+        files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    measures |= {
+        "training_seconds": seconds + card.seconds_saved,
+        "inference_seconds": _seconds_a_text(model, tested.texts, clock),
+        "model_bytes": sum(map(len, files.values())),
+        "unread": sum(model.reading(each).lost for each in documents)
+        / max(sum(len(each.tokens) for each in documents), 1),
+    }
+    if cell.device == "cuda":
+        measures["peak_gpu_bytes"] = devices.take_peak_gpu_bytes()
+    if cell.faithfulness:
+        rows = study.faithfulness(model, tested, None, cell.faithfulness).faithfulness
+        measures |= {f"comprehensiveness_{row.method}": row.comprehensiveness.mean for row in rows}
+    result = Result(
+        measures=measures,
+        tested=to_bits(np.array(test), len(corpus)),
+        right=to_bits(np.array(test)[predicted == np.array(tested.labels, object)], len(corpus)),
+        training_texts=len(training),
+        hardware=devices.describe(model.device),
+        versions=card.versions,
+        stand_in=card.stand_in,
+        notices=card.notices,
+        created=card.created,
+    )
+    predictions: Tensors = {"rows": np.array(test), "probabilities": probabilities.astype(np.float32)}
+    return Outcome(result, model.classes_.tolist(), predictions, files if cell.keeps_model else {})
+
+
+def _warm_up(model: Model, documents: list[Document]) -> None:
+    """What only a worker's first cell would pay is kept out of the training time."""
+    for library in ("sklearn.svm", "scipy.optimize", *model.libraries):
+        import_module(library)
+    for document in documents:
+        _ = document.tokens, model.can_use_gpu and document.sentence_lengths
+    if model.can_use_gpu:
+        devices.warm_up(model.device)
+    if model.device == "cuda":
+        devices.take_peak_gpu_bytes()
+
+
+def _probabilities(model: Model, documents: list[Document]) -> Floats:
+    logits = []
+    for start in range(0, len(documents), _TESTED_AT_ONCE):
+        logits.append(model.outputs(documents[start : start + _TESTED_AT_ONCE])[0])
+    return softmax(np.concatenate(logits))
+
+
+def _seconds_a_text(model: Model, texts: list[str], clock: Callable[[], float]) -> float:
+    """From raw text, with no cached vectors. Copying the answers off a GPU waits for its work to end."""
+    drawn = [texts[row] for row in np.random.default_rng(0).permutation(len(texts))[:_TIMED_TEXTS]]
+    model.predict_proba(["A text to warm up on."])
+    started, done = clock(), 0
+    while done < len(drawn) and clock() - started < _TIMED_SECONDS:
+        done += len(model.predict_proba(drawn[done : done + _TIMED_AT_ONCE]))
+    return (clock() - started) / done
+
+
+@contextmanager
+def _watching_memory() -> Iterator[list[int]]:
+    """The most that the whole process holds, looked at twenty times a second."""
+    import psutil
+
+    process, ended = psutil.Process(), threading.Event()
+    peak = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not ended.wait(0.05):
+            peak[0] = max(peak[0], process.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield peak
+    finally:
+        ended.set()

@@ -1,0 +1,76 @@
+"""Which texts a cell learns from, and which score it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from heedmap.benchmarking.plan import FOLDS
+from heedmap.core.arrays import Ints
+from heedmap.core.errors import HeedmapError
+from heedmap.core.folds import assign_folds, hold_out, tie_rows
+from heedmap.core.storage import digest
+from heedmap.core.training_set import text_hashes
+from heedmap.data.corpus import Corpus
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """What a result says of its data."""
+
+    name: str
+    source: str
+    fingerprint: str  # of the rows in their order, with their splits and groups
+    texts: int
+    classes: int
+    own_split: bool
+    notices: list[str]
+
+    @classmethod
+    def of(cls, corpus: Corpus, name: str, source: str) -> Self:
+        corpus.require_labels("a benchmark")
+        splits, notices = {each == "test" for each in corpus.splits}, corpus.notices()
+        if splits == {True}:
+            notices.append(f"{name} has test rows alone, so it is cross-validated.")
+        if len(splits) == 2:
+            learned = set(corpus.training_part().texts)
+            if repeats := sum(text in learned for text in corpus.test_part().texts):
+                notices.append(f"Test texts of {name} left unscored for being training texts too: {repeats:,}.")
+        return cls(name, source, fingerprint_of(corpus), len(corpus), len(corpus.classes), len(splits) == 2, notices)
+
+    def splits(self, folds: int) -> list[tuple[int, int]]:
+        """(fold, of how many). The dataset's own split is (0, 0)."""
+        if self.own_split:
+            return [(0, 0)]
+        return [(FOLDS - 1, FOLDS)] if folds == 1 else [(fold, folds) for fold in range(folds)]
+
+
+def fingerprint_of(corpus: Corpus) -> str:
+    tested = [each == "test" for each in corpus.splits]
+    return digest(text_hashes(corpus.texts).tolist(), corpus.labels, tested, corpus.groups)
+
+
+def divide(corpus: Corpus, fold: int, folds: int, max_train: int | None) -> tuple[Ints, Ints]:
+    """Training rows and test rows. They are the same for every model and seed, so that results pair up."""
+    targets = np.unique(np.array(corpus.labels, object), return_inverse=True)[1]
+    if folds:
+        ties = tie_rows(corpus.texts, corpus.groups)
+        held = hold_out(assign_folds(targets, ties, folds, seed=0), fold, targets, ties)
+    else:
+        held = np.array([each == "test" for each in corpus.splits])
+    training, hashes = np.flatnonzero(~held), text_hashes(corpus.texts)
+    test = np.flatnonzero(held & ~np.isin(hashes, hashes[training]))
+    if not len(test):
+        raise HeedmapError(
+            "No text is left to test on that is not a training text too. Use fewer folds, or more texts."
+        )
+    return training[_stratified_draw(targets[training], max_train or len(training))], test
+
+
+def _stratified_draw(targets: Ints, count: int) -> Ints:
+    """Each class is spread evenly from 0 to 1 in a random order, and the lowest places are taken."""
+    random, places = np.random.default_rng(0), np.zeros(len(targets))
+    for target in np.unique(targets):
+        members = np.flatnonzero(targets == target)
+        places[members] = random.permutation(len(members)) / len(members)
+    return np.sort(np.argsort(places, kind="stable")[:count])

@@ -1,0 +1,119 @@
+"""From a plan to its results."""
+
+import os
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from itertools import count
+from numbers import Integral
+from pathlib import Path
+
+from heedmap import datasets
+from heedmap.benchmarking import cluster, records
+from heedmap.benchmarking.cell import Cell
+from heedmap.benchmarking.local import run_locally
+from heedmap.benchmarking.measuring import Material
+from heedmap.benchmarking.plan import Plan
+from heedmap.benchmarking.protocol import Dataset, fingerprint_of
+from heedmap.benchmarking.records import Line, Run
+from heedmap.core.devices import choose_device, usable_cores
+from heedmap.core.errors import HeedmapError
+from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.storage import digest
+from heedmap.models import model_class
+
+_MOST_WORKERS = 4  # by default; each holds the dataset and a model
+
+
+def check_effort(workers: int | None, threads: int | None) -> None:
+    for name, value in (("workers", workers), ("threads", threads)):
+        if value is not None and not (isinstance(value, Integral) and 1 <= value <= 256):
+            raise HeedmapError(f"{name} cannot be {value!r}. Give a whole number from 1 to 256.")
+
+
+def run_plan(
+    plan: Plan,
+    *,
+    workers: int | None = None,
+    threads: int | None = None,
+    ray: str | None = None,
+    progress: Progress = silent,
+    started: Callable[[Run], None] | None = None,
+) -> Run:
+    """Runs the cells that have no result yet, or that failed. `started` gets the run as soon as it is stored."""
+    check_effort(workers, threads)
+    with cluster.connected(ray) if ray else nullcontext() as has_gpu:
+        run, materials = _lay_out(plan, _devices(plan, has_gpu), progress)
+        records.store_run(run)
+        if started:
+            started(run)
+        known = records.stored_results(run.cells)
+        missing = [cell for cell in run.cells if cell.key not in known or known[cell.key].error]
+        # Cells that share work are neighbours, and the light ones come before torch swells a worker's memory.
+        order = list(materials)
+        missing.sort(key=lambda cell: (order.index(cell.data), model_class(cell.family).can_use_gpu, -cell.fold))
+        if ray:
+            finished = cluster.run_on_cluster(missing, materials, threads or 1)
+        else:
+            # Cells that shared one GPU would spoil each other's timings.
+            on_gpu = any(cell.device != "cpu" for cell in run.cells)
+            workers = workers or (1 if on_gpu else min(max(usable_cores() // (threads or 1), 1), _MOST_WORKERS))
+            finished = run_locally(missing, materials, workers, threads or max(usable_cores() // workers, 1))
+        progress(Update("Running the cells", 0, len(missing) or 1))
+        try:
+            for done, (cell, outcome) in enumerate(finished, 1):
+                records.store_outcome(cell, outcome)
+                progress(Update("Running the cells", done, len(missing)))
+        finally:
+            finished.close()
+    return records.read_run(run.id)
+
+
+def _devices(plan: Plan, cluster_has_gpu: bool | None) -> dict[str, str]:
+    """For each family."""
+    can_use_gpu = {entry.family: model_class(entry.family).can_use_gpu for entry in plan.entries()}
+    if cluster_has_gpu is None:
+        return {family: choose_device(plan.device, can_use_gpu=can) for family, can in can_use_gpu.items()}
+    if plan.device == "mps" or (plan.device == "cuda" and not cluster_has_gpu):
+        raise HeedmapError(f"The cluster has no {plan.device} device. Use the device cpu or auto.")
+    use_gpu = cluster_has_gpu and plan.device != "cpu"
+    return {family: "cuda" if can and use_gpu else "cpu" for family, can in can_use_gpu.items()}
+
+
+def _lay_out(plan: Plan, devices: dict[str, str], progress: Progress) -> tuple[Run, dict[str, Material]]:
+    entries, described, lines, materials = plan.entries(), list[Dataset](), [], {}
+    named = {name for entry in entries if (name := entry.settings.external_corpus())}
+    others = {name: datasets.read_corpus(name).training_part() for name in named}
+    prints = {name: fingerprint_of(corpus) for name, corpus in others.items()}
+    for source in plan.datasets:
+        progress(Update(f"Reading {source}"))
+        is_named = datasets.is_named(source)
+        corpus = datasets.read_corpus(source, **plan.reading, progress=progress)
+        names = (f"{corpus.name}-{number}" if number > 1 else corpus.name for number in count(1))
+        name = next(name for name in names if name not in [each.name for each in described])
+        dataset = Dataset.of(corpus, name, source if is_named else os.fspath(Path(source).expanduser().absolute()))
+        described.append(dataset)
+        materials[dataset.fingerprint] = Material(corpus, {prints[name]: others[name].texts for name in named})
+        for entry in entries:
+            external = prints.get(entry.settings.external_corpus() or "")
+            cells = [
+                Cell(
+                    dataset.fingerprint,
+                    entry.family,
+                    asdict(entry.settings),
+                    seed,
+                    *split,
+                    devices[entry.family],
+                    plan.max_train,
+                    plan.faithfulness,
+                    external,
+                )
+                for split in dataset.splits(plan.folds)
+                for seed in range(plan.seeds)
+            ]
+            lines.append(
+                Line(name, entry.label, cells, replace(plan, datasets=[source], models=[entry.label]).command())
+            )
+    key = digest([(line.dataset, line.model, [cell.key for cell in line.cells]) for line in lines])[:8]
+    return Run(key, datetime.now(UTC).isoformat(timespec="seconds"), plan, described, lines), materials

@@ -1,0 +1,91 @@
+"""USE and BERT over chunks of a few dozen words, joined by a mean, an LSTM or a CNN."""
+
+from typing import TypeVar
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints
+from heedmap.core.capabilities import OffersChunks
+from heedmap.core.classifier import Cost
+from heedmap.core.document import Document
+from heedmap.core.progress import Progress
+from heedmap.core.target import Target
+from heedmap.core.training_set import TrainingSet
+from heedmap.models.transformer.classifier import reading_seconds
+from heedmap.models.transformer.settings import BERT, DISTILUSE, ChunkSettings, UseSettings
+from heedmap.models.transformer.trainable import TrainableClassifier
+from heedmap.models.transformer.windows import Windows
+
+SettingsT = TypeVar("SettingsT", bound=ChunkSettings)
+_STAND_IN = "distiluse, a distillation of multilingual USE, stands in for Google's encoder"
+MOST_CHUNKS = 128  # weighed one by one; in a longer text, neighbours are weighed together
+
+
+class ChunkedClassifier(TrainableClassifier[SettingsT], OffersChunks):
+    @classmethod
+    def cost(cls, settings: SettingsT, texts: int, words: int, device: str) -> Cost:
+        reading = reading_seconds(settings.encoder, words, device)
+        epochs, joining = min(settings.epochs, 5 + settings.patience), words / settings.chunk_words / 3_000
+        tuning = 3 * reading * epochs if settings.fine_tune else reading
+        return Cost(8 + tuning + epochs * joining * (cls.layers != "mean"), reading + joining / 3)
+
+    def chunk_weights(self, document: Document, target: Target) -> tuple[Ints, Floats]:
+        import torch
+
+        windows = self._windows(document)
+        vectors, empty = self._window_vectors(
+            [windows.ids, self._windows(Document("")).ids], self._mixed(predicting=True), False
+        )
+        size = -(-len(vectors) // MOST_CHUNKS)  # the work is the square of their number
+        odds = [
+            target.log_odds(
+                self._logits_of([rest if len(rest := torch.cat([vectors[:start], vectors[start + size :]])) else empty])
+            )
+            for start in range(0, len(vectors), size)
+        ]
+        return windows.window_of_word // size, target.log_odds(self._logits_of([vectors])) - np.concatenate(odds)
+
+    def _windows(self, document: Document) -> Windows:
+        pretrained, settings = self._pretrained, self.settings
+        return pretrained.splitter.split(
+            document, limit=pretrained.limit, clean=settings.clean, chunk_words=settings.chunk_words, cut=False
+        )
+
+
+class UseClassifier(ChunkedClassifier[UseSettings]):
+    family = "use"
+    title = "USE"
+    summary = f"The mean of a text's chunk vectors from a sentence encoder. {_STAND_IN}."
+    settings_type = UseSettings
+    published = "Google's Universal Sentence Encoder"
+
+    def _fit(self, data: TrainingSet, progress: Progress) -> None:
+        super()._fit(data, progress)
+        if self.settings.encoder == DISTILUSE:
+            self.card.stand_in = f"{_STAND_IN}."
+
+
+class UseLstmClassifier(UseClassifier):
+    family = layers = "use-lstm"
+    title = "USE+LSTM"
+    summary = f"Two bidirectional LSTMs over a text's chunk vectors. {_STAND_IN}."
+
+
+class UseCnnClassifier(UseClassifier):
+    family = layers = "use-cnn"
+    title = "USE+CNN"
+    summary = f"Two convolutions over a text's chunk vectors. {_STAND_IN}."
+
+
+class BertLstmClassifier(ChunkedClassifier[ChunkSettings]):
+    family = layers = "bert-lstm"
+    title = "BERT+LSTM"
+    summary = "Two bidirectional LSTMs over BERT's vectors of a text's chunks."
+    settings_type = ChunkSettings
+    published = BERT
+
+
+class BertCnnClassifier(BertLstmClassifier):
+    family = layers = "bert-cnn"
+    title = "BERT+CNN"
+    summary = "Two convolutions over BERT's vectors of a text's chunks."

@@ -1,0 +1,165 @@
+"""Paragraph vectors, by gensim. Its own files are pickles, so the model is stored as arrays and built again."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any, ClassVar
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.capabilities import OffersNeighbours, Remembered
+from heedmap.core.classifier import Cost
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError
+from heedmap.core.progress import Progress, Update
+from heedmap.core.settings import setting
+from heedmap.core.training_set import TrainingSet, text_hashes
+from heedmap.models.terms import PAPER, TermClassifier, TermSettings, unit_rows
+from heedmap.models.vocabulary import UNKNOWN
+
+_LONGEST = 10_000  # words; gensim drops the rest of a longer text, so it gets pieces
+_FIRST_RATE, _LAST_RATE = 0.05, 0.0001
+
+
+@dataclass(frozen=True)
+class Doc2VecSettings(TermSettings):
+    epochs: int = setting(20, "Passes over the training texts, and over each new text.", least=1, basic=True)
+    vector_size: int = setting(100, "Numbers in a document vector.", least=2, most=1024)
+    window: int = setting(5, "Words of context on each side, in the distributed memory model.", least=1, most=50)
+    negative: int = setting(5, "Negative examples for each word.", least=1, most=100)
+    class_tags: bool = setting(False, "Also train one vector for each class, as the paper's code does.")
+
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "paper": PAPER | {"max_df": 1.0, "epochs": 40, "negative": 10, "class_tags": True}
+    }
+
+
+class Doc2VecClassifier(TermClassifier[Doc2VecSettings], OffersNeighbours):
+    settings_type = Doc2VecSettings
+    libraries = ("gensim",)
+    distributed_memory: ClassVar[bool]
+
+    @classmethod
+    def cost(cls, settings: Doc2VecSettings, texts: int, words: int, device: str) -> Cost:
+        reading = settings.epochs * (words / (2_000_000 if cls.distributed_memory else 3_000_000) + texts / 50_000)
+        return Cost(3 + 2.5 * reading, reading)
+
+    def neighbours(self, document: Document, count: int) -> list[Remembered]:
+        similarities = self._seen["vectors"].astype(np.float32) @ self._vectors([document])[0]
+        return [
+            Remembered(
+                int(self._seen["hashes"][row]), self._classes[self._seen["targets"][row]], float(similarities[row])
+            )
+            for row in np.argsort(-similarities, kind="stable")[:count]
+            if similarities[row] > 0
+        ]
+
+    def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Floats:
+        numbers = np.concatenate([self._vocabulary.numbers(document) for document in data.documents])
+        self._counts: Ints = np.bincount(numbers[numbers != UNKNOWN])
+        self._build()
+        self._train(data, progress)
+        # Inferred afresh, as a new text's is: the trained ones would show the SVM what it never meets again.
+        rows = []
+        for done, document in enumerate(data.documents):
+            progress(Update("Inferring the document vectors", done, len(data.documents)))
+            rows.append(self._vectors([document]))
+        vectors, hashes = np.concatenate(rows), text_hashes(document.text for document in data.documents)
+        self._seen: Tensors = {"vectors": vectors.astype(np.float16), "hashes": hashes, "targets": data.targets}
+        return vectors
+
+    def _build(self) -> None:
+        """The same counts give the same order of words, and the same tables for sampling them."""
+        try:
+            from gensim.models import Doc2Vec
+        except ImportError as error:
+            raise HeedmapError(f"{self.family} needs gensim. Install it with: pip install gensim") from error
+
+        settings = self.settings
+        self._gensim = Doc2Vec(
+            dm=self.distributed_memory,
+            dm_mean=1,
+            vector_size=settings.vector_size,
+            window=settings.window,
+            negative=settings.negative,
+            min_count=1,
+            # Frequent words are thinned out; in a tiny corpus, every word would count as frequent.
+            sample=float(np.clip(100 / self._counts.sum(), 0.001, 0.9)),
+            seed=self.seed,
+        )
+        self._gensim.build_vocab_from_freq(dict(zip(self._vocabulary.terms, self._counts.tolist(), strict=True)))
+        self._order = [self._gensim.wv.key_to_index[term] for term in self._vocabulary.terms]
+
+    def _train(self, data: TrainingSet, progress: Progress) -> None:
+        random, texts, epochs = np.random.default_rng(self.seed), len(data.documents), self.settings.epochs
+        tags = self._untrained(random, texts + len(data.classes))
+        pieces = list(map(self._pieces, data.documents))
+        rates = iter(np.linspace(_FIRST_RATE, _LAST_RATE, epochs * texts).tolist())
+        for epoch in range(epochs):
+            progress(Update("Training paragraph vectors", epoch, epochs))
+            for row in random.permutation(texts).tolist():
+                own = [row, texts + int(data.targets[row])] if self.settings.class_tags else [row]
+                self._step(self._gensim, pieces[row], own, tags, next(rates), learning=True)
+
+    def _vectors(self, documents: list[Document]) -> Floats:
+        """Every text starts from the same vector and generator. gensim's `infer_vector` would vary with each call."""
+        vectors = np.zeros((len(documents), self.settings.vector_size), np.float32)
+        model = copy.copy(self._gensim)  # for a generator of its own, which other threads do not touch
+        for row, pieces in enumerate(map(self._pieces, documents)):
+            model.random = np.random.RandomState(self.seed)
+            for rate in np.linspace(_FIRST_RATE, _LAST_RATE, self.settings.epochs + 1)[:-1].tolist():
+                self._step(model, pieces, [row], vectors, rate, learning=False)
+        return unit_rows(vectors)
+
+    def _step(
+        self, model: Any, pieces: list[list[str]], rows: list[int], tags: Floats, rate: float, learning: bool
+    ) -> None:
+        from gensim.models.doc2vec_inner import train_document_dbow, train_document_dm
+
+        step = train_document_dm if self.distributed_memory else train_document_dbow
+        # Left to itself, gensim frees its scratch arrays before it uses them.
+        work, neu1 = np.zeros((2, self.settings.vector_size), np.float32)
+        arrays = {"doctag_vectors": tags, "doctags_lockf": np.ones(1, np.float32), "work": work}
+        arrays |= {"neu1": neu1} if self.distributed_memory else {}
+        for words in pieces:
+            step(model, words, rows, rate, learn_words=learning, learn_hidden=learning, **arrays)
+
+    def _untrained(self, random: np.random.Generator, rows: int) -> Floats:
+        size = self.settings.vector_size
+        return (random.uniform(-1, 1, (rows, size)) / size).astype(np.float32)
+
+    def _pieces(self, document: Document) -> list[list[str]]:
+        known = list(compress(document.tokens, (self._vocabulary.numbers(document) != UNKNOWN).tolist()))
+        return [known[start : start + _LONGEST] for start in range(0, len(known), _LONGEST)]
+
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        state, tensors = super()._state()
+        tensors |= {"counts": self._counts, "outputs": self._gensim.syn1neg[self._order]}
+        if self.distributed_memory:
+            tensors["inputs"] = self._gensim.wv.vectors[self._order]
+        return state, tensors | {f"seen.{name}": array for name, array in self._seen.items()}
+
+    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
+        super()._restore(state, tensors)
+        self._counts = tensors["counts"]
+        self._build()
+        self._gensim.syn1neg[self._order] = tensors["outputs"]
+        if self.distributed_memory:
+            self._gensim.wv.vectors[self._order] = tensors["inputs"]
+        self._seen = {name: tensors[f"seen.{name}"] for name in ("vectors", "hashes", "targets")}
+
+
+class DistributedMemoryClassifier(Doc2VecClassifier):
+    family = "doc2vec-dm"
+    title = "Doc2Vec-DM"
+    summary = "Paragraph vectors that help predict each word from its context, under a linear SVM. Runs on the CPU."
+    distributed_memory = True
+
+
+class DistributedBagClassifier(Doc2VecClassifier):
+    family = "doc2vec-dbow"
+    title = "Doc2Vec-DBoW"
+    summary = "Paragraph vectors that predict their text's words, under a calibrated linear SVM. Runs on the CPU."
+    distributed_memory = False

@@ -1,0 +1,76 @@
+"""Somebody else's sequence classifier from Hugging Face, kept to Heedmap's contract."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Self
+
+import numpy as np
+
+from heedmap.core.classifier import Cost
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError, listing
+from heedmap.core.progress import Progress
+from heedmap.core.storage import digest
+from heedmap.core.training_set import TrainingSet
+from heedmap.models.linear_head import LinearHead
+from heedmap.models.transformer.classifier import WindowedClassifier, reading_seconds
+from heedmap.models.transformer.settings import HubSettings
+from heedmap.models.transformer.windows import Windows
+
+
+class HubClassifier(WindowedClassifier[HubSettings]):
+    family = "huggingface"
+    title = "Hugging Face"
+    summary = "A sequence classifier that was trained elsewhere."
+    settings_type = HubSettings
+    lime_samples = 300
+
+    @classmethod
+    def cost(cls, settings: HubSettings, texts: int, words: int, device: str) -> Cost:
+        return Cost(0, reading_seconds(settings.encoder, words, device))
+
+    @classmethod
+    def of(cls, settings: HubSettings, classes: Sequence[str] | None, device: str, progress: Progress) -> Self:
+        """`classes` renames the model's labels, in the order of its outputs."""
+        import torch
+
+        from heedmap.models.transformer.encoder import CLASSIFY
+        from heedmap.models.transformer.pretrained import Pretrained
+
+        model = cls(settings, device=device)
+        with torch.random.fork_rng(devices=[]):
+            model._pretrained = Pretrained.load(settings.encoder, CLASSIFY, model.device, progress)
+            config = model._pretrained.encoder.model.config
+            model._build_network(config.num_labels)
+        if config.num_labels < 2 or config.problem_type in ("regression", "multi_label_classification"):
+            raise HeedmapError(
+                f"{settings.encoder} gives scores, not one class a text. Choose a single-label classifier."
+            )
+        own = [str(config.id2label[number]) for number in range(config.num_labels)]
+        names = own if classes is None else [str(name).strip() for name in classes]
+        if len(names) != len(own) or len(set(names) - {""}) != len(own):
+            raise HeedmapError(
+                f"{settings.encoder} has the classes {listing(own)}. Give a different name for each, in that order."
+            )
+        # A window's vector ends with the model's logits; the head picks those out, in the order of the sorted names.
+        size, order = model._network.output.in_features, sorted(range(len(names)), key=names.__getitem__)
+        model._head = LinearHead(
+            np.eye(size, len(own), len(own) - size, np.float32)[:, order], np.zeros(len(own), np.float32)
+        )
+        model._classes, model.name = [names[number] for number in order], settings.encoder
+        model.card.created, model.card.fingerprint = (
+            datetime.now(UTC).isoformat(timespec="seconds"),
+            digest(settings.encoder),
+        )
+        return model
+
+    def _fit(self, data: TrainingSet, progress: Progress) -> None:
+        raise HeedmapError("A Hugging Face classifier comes trained. To tune it, train bert with it as the encoder.")
+
+    def _cuts(self) -> bool:
+        return self.settings.long_texts == "cut"
+
+    def _windows(self, document: Document) -> Windows:
+        return self._pretrained.splitter.split(
+            document, limit=self._pretrained.limit, clean=False, chunk_words=None, cut=self._cuts()
+        )

@@ -1,0 +1,82 @@
+"""Latent Dirichlet allocation: a text as a mixture of topics."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.capabilities import OffersTopics
+from heedmap.core.classifier import Cost
+from heedmap.core.progress import Progress, Update
+from heedmap.core.settings import setting
+from heedmap.core.topics import Topics
+from heedmap.core.training_set import TrainingSet
+from heedmap.models.terms import PAPER, DenseBagClassifier, TermSettings
+
+# A fixed number, not a tolerance: a text's result then cannot depend on the others in its batch.
+_INFERENCE_STEPS = 25
+
+
+@dataclass(frozen=True)
+class LdaSettings(TermSettings):
+    topics: int = setting(50, "Topics to find.", least=2, most=2_000, basic=True)
+    epochs: int = setting(15, "Passes over the training texts.", least=1)
+
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER | {"topics": 100, "epochs": 10}}
+
+
+class LdaClassifier(DenseBagClassifier[LdaSettings], OffersTopics):
+    family = "lda"
+    title = "LDA"
+    summary = (
+        "Latent Dirichlet allocation: each text's mixture of topics, under a calibrated linear SVM. Runs on the CPU."
+    )
+    settings_type = LdaSettings
+
+    @classmethod
+    def cost(cls, settings: LdaSettings, texts: int, words: int, device: str) -> Cost:
+        reading = (texts / 1_500 + words / 1_000_000) * max(settings.topics / 50, 1)
+        return Cost(2 + reading * (1 + settings.epochs), reading)
+
+    def topics(self) -> Topics:
+        return Topics(self._vocabulary.terms, self._words.T, self._head.weights)
+
+    def _embed(self, terms: Ints, rows: Floats) -> Floats:
+        """The roots of the topics' shares, from the variational step of Blei, Ng and Jordan (2003)."""
+        from scipy.special import digamma
+
+        words, prior = self._words[terms].astype(float), 1 / self.settings.topics
+        mixture = np.ones((len(rows), self.settings.topics))
+        for _ in range(_INFERENCE_STEPS):
+            logs = digamma(mixture)
+            expected = np.exp(logs - logs.max(axis=1, keepdims=True))
+            mixture = prior + expected * ((rows / (expected @ words.T + 1e-100)) @ words)
+        return np.asarray(np.sqrt(mixture / mixture.sum(axis=1, keepdims=True)), np.float32)
+
+    def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Floats:
+        from sklearn.decomposition import LatentDirichletAllocation
+
+        counts, epochs = self._matrix(data.documents), self.settings.epochs
+        # With no decay and one batch, a partial fit is one pass of batch learning, after which progress can be told.
+        lda = LatentDirichletAllocation(
+            self.settings.topics,
+            learning_decay=0,
+            batch_size=counts.shape[0],
+            total_samples=counts.shape[0],
+            random_state=self.seed,
+        )
+        for epoch in range(epochs):
+            progress(Update("Finding the topics", epoch, epochs))
+            lda.partial_fit(counts)
+        self._words: Floats = np.ascontiguousarray(lda.exp_dirichlet_component_.T, np.float32)  # (terms, topics)
+        return self._vectors(data.documents)
+
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        state, tensors = super()._state()
+        return state, tensors | {"words": self._words}
+
+    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
+        super()._restore(state, tensors)
+        self._words = tensors["words"]

@@ -1,0 +1,78 @@
+"""Latent semantic analysis: TF-IDF vectors projected onto their strongest singular vectors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.capabilities import OffersTermWeights, OffersTopics, TermWeights
+from heedmap.core.classifier import Cost
+from heedmap.core.document import Document
+from heedmap.core.progress import Progress, Update
+from heedmap.core.settings import setting
+from heedmap.core.target import Target
+from heedmap.core.topics import Topics
+from heedmap.core.training_set import TrainingSet
+from heedmap.models.terms import PAPER, DenseBagClassifier, TermSettings, lengths_of, unit_rows
+from heedmap.models.tfidf import TfidfClassifier, tfidf_values
+
+
+@dataclass(frozen=True)
+class LsaSettings(TermSettings):
+    topics: int = setting(200, "Dimensions kept.", least=1, most=2_000, basic=True)
+    sublinear_tf: bool = setting(True, "Count a word that occurs n times as 1 + ln n.")
+    iterations: int = setting(5, "Power iterations of the randomised SVD.", least=1, most=100)
+
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "paper": PAPER | {"topics": 100, "sublinear_tf": False, "iterations": 10}
+    }
+
+
+class LsaClassifier(DenseBagClassifier[LsaSettings], OffersTermWeights, OffersTopics):
+    family = "lsa"
+    title = "LSA"
+    summary = "Latent semantic analysis: TF-IDF reduced by an SVD, under a calibrated linear SVM. Runs on the CPU."
+    settings_type = LsaSettings
+
+    @classmethod
+    def cost(cls, settings: LsaSettings, texts: int, words: int, device: str) -> Cost:
+        return Cost(2 + (words / 150_000 + texts / 2_000) * settings.topics / 200, words / 800_000 + texts / 8_000)
+
+    def term_weights(self, document: Document, target: Target) -> TermWeights:
+        terms, values = self._row(document)
+        pulls = self._axes[terms] @ (self._head.weights @ self._head.lead(target))
+        contributions = values * pulls / lengths_of(self._embed(terms, values))
+        return TermWeights(
+            self._by_word(document, values), self._by_word(document, contributions), TfidfClassifier.entry
+        )
+
+    def topics(self) -> Topics:
+        return Topics(self._vocabulary.terms, self._axes.T, self._head.weights)
+
+    def _values(self, terms: Ints, counts: Ints) -> Floats:
+        return tfidf_values(counts, self._idf[terms], self.settings.sublinear_tf)
+
+    def _embed(self, terms: Ints, rows: Floats) -> Floats:
+        return rows @ self._axes[terms]
+
+    def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Floats:
+        from sklearn.utils.extmath import randomized_svd
+
+        progress(Update("Finding the topics"))
+        matrix = self._matrix(data.documents).astype(np.float32)
+        size = min(self.settings.topics, *matrix.shape)
+        if size < self.settings.topics:
+            self.card.notices.append(f"So few texts or words hold only {size} topics.")
+        axes = randomized_svd(matrix, size, n_iter=self.settings.iterations, random_state=self.seed)[2]
+        self._axes: Floats = np.ascontiguousarray(axes.T, np.float32)  # (terms, topics)
+        return unit_rows(matrix @ self._axes)
+
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        state, tensors = super()._state()
+        return state, tensors | {"axes": self._axes}
+
+    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
+        super()._restore(state, tensors)
+        self._axes = tensors["axes"]

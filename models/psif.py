@@ -1,0 +1,106 @@
+"""P-SIF: word vectors summed topic by topic, weighted by smooth inverse frequency, less their common component."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.capabilities import OffersTermWeights, TermWeights
+from heedmap.core.classifier import Cost
+from heedmap.core.document import Document
+from heedmap.core.progress import Progress, Update
+from heedmap.core.settings import setting
+from heedmap.core.target import Target
+from heedmap.core.training_set import TrainingSet
+from heedmap.models.terms import PAPER, DenseBagClassifier, TermSettings, lengths_of, unit_rows
+from heedmap.models.word_vectors import VECTORS_HELP, starting_vectors
+
+_ARRAYS = ("word_vectors", "codes", "smoothing", "common")
+
+
+@dataclass(frozen=True)
+class PsifSettings(TermSettings):
+    vectors: str = setting("minilm", VECTORS_HELP, basic=True)
+    vector_size: int = setting(100, "Numbers in a word vector.", least=2, most=1024)
+    topics: int = setting(40, "Atoms in the dictionary that the word vectors are coded with.", least=2, most=500)
+    topics_a_word: int = setting(5, "The most atoms that one word uses.", least=1, most=500)
+    a: float = setting(0.01, "A word of frequency p weighs a / (a + p).", least=1e-6, most=1)
+
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER | {"vectors": "glove"}}
+
+
+class PsifClassifier(DenseBagClassifier[PsifSettings], OffersTermWeights):
+    family = "psif"
+    title = "P-SIF"
+    summary = "Word vectors averaged topic by topic with SIF weights, under a calibrated linear SVM. Runs on the CPU."
+    settings_type = PsifSettings
+
+    @classmethod
+    def cost(cls, settings: PsifSettings, texts: int, words: int, device: str) -> Cost:
+        return Cost(6 + words / 150_000 + texts * settings.topics / 8_000, words / 600_000 + texts / 5_000)
+
+    def term_weights(self, document: Document, target: Target) -> TermWeights:
+        terms, values = self._row(document)
+        direction = self._without_common(self._head.weights @ self._head.lead(target)).reshape(self.settings.topics, -1)
+        pulls = (self._codes[terms] * (self._word_vectors[terms] @ direction.T)).sum(axis=1)
+        contributions = values * pulls / lengths_of(self._embed(terms, values[None]))[0]
+        return TermWeights(
+            self._by_word(document, values), self._by_word(document, contributions), "Count times SIF weight"
+        )
+
+    def _values(self, terms: Ints, counts: Ints) -> Floats:
+        return np.asarray(counts * self._smoothing[terms])
+
+    def _embed(self, terms: Ints, rows: Floats) -> Floats:
+        """Formulas 3 to 6 of the paper, without building each word's long topic vector."""
+        by_topic = (rows[:, None, :] * self._codes[terms].T) @ self._word_vectors[terms]  # (rows, topics, vector size)
+        return self._without_common(by_topic.reshape(len(rows), -1))
+
+    def _without_common(self, vectors: Floats) -> Floats:
+        return np.asarray(vectors - (vectors @ self._common)[..., None] * self._common)
+
+    def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Floats:
+        from sklearn.decomposition import MiniBatchDictionaryLearning
+        from sklearn.utils.extmath import randomized_svd
+
+        settings, terms = self.settings, self._vocabulary.terms
+        progress(Update("Preparing word vectors"))
+        found = starting_vectors(settings.vectors, terms, settings.vector_size, data.documents, self.seed, self.card)
+        self._word_vectors: Floats = unit_rows(found)
+        progress(Update("Finding the topics"))
+        learner = MiniBatchDictionaryLearning(
+            settings.topics, alpha=0.15, max_iter=3, fit_algorithm="cd", random_state=self.seed
+        )
+        with warnings.catch_warnings():  # the codes of these passes only steer the atoms, and are then dropped
+            warnings.filterwarnings("ignore", "Objective did not converge")
+            atoms = learner.fit(self._word_vectors).components_
+        used = min(settings.topics_a_word, *atoms.shape)
+        self._codes: Floats = sparse_codes(self._word_vectors, atoms, used)
+
+        numbers = np.concatenate([self._vocabulary.numbers(document) for document in data.documents])
+        frequencies = np.bincount(numbers[numbers >= 0], minlength=len(terms)) / len(numbers)
+        self._smoothing: Floats = (settings.a / (settings.a + frequencies)).astype(np.float32)
+        self._common: Floats = np.zeros(settings.topics * settings.vector_size, np.float32)
+        vectors = unit_rows(self._embedded(data.documents))
+        self._common = randomized_svd(vectors, 1, n_iter=7, random_state=self.seed)[2][0].astype(np.float32)
+        return unit_rows(self._without_common(vectors))
+
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        state, tensors = super()._state()
+        return state, tensors | {name: getattr(self, f"_{name}") for name in _ARRAYS}
+
+    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
+        super()._restore(state, tensors)
+        self._word_vectors, self._codes, self._smoothing, self._common = (tensors[name] for name in _ARRAYS)
+
+
+def sparse_codes(vectors: Floats, atoms: Floats, used: int) -> Floats:
+    """Formula 2, by orthogonal matching pursuit."""
+    from sklearn.decomposition import sparse_encode
+
+    with warnings.catch_warnings():  # a word that fewer atoms give exactly is no fault
+        warnings.filterwarnings("ignore", "Orthogonal matching pursuit ended prematurely")
+        return np.asarray(sparse_encode(vectors, atoms, algorithm="omp", n_nonzero_coefs=used), np.float32)

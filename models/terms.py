@@ -1,0 +1,157 @@
+"""What the models that count words share: a vocabulary, a sparse row a text, and the SVM on top."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.capabilities import OffersFastPerturbation
+from heedmap.core.classifier import Classifier
+from heedmap.core.deletions import Deletions, Units
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError
+from heedmap.core.progress import Progress, Update
+from heedmap.core.reading import Reading
+from heedmap.core.settings import Settings, setting
+from heedmap.core.training_set import TrainingSet
+from heedmap.models.linear_head import LinearHead, fit_head
+from heedmap.models.vocabulary import UNKNOWN, Vocabulary, document_frequencies, inverse_frequencies
+
+PAPER = {"stop_words": "english", "min_df": 1, "max_df": 0.95}
+StopWords = Literal["none", "english"]
+_CELLS_AT_ONCE = 100_000  # samples x terms
+
+
+def stop_words_setting(default: StopWords) -> StopWords:
+    return setting(default, "Common words to ignore.", basic=True)
+
+
+def min_df_setting(default: int) -> int:
+    return setting(default, "Leave out words found in fewer training texts than this.", least=1)
+
+
+@dataclass(frozen=True)
+class TermSettings(Settings):
+    stop_words: StopWords = stop_words_setting("english")
+    min_df: int = min_df_setting(1)
+    max_df: float = setting(1.0, "Ignore words found in more than this share of the texts.", least=0, most=1)
+    c: float = setting(1.0, "The SVM's C: higher fits the training texts more closely.", least=1e-6, most=1e6)
+
+
+SettingsT = TypeVar("SettingsT", bound=TermSettings)
+
+
+class TermClassifier(Classifier[SettingsT]):
+    def reading(self, document: Document) -> Reading:
+        ignored = np.array([token in self._ignored for token in document.tokens], bool)
+        unknown = (self._vocabulary.numbers(document) == UNKNOWN) & ~ignored
+        return Reading(ignored, unknown, "it ignores very common words", by_design=True)
+
+    def logits(self, documents: list[Document]) -> Floats:
+        return self._head.logits(self._vectors(documents))
+
+    def outputs(self, documents: list[Document]) -> tuple[Floats, Any]:
+        vectors = self._vectors(documents)
+        return self._head.logits(vectors), vectors
+
+    def _fit(self, data: TrainingSet, progress: Progress) -> None:
+        from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+        progress(Update("Counting words"))
+        settings, documents = self.settings, len(data.documents)
+        frequencies = document_frequencies(data.documents)
+        self._ignored = {term for term, count in frequencies.items() if count > settings.max_df * documents}
+        if settings.stop_words == "english":
+            self._ignored |= ENGLISH_STOP_WORDS
+        terms = sorted({term for term, count in frequencies.items() if count >= settings.min_df} - self._ignored)
+        if not terms:
+            raise HeedmapError("The settings min_df, max_df and stop_words leave no word to learn from. Loosen them.")
+        self._vocabulary = Vocabulary(terms)
+        self._idf = inverse_frequencies(terms, frequencies, documents)
+        vectors = self._fit_vectors(data, progress)
+        self._head = fit_head(vectors, data, c=settings.c, seed=self.seed, card=self.card, progress=progress)
+
+    def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Any:
+        """Fits what lies between the words and the SVM, and gives the training texts' vectors."""
+        return self._vectors(data.documents)
+
+    def _values(self, terms: Ints, counts: Ints) -> Floats:
+        """The entries of a text's row."""
+        return counts.astype(float)
+
+    def _row(self, document: Document) -> tuple[Ints, Floats]:
+        """The document's known terms, ascending, and their entries."""
+        numbers = self._vocabulary.numbers(document)
+        terms, counts = np.unique(numbers[numbers != UNKNOWN], return_counts=True)
+        return terms, self._values(terms, counts)
+
+    def _matrix(self, documents: list[Document]) -> Any:
+        from scipy.sparse import csr_matrix
+
+        rows = [(np.zeros(0, np.int64), np.zeros(0)), *map(self._row, documents)]
+        terms, values = (np.concatenate(part) for part in zip(*rows, strict=True))
+        row_ends = np.cumsum([len(row) for row, _ in rows])
+        return csr_matrix((values, terms, row_ends), shape=(len(documents), len(self._vocabulary)))
+
+    def _by_word(self, document: Document, by_term: Floats) -> Floats:
+        """From a value for each entry of the document's row to one for each word; 0 for a word not in the row."""
+        numbers = self._vocabulary.numbers(document)
+        values = np.zeros(len(numbers))
+        values[numbers != UNKNOWN] = by_term[np.unique(numbers[numbers != UNKNOWN], return_inverse=True)[1]]
+        return values
+
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        state = {"vocabulary": self._vocabulary.terms, "ignored": sorted(self._ignored)}
+        return state, {"idf": self._idf, **self._head.tensors()}
+
+    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
+        self._vocabulary = Vocabulary(state["vocabulary"])
+        self._ignored = set(state["ignored"])
+        self._idf = tensors["idf"]
+        self._head = LinearHead.restore(tensors)
+
+
+class BagClassifier(TermClassifier[SettingsT], OffersFastPerturbation):
+    """Word order makes no difference to it, so deleting a term only takes its entry out of the row."""
+
+    def units(self, document: Document) -> Units:
+        return Units.terms(document, self._vocabulary.numbers(document) != UNKNOWN)
+
+    def _row_of_units(self, document: Document, units: Units) -> tuple[Ints, Floats]:
+        numbers, a_word_of_each = np.unique(units.of_word, return_index=True)
+        wanted, (terms, values) = self._vocabulary.numbers(document)[a_word_of_each[numbers >= 0]], self._row(document)
+        return wanted, values[np.searchsorted(terms, wanted)]
+
+
+class DenseBagClassifier(BagClassifier[SettingsT]):
+    """Turns the row into a short dense vector of length 1."""
+
+    def logits_after(self, document: Document, deletions: Deletions, progress: Progress) -> Floats:
+        terms, values = self._row_of_units(document, deletions.units)
+        samples, at_once, logits = len(deletions.choices), max(_CELLS_AT_ONCE // len(terms), 16), []
+        for start in range(0, samples, at_once):
+            progress(Update("Reading altered copies", start, samples))
+            kept = (deletions.picks[start : start + at_once] @ deletions.variants).toarray()
+            logits.append(self._head.logits(unit_rows(self._embed(terms, (kept * values).astype(np.float32)))))
+        return np.concatenate(logits)
+
+    def _vectors(self, documents: list[Document]) -> Floats:
+        return unit_rows(self._embedded(documents))
+
+    def _embedded(self, documents: list[Document]) -> Floats:
+        rows = [(np.zeros(0, np.int64), np.zeros(0)), *map(self._row, documents)]  # the first gives the width
+        return np.concatenate([self._embed(terms, values[None].astype(np.float32)) for terms, values in rows])[1:]
+
+    @abstractmethod
+    def _embed(self, terms: Ints, rows: Floats) -> Floats:
+        """A vector for each of some rows over the same terms."""
+
+
+def lengths_of(vectors: Floats) -> Floats:
+    return np.asarray(np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12))
+
+
+def unit_rows(vectors: Floats) -> Floats:
+    return vectors / lengths_of(vectors)

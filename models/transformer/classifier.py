@@ -1,0 +1,185 @@
+"""What all transformer models share: reading windows, and explaining by gradients and by deletions."""
+
+import json
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.capabilities import OffersFastPerturbation, OffersGradients
+from heedmap.core.classifier import Classifier
+from heedmap.core.deletions import Deletions, Units
+from heedmap.core.document import Document
+from heedmap.core.progress import Progress, silent
+from heedmap.core.reading import Reading, UnreadTextWarning
+from heedmap.core.target import Target
+from heedmap.models.linear_head import LinearHead
+from heedmap.models.transformer.hub import local_folder
+from heedmap.models.transformer.settings import DISTILUSE, ReadingSettings
+from heedmap.models.transformer.vector_cache import cached_vectors
+from heedmap.models.transformer.windows import NO_WORD, Windows
+from heedmap.models.word_vectors import MINILM
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from heedmap.models.transformer.networks import Network
+    from heedmap.models.transformer.pretrained import Pretrained
+
+SettingsT = TypeVar("SettingsT", bound=ReadingSettings)
+TOKENS_A_WORD = 1.3
+_OPERATIONS_A_SECOND = {"cpu": 2e11, "gpu": 3e13}  # two cores, and a guess
+_WEIGHTS = {MINILM: 11e6, DISTILUSE: 43e6}  # beyond the embeddings; a base model has 85 million
+
+
+def reading_seconds(encoder: str, words: float, device: str) -> float:
+    weights = _WEIGHTS.get(encoder, 85e6)
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        if folder := local_folder(encoder):
+            config = json.loads((folder / "config.json").read_bytes())
+            weights = (
+                12
+                * config.get("n_layers", config.get("num_hidden_layers"))
+                * config.get("dim", config.get("hidden_size")) ** 2
+            )
+    return 2 * weights * words * TOKENS_A_WORD / _OPERATIONS_A_SECOND["cpu" if device == "cpu" else "gpu"]
+
+
+class WindowedClassifier(Classifier[SettingsT], OffersGradients, OffersFastPerturbation):
+    can_use_gpu = True
+    libraries = ("torch", "transformers")
+    most_gradient_steps = 41
+    layers: ClassVar[str] = "mean"  # in networks.LAYERS
+
+    _pretrained: "Pretrained"
+    _network: "Network"
+    _head: LinearHead
+    _cache_name: str | None = None  # stands for a frozen encoder
+
+    @abstractmethod
+    def _windows(self, document: Document) -> Windows: ...
+
+    def reading(self, document: Document) -> Reading:
+        windows = self._windows(document)
+        why = f"it reads the first {len(windows.ids[0]):,} tokens" if windows.is_cut else "it skips HTML tags"
+        caveats = (self.card.stand_in,) if self.card.stand_in else ()
+        return Reading(windows.unread, windows.unknown, why, caveats, by_design=not windows.is_cut)
+
+    def logits(self, documents: list[Document]) -> Floats:
+        return self._head.logits(self._vectors(documents))
+
+    def outputs(self, documents: list[Document]) -> tuple[Floats, Floats]:
+        """For a dataset's texts, whose chunks are worth keeping. A pasted or altered text's never reach the disk."""
+        vectors = self._vectors(documents, cached=True)
+        return self._head.logits(vectors), vectors
+
+    def units(self, document: Document) -> Units:
+        return self._windows(document).units()
+
+    def logits_after(self, document: Document, deletions: Deletions, progress: Progress) -> Floats:
+        """Each variant of a window is encoded once, for all samples. The windows' edges stay where they are."""
+        windows, variants = self._windows(document), deletions.variants
+        used, places, choices = np.unique(deletions.choices, return_index=True, return_inverse=True)
+        unit_of_word, altered = np.append(deletions.units.of_word, -1), []  # where NO_WORD looks
+        for variant, number in zip(used.tolist(), (places % len(windows.ids)).tolist(), strict=True):
+            units = unit_of_word[windows.words[number]]
+            kept = np.isin(units, variants.indices[variants.indptr[variant] : variants.indptr[variant + 1]])
+            altered.append(windows.ids[number][kept | (units < 0) | (np.arange(len(kept)) == 0) & ~kept.any()])
+        pool = self._tensor(self._pretrained.encoder.encode(altered, self._mixed(), progress, "Reading altered copies"))
+        rows = choices.reshape(deletions.choices.shape)
+        parts = np.array_split(rows, min(-(-rows.size // 4_096), len(rows)))
+        return np.concatenate([self._logits_of(list(pool[part])) for part in parts])
+
+    def along_path(self, document: Document, target: Target, points: Floats) -> tuple[Floats, Floats]:
+        """The blank word is the padding token. Punctuation stays as it is."""
+        import torch
+
+        windows, encoder = self._windows(document), self._pretrained.encoder
+        is_word, sizes = self._tensor(np.concatenate(windows.words) != NO_WORD), list(map(len, windows.ids))
+        log_odds, rates = [], []
+        for point in points.tolist():
+            scales = torch.where(is_word, point, 1.0).requires_grad_()
+            # cuDNN differentiates a recurrent layer only in training mode.
+            with encoder.lock, torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
+                vector = self._network([encoder(windows.ids, scales.split(sizes))])
+                logits = self._head.logits(vector.numpy(force=True))
+                slope = self._tensor((target.slope(logits) @ self._head.weights.T).astype(np.float32))
+                (by_token,) = torch.autograd.grad(vector, scales, slope)
+            log_odds.append(target.log_odds(logits)[0])
+            rates.append(windows.by_word([by_token.numpy(force=True)]))
+        return np.array(log_odds), np.array(rates)
+
+    def _documents(self, texts: Iterable[str]) -> list[Document]:
+        documents = super()._documents(texts)
+        if self._cuts() and any(self._windows(document).is_cut for document in documents):
+            message = f"{self.name} reads only the start of a text, and some lies past that. explain() shows which."
+            warnings.warn(message, UnreadTextWarning, stacklevel=3)
+        return documents
+
+    def _cuts(self) -> bool:
+        return False
+
+    def _mixed(self, predicting: bool = False) -> bool:
+        from heedmap.models.transformer.encoder import has_bfloat16
+
+        precision = self.settings.precision
+        return (precision == "mixed" or (precision == "auto" and not predicting)) and has_bfloat16(self.device)
+
+    def _vectors(self, documents: list[Document], cached: bool = False) -> Floats:
+        windows = [self._windows(document).ids for document in documents]
+        vectors = self._window_vectors(windows, self._mixed(predicting=True), cached)
+        return self._network.document_vectors(vectors).numpy(force=True)
+
+    def _window_vectors(
+        self, documents: list[list[Ints]], mixed: bool, cached: bool, progress: Progress = silent
+    ) -> list["Tensor"]:
+        windows, encoder = [window for each in documents for window in each], self._pretrained.encoder
+        if not windows:
+            return []
+        if cached and self._cache_name:
+            name = f"{self._cache_name} {mixed}"
+            vectors, saved = cached_vectors(
+                windows, name, lambda part, report: encoder.encode(part, mixed, report), progress
+            )
+            if not self._classes:  # it is being trained
+                self.card.seconds_saved += saved
+        else:
+            vectors = encoder.encode(windows, mixed)
+        return list(self._tensor(vectors).split(list(map(len, documents))))
+
+    def _logits_of(self, window_vectors: list["Tensor"]) -> Floats:
+        return self._head.logits(self._network.document_vectors(window_vectors).numpy(force=True))
+
+    def _tensor(self, array: Any) -> "Tensor":
+        import torch
+
+        return torch.from_numpy(array).to(self.device)
+
+    def _build_network(self, classes: int, dropout: float = 0) -> None:
+        from heedmap.models.transformer.networks import Network
+
+        size = self._pretrained.encoder.encode(self._windows(Document("a")).ids, mixed=False).shape[1]
+        self._network = Network(self.layers, size, classes, dropout).to(self.device).eval().requires_grad_(False)
+
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        state, tensors = self._pretrained.state()
+        tensors |= {f"network.{name}": value.numpy(force=True) for name, value in self._network.state_dict().items()}
+        return state | {"frozen": bool(self._cache_name)}, tensors | self._head.tensors()
+
+    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
+        import torch
+
+        from heedmap.models.transformer.pretrained import Pretrained
+
+        self._pretrained, self._head = Pretrained.restore(state, tensors, self.device), LinearHead.restore(tensors)
+        # Never stored: a file that named another encoder's vectors could spoil them.
+        self._cache_name = self._pretrained.fingerprint() if state["frozen"] else None
+        with torch.random.fork_rng(devices=[]):
+            self._build_network(len(self._classes))
+        self._network.load_state_dict(
+            {name: torch.tensor(tensors[f"network.{name}"]) for name in self._network.state_dict()}
+        )

@@ -1,0 +1,187 @@
+"""A pretrained transformer that turns windows of tokens into vectors, in batches of like length."""
+
+import copy
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from heedmap.core.arrays import Floats, Ints
+from heedmap.core.errors import HeedmapError
+from heedmap.core.progress import Progress, Update, silent
+
+T = TypeVar("T")
+CLASSIFY = "classify"  # a pooling: the mean token, then the model's own logits
+_TOKENS_AT_ONCE = {"cpu": 2_048, "cuda": 32_768}
+
+
+def has_bfloat16(device: str) -> bool:
+    if device == "cuda":
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return device == "cpu" and bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+
+
+class Encoder(nn.Module):
+    def __init__(self, model: Any, pooling: str, dense: nn.Module, device: str) -> None:
+        super().__init__()
+        self.model, self.pooling, self.dense, self.device = model, pooling, dense, device
+        self.to(device).eval().requires_grad_(False)
+        self.kind, self.pad_id = model.config.model_type, model.config.pad_token_id or 0
+        self.tokens_at_once = _TOKENS_AT_ONCE.get(device, _TOKENS_AT_ONCE["cpu"])
+        self.notices: list[str] = []
+        # Attention weights and BigBird's short texts each switch the model's attention for a moment.
+        self.lock = threading.RLock()
+        self._checkpointing = False
+        self._low_precision: list[Any] = []  # a copy in bfloat16; in a list, so that it is no part of the state
+
+    def batches(self, lengths: Sequence[int]) -> Iterator[list[int]]:
+        """Places, the longest first, so that a lack of memory shows at once."""
+        batch: list[int] = []
+        widths = list(map(self._width, lengths))
+        for place in sorted(range(len(widths)), key=lambda place: -widths[place]):
+            # BigBird's last block is global, so padding to a longer neighbour would change the result.
+            unlike = bool(batch) and self._is_sparse(widths[batch[0]]) and widths[place] != widths[batch[0]]
+            if batch and (unlike or (len(batch) + 1) * widths[batch[0]] > self.tokens_at_once):
+                yield batch
+                batch = []
+            batch.append(place)
+        if batch:
+            yield batch
+
+    def forward(self, windows: Sequence[Ints], scales: Sequence[Tensor] | None = None) -> Tensor:
+        """With gradients. `scales` moves each token from the padding token (0) to itself (1)."""
+        batches, found = list(self.batches(list(map(len, windows)))), []
+        for batch in batches:
+            arguments = (self.model, [windows[place] for place in batch], scales and [scales[place] for place in batch])
+            # Of many batches, each is run again in the backward pass, so that one at a time is in memory.
+            found.append(
+                checkpoint(self._read, *arguments, use_reentrant=False) if len(batches) > 1 else self._read(*arguments)
+            )
+        return torch.cat(found)[np.argsort(np.concatenate(batches))]
+
+    def encode(self, windows: Sequence[Ints], mixed: bool, progress: Progress = silent, stage: str = "") -> Floats:
+        """Without gradients. `mixed` uses bfloat16, which is faster but lets the batch sway the third digit."""
+
+        def attempt() -> Floats:
+            found: dict[int, Floats] = {}
+            for batch in self.batches(list(map(len, windows))):
+                progress(Update(stage, len(found), len(windows)))
+                with self.lock, torch.no_grad():
+                    vectors = self._read(self._model_for(mixed), [windows[place] for place in batch], None)
+                found.update(zip(batch, vectors.numpy(force=True), strict=True))
+            return np.array([found[place] for place in range(len(windows))])
+
+        return self.within_memory(attempt)
+
+    def within_memory(self, attempt: Callable[[], T]) -> T:
+        """Tries again with smaller batches for as long as memory runs out."""
+        while True:
+            try:
+                return attempt()
+            except (RuntimeError, MemoryError) as error:
+                if isinstance(error, RuntimeError) and not any(
+                    sign in str(error) for sign in ("out of memory", "allocate memory")
+                ):
+                    raise
+                if self.tokens_at_once <= 64:
+                    raise HeedmapError(
+                        "Memory ran out on a single text. Set max_tokens lower, or choose a smaller encoder."
+                    ) from error
+            self.tokens_at_once //= 2
+            self.notices = [f"Memory ran out, so the batches were made smaller: {self.tokens_at_once:,} tokens."]
+
+    def mixed_precision(self, wanted: bool) -> AbstractContextManager[Any]:
+        return torch.autocast(self.device, torch.bfloat16, enabled=wanted)
+
+    def set_checkpointing(self, wanted: bool) -> None:
+        if wanted != self._checkpointing and self.model.supports_gradient_checkpointing:
+            # transformers renamed these within version 5.
+            name = "activation" if hasattr(self.model, "activation_checkpointing_enable") else "gradient"
+            if wanted:
+                getattr(self.model, f"{name}_checkpointing_enable")({"use_reentrant": False})
+            else:
+                getattr(self.model, f"{name}_checkpointing_disable")()
+            self._checkpointing = wanted
+
+    def weights_changed(self) -> None:
+        self._low_precision.clear()
+
+    def attention(self, window: Ints) -> Floats:
+        """The last layer's attention to each token, averaged over the heads, from the tokens that are pooled."""
+        with self.lock, torch.no_grad():
+            inputs = self._inputs(self.model, [window], None)
+            if self.kind == "longformer":  # its weights for the first token are kept apart
+                weights = self.model(**inputs, output_attentions=True).global_attentions[-1][0, :, :, 0]
+            else:
+                usual = self.model.config._attn_implementation
+                self.model.set_attn_implementation("eager")  # the fused kinds return no weights
+                try:
+                    every = self.model(**inputs, output_attentions=True).attentions[-1][0]
+                finally:
+                    self.model.set_attn_implementation(usual)
+                weights = every[:, 0] if self.pooling == "first" else every[:, : len(window)].mean(dim=1)
+        return np.asarray(weights.mean(dim=0)[: len(window)].numpy(force=True))
+
+    def _model_for(self, mixed: bool) -> Any:
+        if mixed and not self._low_precision:
+            self._low_precision.append(copy.deepcopy(self.model).to(torch.bfloat16).eval())
+        return self._low_precision[0] if mixed else self.model
+
+    def _is_sparse(self, length: int) -> bool:
+        config = self.model.config
+        return self.kind == "big_bird" and length > int((5 + 2 * config.num_random_blocks) * config.block_size)
+
+    def _width(self, length: int) -> int:
+        config = self.model.config
+        step = (
+            config.block_size
+            if self._is_sparse(length)
+            else max(config.attention_window)
+            if self.kind == "longformer"
+            else 1
+        )
+        return int(-(-length // step) * step)
+
+    def _inputs(self, model: Any, windows: list[Ints], scales: Sequence[Tensor] | None) -> dict[str, Tensor]:
+        lengths = np.array(list(map(len, windows)))
+        real = np.arange(self._width(int(lengths.max()))) < lengths[:, None]
+        padded = np.full(real.shape, self.pad_id)
+        padded[real] = np.concatenate(windows)
+        ids, mask = (torch.from_numpy(each).long().to(self.device) for each in (padded, real))
+        inputs = {"attention_mask": mask}
+        if self.kind == "longformer":  # the bare model gives no token global attention
+            inputs["global_attention_mask"] = (
+                (torch.arange(mask.shape[1], device=self.device) == 0).long().expand_as(mask)
+            )
+        if self.kind == "big_bird":  # left to itself, it stays with full attention after one short text
+            with torch.random.fork_rng(devices=[]):
+                model.base_model.set_attention_type(
+                    "block_sparse" if self._is_sparse(mask.shape[1]) else "original_full"
+                )
+        if scales is None:
+            return inputs | {"input_ids": ids}
+        table = model.get_input_embeddings()
+        blank, along = table(ids.new_full((1, 1), self.pad_id)), ids.new_ones(ids.shape, dtype=torch.float32)
+        along = along.masked_scatter(mask.bool(), torch.cat(list(scales)))
+        return inputs | {"inputs_embeds": blank + along[..., None] * (table(ids) - blank)}
+
+    def _read(self, model: Any, windows: list[Ints], scales: Sequence[Tensor] | None) -> Tensor:
+        inputs, classifies = self._inputs(model, windows, scales), self.pooling == CLASSIFY
+        result = model(**inputs, output_hidden_states=classifies, return_dict=True)
+        tokens = (result.hidden_states[-1] if classifies else result.last_hidden_state).float()
+        real = inputs["attention_mask"][:, : tokens.shape[1], None].bool()  # (windows, tokens, 1)
+        if self.pooling == "first":
+            pooled = tokens[:, 0]
+        elif self.pooling == "max":
+            pooled = tokens.masked_fill(~real, -torch.inf).amax(dim=1)
+        else:
+            pooled = (tokens * real).sum(dim=1) / real.sum(dim=1)
+        vectors: Tensor = (
+            torch.cat([pooled, result.logits.float()], dim=1) if classifies else self.dense(pooled).float()
+        )
+        return vectors

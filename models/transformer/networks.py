@@ -1,0 +1,122 @@
+"""From a document's window vectors to its class: the layers of Khandve and others, section 5.1."""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
+
+# Each layer takes (documents, windows, features), and `real` (documents, windows, 1), which is false for padding.
+
+
+def _highest(values: Tensor, real: Tensor) -> Tensor:
+    return values.masked_fill(~real, -torch.inf).amax(dim=1)
+
+
+class Mean(nn.Module):
+    def forward(self, values: Tensor, real: Tensor) -> Tensor:
+        return (values * real).sum(dim=1) / real.sum(dim=1)
+
+
+class Recurrent(nn.Module):
+    """Two bidirectional LSTMs, then the highest value over the windows."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.ahead, self.back = (
+            nn.ModuleList([nn.LSTM(size, 256, batch_first=True), nn.LSTM(512, 128, batch_first=True)]) for _ in range(2)
+        )
+
+    def forward(self, values: Tensor, real: Tensor) -> Tensor:
+        # Each document is reversed within its own length, so that padding comes last both ways. Packing would do the
+        # same, but has no fused kernel on a CPU.
+        steps = torch.arange(values.shape[1], device=values.device)[None, :, None]
+        mirrored = torch.where(real, real.sum(dim=1, keepdim=True) - 1 - steps, steps)
+        for ahead, back in zip(self.ahead, self.back, strict=True):
+            backwards = back(values.take_along_dim(mirrored, 1))[0].take_along_dim(mirrored, 1)
+            values = torch.cat([ahead(values)[0], backwards], dim=2)
+        return _highest(values, real)
+
+
+class Convolutional(nn.Module):
+    """Two convolutions, each maybe with pooling in pairs and dropout, then the highest value over the windows."""
+
+    def __init__(self, sizes: Sequence[int], kernel: int, pooled: bool) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Conv1d(sizes[at], sizes[at + 1], kernel, padding="same") for at in range(2))
+        self.pooled, self.dropout = pooled, nn.Dropout(0.5 * pooled)
+
+    def forward(self, values: Tensor, real: Tensor) -> Tensor:
+        for layer in self.layers:
+            values = (layer((values * real).mT).relu() * real.mT).mT  # padding is 0, which no ReLU is below
+            if self.pooled:
+                values, real = functional.max_pool1d(values.mT, 2, ceil_mode=True).mT, real[:, ::2]
+            values = self.dropout(values)
+        return _highest(values, real)
+
+
+class _BatchNorm(nn.BatchNorm1d):
+    def forward(self, input: Tensor) -> Tensor:
+        """A batch of very few has no statistics worth using."""
+        if len(input) < 4:
+            return functional.batch_norm(input, self.running_mean, self.running_var, self.weight, self.bias)
+        return super().forward(input)
+
+
+def _dense(inputs: int, outputs: int, activation: type[nn.Module], dropout: float = 0, norm: bool = False) -> nn.Module:
+    return nn.Sequential(nn.Linear(inputs, outputs), activation(), nn.Dropout(dropout), *[_BatchNorm(outputs)] * norm)
+
+
+# By name: the layers over the windows, the dense layers after them, and the size of the document vector.
+LAYERS: dict[str, Callable[[int], tuple[nn.Module, list[nn.Module], int]]] = {
+    "mean": lambda size: (Mean(), [nn.Dropout(0.1)], size),
+    "use-lstm": lambda size: (
+        Recurrent(size),
+        [_dense(256, 256, nn.ReLU, 0.4, True), _dense(256, 64, nn.ReLU, 0.4, True)],
+        64,
+    ),
+    "use-cnn": lambda size: (
+        Convolutional((size, 512, 512), 1, True),
+        [_dense(512, 1024, nn.Tanh, 0.5), _dense(1024, 128, nn.Tanh, 0.5)],
+        128,
+    ),
+    "bert-lstm": lambda size: (Recurrent(size), [_dense(256, 64, nn.ReLU)], 64),
+    "bert-cnn": lambda size: (Convolutional((size, 512, 256), 3, False), [_dense(256, 64, nn.ReLU)], 64),
+}
+
+
+class Network(nn.Module):
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, layers: str, size: int, classes: int, dropout: float = 0) -> None:
+        super().__init__()
+        self.register_buffer("centre", torch.zeros(size))
+        self.register_buffer("spread", torch.ones(size))
+        self.joining, dense, width = LAYERS[layers](size)
+        self.dropout, self.dense, self.output = nn.Dropout(dropout), nn.Sequential(*dense), nn.Linear(width, classes)
+
+    def standardise(self, vectors: Tensor) -> None:
+        """A frozen encoder's vectors share a large common part, which would slow the learning."""
+        self.centre.copy_(vectors.mean(dim=0))
+        self.spread.copy_(vectors.std(dim=0, correction=0).clamp(min=1e-3))
+
+    def forward(self, documents: Sequence[Tensor]) -> Tensor:
+        """The document vectors, from each document's (windows, size)."""
+        values = pad_sequence(list(documents), batch_first=True)
+        lengths = torch.tensor([len(each) for each in documents], device=values.device)
+        real = (torch.arange(values.shape[1], device=values.device) < lengths[:, None])[..., None]
+        vectors: Tensor = self.dense(self.joining(self.dropout((values - self.centre) / self.spread), real))
+        return vectors
+
+    @torch.no_grad()
+    def document_vectors(self, documents: Sequence[Tensor]) -> Tensor:
+        """In batches of like length and bounded size."""
+        vectors = self.centre.new_zeros(len(documents), self.output.in_features)
+        waiting = sorted(range(len(documents)), key=lambda place: -len(documents[place]))
+        while waiting:
+            size = max(4_096 // len(documents[waiting[0]]), 1)
+            batch, waiting = waiting[:size], waiting[size:]
+            vectors[batch] = self([documents[place] for place in batch])
+        return vectors

@@ -1,0 +1,115 @@
+"""The settings of the transformer models."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+from heedmap.core.settings import Settings, setting
+from heedmap.models.word_vectors import MINILM
+
+DISTILUSE, BERT = "sentence-transformers/distiluse-base-multilingual-cased-v1", "google-bert/bert-base-uncased"
+LONGFORMER, BIGBIRD = "allenai/longformer-base-4096", "google/bigbird-roberta-base"
+Pooling = Literal["mean", "first", "max"]
+Precision = Literal["auto", "mixed", "full"]
+Presets = Mapping[str, Mapping[str, Any]]
+
+
+def _encoder(default: str) -> str:
+    return setting(default, "The pretrained model: an id on the Hugging Face Hub, or a folder.", basic=True)
+
+
+def _epochs(default: int) -> int:
+    return setting(default, "The most passes over the training texts.", least=1, basic=True)
+
+
+def _fine_tune(default: bool) -> bool:
+    return setting(default, "Train the encoder too. Much slower than leaving it frozen.")
+
+
+def _pooling(default: Pooling) -> Pooling:
+    return setting(default, "How the tokens' vectors become one.")
+
+
+def _clean(default: bool) -> bool:
+    return setting(default, "Read folded words alone: no HTML tags, punctuation, capitals or contractions.")
+
+
+def _batch_size(default: int) -> int:
+    return setting(default, "Texts in one step. What memory cannot hold at once is accumulated.", least=1)
+
+
+def _dropout(default: float) -> float:
+    return setting(default, "Share of the encoder's outputs dropped while training.", least=0, most=0.9)
+
+
+@dataclass(frozen=True)
+class ReadingSettings(Settings):
+    encoder: str = _encoder(BERT)
+    precision: Precision = setting(
+        "auto", "Where the device has bfloat16, auto uses it for training and LIME, and mixed for predictions too."
+    )
+
+
+@dataclass(frozen=True)
+class TransformerSettings(ReadingSettings):
+    epochs: int = _epochs(20)
+    fine_tune: bool = _fine_tune(False)
+    pooling: Pooling = _pooling("mean")
+    clean: bool = _clean(True)
+    batch_size: int = _batch_size(32)
+    dropout: float = _dropout(0.3)
+    learning_rate: float = setting(1e-3, "AdamW's step size for the layers on top.", least=1e-7, most=1)
+    encoder_learning_rate: float = setting(
+        3e-5, "Its step size for the encoder, when that is tuned.", least=1e-8, most=1
+    )
+    label_smoothing: float = setting(0.1, "Share of each label spread over all classes.", least=0, most=0.5)
+    checkpointing: bool = setting(True, "Save memory on texts of over 1,024 tokens by computing their layers twice.")
+    validation_share: float = setting(0.1, "Share of the texts held out to choose the epoch.", least=0, most=0.5)
+    patience: int = setting(3, "Stop after this many epochs without a better validation score.", least=1)
+
+    def lighter(self) -> dict[str, Any]:
+        return {} if self.encoder == MINILM else {"encoder": MINILM}
+
+
+@dataclass(frozen=True)
+class ChunkSettings(TransformerSettings):
+    chunk_words: int = setting(40, "Words in a chunk. The paper uses 20 to 50.", least=2, most=2_000, basic=True)
+
+    presets: ClassVar[Presets] = {"paper": {"dropout": 0, "label_smoothing": 0}}
+
+
+@dataclass(frozen=True)
+class UseSettings(ChunkSettings):
+    encoder: str = _encoder(DISTILUSE)
+
+
+@dataclass(frozen=True)
+class BertSettings(TransformerSettings):
+    epochs: int = _epochs(3)
+    fine_tune: bool = _fine_tune(True)
+    pooling: Pooling = _pooling("first")
+    clean: bool = _clean(False)
+    batch_size: int = _batch_size(8)
+    dropout: float = _dropout(0.0)
+    max_tokens: int | None = setting(None, "Tokens read of each text; none is all that the encoder can.", least=8)
+
+    presets: ClassVar[Presets] = {"paper": {"clean": True, "label_smoothing": 0}}
+
+
+@dataclass(frozen=True)
+class LongformerSettings(BertSettings):
+    encoder: str = _encoder(LONGFORMER)
+
+    presets: ClassVar[Presets] = {"paper": {"epochs": 10, "batch_size": 4, "precision": "full", "label_smoothing": 0}}
+
+
+@dataclass(frozen=True)
+class BigBirdSettings(BertSettings):
+    encoder: str = _encoder(BIGBIRD)
+
+
+@dataclass(frozen=True)
+class HubSettings(ReadingSettings):
+    long_texts: Literal["window", "cut"] = setting(
+        "window", "Average the logits over windows, or read the first alone."
+    )

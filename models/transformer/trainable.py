@@ -1,0 +1,70 @@
+"""A transformer model that Heedmap trains."""
+
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from heedmap.core.progress import Progress, Update
+from heedmap.core.training_set import TrainingSet
+from heedmap.models.linear_head import LinearHead
+from heedmap.models.transformer.classifier import WindowedClassifier
+from heedmap.models.transformer.settings import TransformerSettings
+from heedmap.models.validation import divide
+
+SettingsT = TypeVar("SettingsT", bound=TransformerSettings)
+
+
+class TrainableClassifier(WindowedClassifier[SettingsT]):
+    published: ClassVar[str]  # the encoder that the papers used
+
+    def _fit(self, data: TrainingSet, progress: Progress) -> None:
+        import torch
+
+        from heedmap.models.transformer.pretrained import Pretrained
+
+        if self.settings.encoder != self.published:
+            self.card.stand_in = f"The encoder {self.settings.encoder} stands in for {self.published}."
+        numpys_state = np.random.get_state()  # BigBird seeds the global generator
+        try:
+            with torch.random.fork_rng(devices=[0] if self.device == "cuda" else []):
+                torch.manual_seed(self.seed)
+                self._pretrained = Pretrained.load(
+                    self.settings.encoder, self.settings.pooling, self.device, progress, self._adapt
+                )
+                self._cache_name = None if self.settings.fine_tune else self._pretrained.fingerprint()
+                self._build_network(len(data.classes), self.settings.dropout)
+                self._train(data, progress)
+        finally:
+            np.random.set_state(numpys_state)
+        self.card.notices += self._pretrained.encoder.notices
+
+    def _adapt(self, model: Any) -> Any:
+        return model
+
+    def _train(self, data: TrainingSet, progress: Progress) -> None:
+        import torch
+
+        from heedmap.models.transformer.training import Examples, Trainer
+
+        learning, validating = divide(data, self.settings.validation_share, self.seed, self.card)
+        examples, cut, unread = Examples([], data.targets), 0, 0
+        for done, document in enumerate(data.documents):
+            progress(Update("Splitting texts into tokens", done, len(data.documents)))
+            windows = self._windows(document)
+            examples.windows.append(windows.ids)
+            cut, unread = cut + windows.is_cut, unread + windows.is_cut * int(windows.unread.sum())
+        if cut:
+            self.card.notices.append(f"Training texts longer than it reads: {cut:,}, with {unread:,} words unread.")
+        if not self.settings.fine_tune:
+            examples.vectors = self._window_vectors(examples.windows, self._mixed(), True, progress)
+            self._network.standardise(torch.cat([examples.vectors[row] for row in learning]))
+        trainer = Trainer(self._network, self._pretrained.encoder, examples, self.settings, self._mixed(), self.seed)
+        state = trainer.run(learning, validating, data.checkpoint, progress)
+        self.card.history, self.card.learned["best_epoch"] = state.history, state.best_epoch
+        if self.settings.fine_tune:
+            self._pretrained.round_weights()
+        output = self._network.output
+        self._head = LinearHead(output.weight.numpy(force=True).T.copy(), output.bias.numpy(force=True))
+        if len(validating):
+            progress(Update("Calibrating"))
+            self._head = self._head.calibrated(trainer.logits(validating).numpy(force=True), data.targets[validating])

@@ -1,0 +1,122 @@
+"""The training loop: over stored vectors when the encoder is frozen, and through the encoder when it is tuned."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from heedmap.core.arrays import Ints
+from heedmap.core.checkpoint import Checkpoint
+from heedmap.core.progress import Progress, Update
+from heedmap.models.epochs import Scores, TrainingState, run_epochs, validation_scores
+from heedmap.models.transformer.encoder import Encoder
+from heedmap.models.transformer.networks import Network
+from heedmap.models.transformer.settings import TransformerSettings
+
+_FEWEST_STEPS = 10  # an epoch; a tiny corpus is gone through several times to fill them
+_WARM_UP = 0.1  # of the steps
+_CHECKPOINT_ABOVE = 1_024  # tokens; shorter texts need too little memory to be worth a second pass
+
+
+@dataclass
+class Examples:
+    windows: list[list[Ints]]  # of each document
+    targets: Ints
+    vectors: list[Tensor] | None = None  # from a frozen encoder
+
+
+class Trainer:
+    def __init__(
+        self,
+        network: Network,
+        encoder: Encoder,
+        examples: Examples,
+        settings: TransformerSettings,
+        mixed: bool,
+        seed: int,
+    ) -> None:
+        self.network, self.encoder, self.examples, self.settings = network, encoder, examples, settings
+        self.mixed, self.random = mixed and settings.fine_tune, np.random.default_rng(seed)
+        self.trained = nn.ModuleList([network, *[encoder] * settings.fine_tune]).requires_grad_()
+        self.rates = (settings.learning_rate, settings.encoder_learning_rate)
+        groups = [{"params": list(each.parameters())} for each in self.trained]
+        self.optimiser = torch.optim.AdamW(groups, weight_decay=0.01, fused=True)
+        self.state = TrainingState([self.trained], [self.optimiser], [self.random])
+
+    def run(self, learning: Ints, validating: Ints, checkpoint: Checkpoint | None, progress: Progress) -> TrainingState:
+        """Leaves the best epoch's weights in place."""
+        one_epoch = partial(self._epoch, learning, validating)
+        run_epochs(self.state, one_epoch, self.settings.epochs, self.settings.patience, checkpoint, progress)
+        self.trained.load_state_dict(self.state.best)
+        self.trained.eval().requires_grad_(False).zero_grad()
+        return self.state
+
+    @torch.no_grad()
+    def logits(self, rows: Ints) -> Tensor:
+        inputs = self.encoder.within_memory(partial(self._inputs, rows))
+        logits: Tensor = self.network.output(self.network.document_vectors(inputs))
+        return logits
+
+    def _epoch(self, learning: Ints, validating: Ints, stage: str, progress: Progress) -> Scores:
+        batches: list[Ints] = []
+        while len(batches) < _FEWEST_STEPS:
+            batches += np.array_split(
+                self.random.permutation(learning), math.ceil(len(learning) / self.settings.batch_size)
+            )
+        self.trained.train()
+        totals = []
+        for done, rows in enumerate(batches):
+            progress(Update(stage, done, len(batches)))
+            totals.append(self.encoder.within_memory(partial(self._accumulate, rows)))
+            self._step(self.settings.epochs * len(batches))
+        loss, accuracy = (torch.stack(totals).sum(dim=0) / sum(map(len, batches))).tolist()
+        self.trained.eval()
+        scores = {"loss": loss, "accuracy": accuracy}
+        if len(validating):
+            scores |= validation_scores(self.logits(validating), self.examples.targets[validating])
+        return scores
+
+    def _accumulate(self, rows: Ints) -> Tensor:
+        """One step's gradients, from as many passes as memory needs. Gives the summed loss and the number right."""
+        self.trained.zero_grad()
+        totals = []
+        for part in self._passes(rows):
+            wanted = torch.from_numpy(self.examples.targets[part]).to(self.encoder.device)
+            logits = self.network.output(self.network(self._inputs(part)))
+            loss = functional.cross_entropy(
+                logits, wanted, reduction="sum", label_smoothing=self.settings.label_smoothing
+            )
+            (loss / len(rows)).backward()
+            totals.append(torch.stack([loss.detach(), (logits.argmax(dim=1) == wanted).sum()]))
+        return torch.stack(totals).sum(dim=0)
+
+    def _passes(self, rows: Ints) -> Iterable[Ints]:
+        if self.examples.vectors is not None:
+            return [rows]
+        return (
+            rows[places] for places in self.encoder.batches([sum(map(len, self.examples.windows[row])) for row in rows])
+        )
+
+    def _inputs(self, rows: Ints) -> list[Tensor]:
+        if self.examples.vectors is not None:
+            return [self.examples.vectors[row] for row in rows]
+        documents = [self.examples.windows[row] for row in rows]
+        windows = [window for each in documents for window in each]
+        self.encoder.set_checkpointing(self.settings.checkpointing and max(map(len, windows)) > _CHECKPOINT_ABOVE)
+        with self.encoder.mixed_precision(self.mixed):
+            return list(self.encoder(windows).split(list(map(len, documents))))
+
+    def _step(self, steps: int) -> None:
+        """A tuned encoder's rate rises briefly, then falls to nothing by the last epoch."""
+        self.state.steps += 1
+        done = self.state.steps / (steps + 1)
+        share = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP)) if self.settings.fine_tune else 1
+        for group, rate in zip(self.optimiser.param_groups, self.rates, strict=False):
+            group["lr"] = rate * share
+        nn.utils.clip_grad_norm_(self.trained.parameters(), 1.0)
+        self.optimiser.step()

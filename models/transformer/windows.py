@@ -1,0 +1,125 @@
+"""From a document to windows of subword tokens, each token tied to the user's word."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Mask
+from heedmap.core.deletions import Units
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError
+
+NO_WORD = -1  # punctuation, and the tokens that open and close a window
+_TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]{0,500})?/?>")
+_WHOLE = {"won't": "will not", "can't": "can not", "shan't": "shall not"}
+_ENDINGS = {"n't": " not", "'re": " are", "'ve": " have", "'ll": " will", "'d": " would", "'m": " am"}
+_ENDING = re.compile(f"({'|'.join(_ENDINGS)})$")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Windows:
+    """There is always one window, even for an empty text."""
+
+    ids: list[Ints]
+    words: list[Ints]  # in step with `ids`
+    unread: Mask  # for each word of the document
+    unknown: Mask
+    is_cut: bool
+
+    @cached_property
+    def window_of_word(self) -> Ints:
+        """Where its first token is; -1 for a word with none."""
+        windows = np.full(len(self.unread), -1)
+        for number, words in reversed(list(enumerate(self.words))):
+            windows[words[words != NO_WORD]] = number
+        return windows
+
+    def units(self) -> Units:
+        read = self.window_of_word >= 0
+        lengths = np.bincount(self.window_of_word[read], minlength=len(self.ids)) if read.any() else np.zeros(0, int)
+        return Units(np.where(read, np.cumsum(read) - 1, -1), lengths)
+
+    def by_word(self, by_token: list[Floats]) -> Floats:
+        """Adds up each word's tokens."""
+        words, values = np.concatenate(self.words), np.concatenate(by_token)
+        return np.bincount(words[words != NO_WORD], values[words != NO_WORD], len(self.unread)).astype(float)
+
+
+class Splitter:
+    def __init__(self, tokenizer_json: str, unknown_id: int | None) -> None:
+        from tokenizers import Tokenizer
+
+        self.tokenizer_json, self.unknown_id = tokenizer_json, unknown_id
+        try:
+            self._tokenizer = Tokenizer.from_str(tokenizer_json)
+        except Exception as error:  # it raises nothing narrower
+            raise HeedmapError(f"The tokenizer cannot be read ({error}). Get the model again.") from error
+        # Set once: a tokenizer is not safe to reconfigure while threads use it.
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True  # "[SEP]" in a document is text
+        sample = self._tokenizer.encode("a")
+        inner = np.flatnonzero(np.array(sample.special_tokens_mask) == 0)
+        self._opening, self._closing = sample.ids[: inner[0]], sample.ids[inner[-1] + 1 :]
+
+    def split(self, document: Document, *, limit: int, clean: bool, chunk_words: int | None, cut: bool) -> Windows:
+        """No window has more than `limit` tokens. With `cut`, what does not fit in the first stays unread."""
+        text, spans, unread = _cleaned(document) if clean else _raw(document)
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        ids, offsets = np.array(encoding.ids, np.int64), np.array(encoding.offsets, np.int64).reshape(-1, 2)
+        # A token belongs to the first word that it overlaps. Byte-level tokens may share one character.
+        words = np.searchsorted(spans[:, 1], offsets[:, 0], side="right")
+        words[np.append(spans[:, 0], len(text))[words] >= offsets[:, 1]] = NO_WORD
+
+        room = limit - len(self._opening) - len(self._closing)
+        if is_cut := cut and len(ids) > room:
+            unread |= spans[:, 0] >= offsets[room - 1, 1]
+            ids, words = ids[:room], words[:room]
+        numbers, first_tokens = np.unique(words, return_index=True)
+        edges = [
+            0,
+            *(first_tokens[numbers != NO_WORD][chunk_words::chunk_words].tolist() if chunk_words else []),
+            len(ids),
+        ]
+        pieces = [
+            piece
+            for start, end in pairwise(edges)
+            for piece in np.array_split(np.arange(start, end), max(-((start - end) // room), 1))
+        ]
+        around = (len(self._opening), len(self._closing))
+        return Windows(
+            [np.array([*self._opening, *ids[piece].tolist(), *self._closing] or [0], np.int64) for piece in pieces],
+            [
+                np.pad(words[piece], around if len(piece) or any(around) else (1, 0), constant_values=NO_WORD)
+                for piece in pieces
+            ],
+            unread,
+            np.isin(np.arange(len(unread)), words[ids == self.unknown_id]),
+            is_cut,
+        )
+
+
+def _raw(document: Document) -> tuple[str, Ints, Mask]:
+    return _SURROGATE.sub("\ufffd", document.text), document.word_spans, np.zeros(len(document.tokens), bool)
+
+
+def _cleaned(document: Document) -> tuple[str, Ints, Mask]:
+    """Khandve and others' cleaning: folded words alone, contractions spelled out, and nothing of HTML tags."""
+    edges = [edge for tag in _TAG.finditer(document.text) for edge in tag.span()]
+    in_tag = np.searchsorted(edges, document.word_spans[:, 0], side="right") % 2 == 1
+    words = [
+        "" if hidden else _spelled_out(token) for token, hidden in zip(document.tokens, in_tag.tolist(), strict=True)
+    ]
+    lengths = np.array(list(map(len, words)), np.int64)
+    starts = np.cumsum(lengths + (lengths > 0)) - lengths - (lengths > 0)
+    # A word that is left out ends where the one before it does, so that no token can fall to it.
+    ends = np.maximum.accumulate(np.where(lengths > 0, starts + lengths, 0))
+    return " ".join(filter(None, words)), np.column_stack([starts, ends]), in_tag
+
+
+def _spelled_out(token: str) -> str:
+    return _WHOLE.get(token) or _ENDING.sub(lambda ending: _ENDINGS[ending[0]], token) if "'" in token else token

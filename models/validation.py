@@ -1,0 +1,20 @@
+"""Which training texts a network learns from, and which choose its epoch."""
+
+import numpy as np
+
+from heedmap.core.arrays import Ints
+from heedmap.core.card import Card
+from heedmap.core.folds import FEWEST_HELD_OUT, validation_rows
+from heedmap.core.training_set import TrainingSet
+
+
+def divide(data: TrainingSet, share: float, seed: int, card: Card) -> tuple[Ints, Ints]:
+    """The rows to learn from and the rows to validate on."""
+    worded = np.flatnonzero([bool(document.tokens) for document in data.documents])
+    if len(worded) < len(data.documents):
+        card.notices.append(f"Texts left out for having no words: {len(data.documents) - len(worded):,}.")
+    held = validation_rows(data.targets[worded], data.ties[worded], share, seed)
+    if share and held.sum() < FEWEST_HELD_OUT:
+        card.notices.append("Too few texts to hold some out, so all epochs ran and nothing is calibrated.")
+        held[:] = False
+    return worded[~held], worded[held]

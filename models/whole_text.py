@@ -1,0 +1,100 @@
+"""BERT, Longformer and BigBird, fine-tuned on as much of a text as each can read at once."""
+
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from heedmap.core.capabilities import Attention, OffersAttention, WordShares
+from heedmap.core.classifier import Cost
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError
+from heedmap.models.transformer.classifier import TOKENS_A_WORD, reading_seconds
+from heedmap.models.transformer.settings import (
+    BERT,
+    BIGBIRD,
+    LONGFORMER,
+    BertSettings,
+    BigBirdSettings,
+    LongformerSettings,
+)
+from heedmap.models.transformer.trainable import TrainableClassifier
+from heedmap.models.transformer.windows import Windows
+
+SettingsT = TypeVar("SettingsT", bound=BertSettings)
+_CAVEAT = "By the last layer each token has taken in the others, so this attention says little about single words."
+
+
+class WholeTextClassifier(TrainableClassifier[SettingsT]):
+    lime_samples = 300  # each is a pass of its own
+    architecture: ClassVar[str | None] = None  # transformers' name for a long one
+
+    @classmethod
+    def cost(cls, settings: SettingsT, texts: int, words: int, device: str) -> Cost:
+        tokens = settings.max_tokens or (4_096 if cls.architecture else 512)
+        reading = reading_seconds(settings.encoder, min(words, texts * tokens / TOKENS_A_WORD), device)
+        reading *= 2 if cls.architecture else 1
+        return Cost(10 + (2.5 * settings.epochs if settings.fine_tune else 1) * reading, reading)
+
+    def _adapt(self, model: Any) -> Any:
+        from heedmap.models.transformer.lengthening import SOURCES, lengthened
+
+        if self.architecture in (None, model.config.model_type):
+            return model
+        long = lengthened(model, self.architecture or "")
+        self.card.stand_in += (
+            f" It is a {self.title} from {SOURCES[model.config.model_type]}, no long-text pretraining."
+        )
+        return long
+
+    def _cuts(self) -> bool:
+        return True
+
+    def _windows(self, document: Document) -> Windows:
+        most, wanted = self._pretrained.limit, self.settings.max_tokens
+        if wanted and wanted > most:
+            raise HeedmapError(
+                f"{self.settings.encoder} reads at most {most:,} tokens. Set max_tokens to that or less."
+            )
+        return self._pretrained.splitter.split(
+            document, limit=wanted or most, clean=self.settings.clean, chunk_words=None, cut=True
+        )
+
+
+class AttendingClassifier(WholeTextClassifier[SettingsT], OffersAttention):
+    attends: ClassVar[str]
+
+    def attention(self, document: Document) -> Attention:
+        windows = self._windows(document)
+        by_token = self._pretrained.encoder.attention(windows.ids[0])
+        words = windows.by_word([by_token])
+        on_words, sentences = words.sum(), document.sum_by_sentence(words)
+        shares = words / np.maximum(sentences, 1e-30)[document.sentence_of_word]
+        meaning = f"{self.attends}, as a share of the {on_words:.0%} that falls on words"
+        return Attention(sentences / max(on_words, 1e-30), {"attention": WordShares(meaning, shares)}, (_CAVEAT,))
+
+
+class BertClassifier(AttendingClassifier[BertSettings]):
+    family = "bert"
+    title = "BERT"
+    summary = "BERT, fine-tuned. It reads the first 512 tokens of a text."
+    settings_type = BertSettings
+    published = BERT
+    attends = "The last layer's attention"
+
+
+class LongformerClassifier(AttendingClassifier[LongformerSettings]):
+    family = architecture = "longformer"
+    title = "Longformer"
+    summary = "Longformer, fine-tuned: attention in a sliding window over up to 4,096 tokens."
+    settings_type = LongformerSettings
+    published = LONGFORMER
+    attends = "The first token's global attention in the last layer"
+
+
+class BigBirdClassifier(WholeTextClassifier[BigBirdSettings]):
+    family = "bigbird"
+    title = "BigBird"
+    summary = "BigBird, fine-tuned: attention in sparse blocks over up to 4,096 tokens."
+    settings_type = BigBirdSettings
+    published = BIGBIRD
+    architecture = "big_bird"

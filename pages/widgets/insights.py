@@ -1,0 +1,50 @@
+"""Topics and remembered training texts, for the models that have them."""
+
+import streamlit as st
+
+from heedmap import insight
+from heedmap.core.capabilities import OffersNeighbours, OffersTopics
+from heedmap.core.topics import Topic
+from heedmap.core.wording import snippet
+from heedmap.pages.widgets.dataset_picker import corpus_of
+from heedmap.pages.widgets.model_picker import loaded
+from heedmap.pages.widgets.session import recall
+from heedmap.pages.widgets.text import heading
+from heedmap.workspace import StoredModel
+
+
+def show_insights(stored: StoredModel, text: str, label: str, against: str | None) -> None:
+    model = loaded(stored)
+    if isinstance(model, OffersTopics):
+        heading(f"The topics that weigh most for {label}")
+        topic_table(insight.topics(model, text, label, against=against), "Part in the score")
+    if isinstance(model, OffersNeighbours):
+        heading("The nearest training texts")
+        name = insight.own_dataset(model)
+        similar = recall(
+            "similar",
+            (stored.revision, name, text),
+            lambda: insight.similar_texts(model, text, corpus_of(name) if name else None),
+        )
+        st.dataframe(
+            [
+                {
+                    "Label": str(each.label),
+                    "Similarity": round(each.similarity, 2),
+                    "Text": each.text and snippet(each.text),
+                }
+                for each in similar
+            ],
+            placeholder="not among your datasets",
+        )
+
+
+def topic_table(topics: list[Topic], weight: str) -> None:
+    two_ended = any(each.opposite_words for each in topics)
+    st.dataframe(
+        [
+            {"Topic": each.number, "Class": each.label, weight: round(each.weight, 2), "Words": ", ".join(each.words)}
+            | ({"At its other end": ", ".join(each.opposite_words)} if two_ended else {})
+            for each in topics
+        ]
+    )
