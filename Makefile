@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 DEPENDENCIES := pyproject.toml requirements.txt constraints.txt
 
-.PHONY: run test lint starters
+.PHONY: run test lint starters gpu-check
 
 run: .venv/.run
 	$(BIN)/heedmap serve $(ARGS)
@@ -17,6 +17,12 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# It installs nothing, so that it runs with the torch that a GPU machine already has.
+gpu-check: GPU_PYTHON = $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
+gpu-check:
+	HF_HUB_OFFLINE=1 $(GPU_PYTHON) -m benchmarks.gpu_check $(ARGS)
+	HF_HUB_OFFLINE=1 $(GPU_PYTHON) -m pytest --noconftest -m gpu tests/test_gpu.py
 
 starters: .venv/.starters
 	$(BIN)/python scripts/build_sotu_corpus.py

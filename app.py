@@ -1,5 +1,6 @@
 import streamlit as st
 
+from heedmap.launcher import server_parts
 from heedmap.pages.navigation import main
 
-app = st.App(main)
+app = st.App(main, **server_parts())

@@ -37,9 +37,9 @@ def splits(corpus: heedmap.Corpus) -> Iterator[heedmap.Corpus]:
         yield replace(corpus, splits=["test" if each == fold else "train" for each in assigned])
 
 
-def trained(family: str, corpus: heedmap.Corpus, cache: Path) -> heedmap.Classifier:
-    """A model with default settings, kept in `cache` so that several benchmarks measure the same one."""
+def trained(family: str, corpus: heedmap.Corpus, cache: Path, **settings: str) -> heedmap.Classifier:
+    """A model, kept in `cache` so that several benchmarks measure the same one."""
     folder = cache / f"{corpus.name}-{family}"
     if not folder.exists():
-        heedmap.train_on_corpus(family, corpus, device="cpu").save(folder)
+        heedmap.train_on_corpus(family, corpus, device="cpu", **settings).save(folder)
     return heedmap.load(folder, device="cpu")

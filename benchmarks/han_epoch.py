@@ -6,12 +6,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
+import heedmap
 from benchmarks import corpora
 from heedmap.core.document import Document
 from heedmap.core.progress import silent
+from heedmap.models.gpu import sent
 from heedmap.models.han_settings import HanSettings
 from heedmap.models.hierarchical.batch import Batch, Encoded
-from heedmap.models.hierarchical.network import Network
+from heedmap.models.hierarchical.network import Fusion, Network
 from heedmap.models.hierarchical.packing import Packing
 from heedmap.models.hierarchical.training import Part, Trainer
 from heedmap.models.length_limits import LengthLimits
@@ -25,10 +27,10 @@ class PaddedNetwork(Network):
 
     def forward(self, batch: Batch) -> Tensor:
         real_sentences = _real(batch.documents, SENTENCES)  # (documents, 30)
-        real_words = torch.zeros(*real_sentences.shape, WORDS, dtype=torch.bool)
-        real_words[real_sentences] = _real(batch.sentences, WORDS)
-        box = torch.zeros(real_words.shape, dtype=torch.long)
-        box[real_words] = batch.words
+        real_words = torch.zeros(*real_sentences.shape, WORDS, dtype=torch.bool, device=self.device)
+        real_words.masked_scatter_(real_sentences[..., None], _real(batch.sentences, WORDS))
+        box = torch.zeros(real_words.shape, dtype=torch.long, device=self.device)
+        box.masked_scatter_(real_words, batch.words)  # unlike an assignment by mask, it does not stall a GPU
         table = self.dropout(self.embedding(batch.distinct))
         states, _ = self.word_encoder(torch.nn.functional.embedding(box.flatten(0, 1).T, table))
         sentences = _attend(states, self.word_scorer(states), real_words.flatten(0, 1).T)
@@ -37,29 +39,40 @@ class PaddedNetwork(Network):
 
 
 def _real(packing: Packing, width: int) -> Tensor:
-    return torch.arange(width) < torch.from_numpy(packing.lengths)[:, None]
+    return sent(np.arange(width) < packing.lengths[:, None], packing.cells.device)
 
 
 def _attend(states: Tensor, scores: Tensor, real: Tensor) -> Tensor:
-    return (scores.masked_fill(~real, -1e9).softmax(dim=0)[..., None] * states).sum(dim=0)
+    return (scores.float().masked_fill(~real, -1e9).softmax(dim=0)[..., None] * states).sum(dim=0)
 
 
-def main() -> None:
-    corpus = corpora.read(corpora.parser(__doc__).parse_args().folder, "bbc")
+def encode(corpus: heedmap.Corpus) -> tuple[Part, int]:
+    """Within the box's limits. With the size of the vocabulary."""
     documents, limits = list(map(Document, corpus.texts)), LengthLimits(SENTENCES, WORDS)
     vocabulary = Vocabulary(document_frequencies(documents))
     rows = [vocabulary.numbers(each)[limits.words_read(each)] + 1 for each in documents]
     encoded = [
         Encoded(row, limits.lengths_read(each), np.ones(len(row))) for row, each in zip(rows, documents, strict=True)
     ]
-    classes, targets = np.unique(corpus.labels, return_inverse=True)
-    print(f"Real words in the box: {sum(map(len, rows)) / (len(rows) * SENTENCES * WORDS):.1%}")
-    settings, seconds = HanSettings(), {}
+    return Part(encoded, np.unique(corpus.labels, return_inverse=True)[1]), len(vocabulary)
+
+
+def trainer_of(kind: type[Network], terms: int, classes: int, fusion: Fusion | None, device: str) -> Trainer:
+    torch.manual_seed(0)
+    settings = HanSettings()
+    vectors = 0.3 * torch.randn(terms + 1, settings.vector_size)
+    return Trainer(
+        kind(vectors, settings.hidden_size, classes, "gru", settings.dropout, fusion).to(device), settings, 0
+    )
+
+
+def main() -> None:
+    corpus = corpora.read(corpora.parser(__doc__).parse_args().folder, "bbc")
+    (part, terms), seconds = encode(corpus), {}
+    encoded, targets, nothing = part.documents, part.targets, Part([], part.targets[:0])
+    print(f"Real words in the box: {sum(len(each.rows) for each in encoded) / (len(encoded) * SENTENCES * WORDS):.1%}")
     for name, kind in (("packed", Network), ("padded", PaddedNetwork)):
-        torch.manual_seed(0)
-        vectors = 0.3 * torch.randn(len(vocabulary) + 1, settings.vector_size)
-        trainer = Trainer(kind(vectors, settings.hidden_size, len(classes), "gru", settings.dropout, None), settings, 0)
-        nothing = Part([], targets[:0])
+        trainer = trainer_of(kind, terms, len(corpus.classes), None, "cpu")
         trainer.epoch(Part(encoded[:16], targets[:16]), nothing, "Warming up", silent)
         started = time.perf_counter()
         loss = trainer.epoch(Part(encoded, targets), nothing, name, silent)["loss"]

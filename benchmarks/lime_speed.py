@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
-import shap
 from lime.lime_text import IndexedString, LimeTextExplainer
 
 import heedmap
@@ -46,6 +45,8 @@ def lime_package(model: heedmap.Classifier, document: Document, label: int) -> T
 
 
 def shap_partition(model: heedmap.Classifier, document: Document, label: int) -> Timed:
+    import shap
+
     started = time.perf_counter()
     masker = shap.maskers.Text(r"\W+")
     explainer = shap.PartitionExplainer(lambda texts: model.predict_proba(list(map(str, texts))), masker)

@@ -7,6 +7,8 @@ import numpy as np
 
 from heedmap.core.arrays import Ints
 
+Z_95 = 1.959964
+
 
 def classification_scores(truth: Sequence[Any], predicted: Sequence[Any]) -> dict[str, float]:
     from sklearn.metrics import accuracy_score, f1_score
@@ -38,9 +40,9 @@ def bootstrap(values: Sequence[float], seed: int, resamples: int = 2_000) -> Est
     return Estimate(float(array.mean()), *np.percentile(means, [2.5, 97.5]).tolist())
 
 
-def share_interval(hits: int, total: int) -> Estimate:
+def share_interval(hits: float, total: int) -> Estimate:
     """Wilson's interval, which stays honest at 0 and 1, where a bootstrap has no width."""
-    z, share = 1.959964, hits / total
+    z, share = Z_95, hits / total
     middle = (hits + z**2 / 2) / (total + z**2)
     half = z * (total * share * (1 - share) + z**2 / 4) ** 0.5 / (total + z**2)
     return Estimate(share, min(max(middle - half, 0), share), max(min(middle + half, 1), share))

@@ -1,6 +1,8 @@
 """Heedmap shows why a classifier labelled a long document as it did, and whether to believe it."""
 
 from heedmap import jobs
+from heedmap.benchmarking.api import benchmark, export_benchmark, stored_benchmark
+from heedmap.benchmarking.leaderboard import Leaderboard
 from heedmap.core.classifier import Classifier
 from heedmap.core.counterfactual import Flip
 from heedmap.core.document import MAX_CHARACTERS
@@ -29,11 +31,13 @@ from heedmap.evaluating.label_search import find_label_errors
 from heedmap.evaluating.neighbours import document_map, nearest
 from heedmap.evaluating.prediction import predict_file
 from heedmap.explaining import check, explain, find_flip
+from heedmap.insight import topics
 from heedmap.study import Study, faithfulness
 from heedmap.training import train, train_on_corpus
 from heedmap.transfer import export_model, import_model
 from heedmap.workspace import delete_model, load, rename_model, store, stored_model, stored_models
 
+__version__ = "0.1.0"
 __all__ = [
     "CATALOGUE",
     "MAX_CHARACTERS",
@@ -47,8 +51,10 @@ __all__ = [
     "Flip",
     "Health",
     "HeedmapError",
+    "Leaderboard",
     "Study",
     "UnreadTextWarning",
+    "benchmark",
     "check",
     "class_words",
     "compare",
@@ -58,6 +64,7 @@ __all__ = [
     "document_map",
     "evaluate",
     "explain",
+    "export_benchmark",
     "export_model",
     "faithfulness",
     "fetch_dataset",
@@ -75,9 +82,11 @@ __all__ = [
     "report",
     "store",
     "store_dataset",
+    "stored_benchmark",
     "stored_datasets",
     "stored_model",
     "stored_models",
+    "topics",
     "train",
     "train_on_corpus",
 ]

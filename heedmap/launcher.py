@@ -1,6 +1,5 @@
 """Starting the dashboard's server."""
 
-import ipaddress
 import os
 import socket
 import sys
@@ -10,14 +9,19 @@ import webbrowser
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
 
 import streamlit as st
+from starlette.middleware import Middleware
 
 from heedmap.core.devices import choose_device
 from heedmap.core.errors import HeedmapError, first_line
+from heedmap.gate import Gate, access_token
 from heedmap.pages import navigation
+from heedmap.pages.access import policy
 
 CONFIG = Path(navigation.__file__).with_name("streamlit.toml")
 
@@ -25,37 +29,40 @@ CONFIG = Path(navigation.__file__).with_name("streamlit.toml")
 def server_config(host: str, port: int | None) -> dict[str, Any]:
     config = dict(_flattened(tomllib.loads(CONFIG.read_text())))
     config |= {"server.address": host, "server.headless": True, "logger.hideWelcomeMessage": True}
-    # Elsewhere than on loopback, the names that people will use for this machine are not known.
-    config["server.allowedHosts"] = [*config["server.allowedHosts"], host] if is_loopback(host) else []
     return config if port is None else config | {"server.port": port}
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+def server_parts(*, open_browser: bool = False) -> dict[str, Any]:
+    """For `st.App`: the gate, and what happens once the server is up."""
+
+    @asynccontextmanager
+    async def started(app: st.App) -> AsyncIterator[None]:
+        host = st.get_option("server.address") or "0.0.0.0"
+        shown = {"0.0.0.0": "localhost", "::": "localhost"}.get(host, f"[{host}]" if ":" in host else host)
+        was_given, token = bool(os.environ.get("HEEDMAP_TOKEN")), access_token(host)
+        url = f"http://{shown}:{st.get_option('server.port')}"
+        opened = f"{url}/?{urlencode({'token': token})}" if token else url
+        print(f"Heedmap is at {url if was_given else opened}  (Ctrl+C stops it)", file=sys.stderr, flush=True)
+        # With no display, Python would start a text browser in this very terminal.
+        if open_browser and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & set(os.environ)):
+            threading.Thread(target=webbrowser.open, args=(opened,), daemon=True).start()
+        # The first page needs torch, whose import can run while the browser loads.
+        threading.Thread(target=partial(choose_device, "auto", can_use_gpu=True), daemon=True).start()
+        yield
+
+    return {"lifespan": started, "middleware": [Middleware(Gate)]}
 
 
 def launch(host: str, port: int | None, *, open_browser: bool) -> None:
     """Serve until interrupted."""
     _check_address(host, port or 0)
-    if not is_loopback(host):
-        print(f"Warning: there is no login. Anyone who can reach {host} can use this dashboard.", file=sys.stderr)
-
-    @asynccontextmanager
-    async def started(app: st.App) -> AsyncIterator[None]:
-        shown = {"0.0.0.0": "localhost", "::": "localhost"}.get(host, f"[{host}]" if ":" in host else host)
-        url = f"http://{shown}:{st.get_option('server.port')}"
-        print(f"Heedmap is at {url}  (Ctrl+C stops it)", file=sys.stderr, flush=True)
-        # With no display, Python would start a text browser in this very terminal.
-        if open_browser and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & set(os.environ)):
-            threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-        # The first page needs torch, whose import can run while the browser loads.
-        threading.Thread(target=partial(choose_device, "auto", can_use_gpu=True), daemon=True).start()
-        yield
-
-    st.App(navigation.main, lifespan=started).run(config=server_config(host, port))
+    if os.environ.get("HEEDMAP_TOKEN"):
+        access_token(host)  # a weak one is refused before the server starts
+    if policy().login and not (st.secrets.load_if_toml_exists() and "auth" in st.secrets and find_spec("authlib")):
+        raise HeedmapError(
+            "--login needs an [auth] table in .streamlit/secrets.toml, and: pip install 'heedmap[login]'"
+        )
+    st.App(navigation.main, **server_parts(open_browser=open_browser)).run(config=server_config(host, port))
 
 
 def _check_address(host: str, port: int) -> None:

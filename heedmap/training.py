@@ -2,16 +2,21 @@
 
 import os
 from collections.abc import Hashable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from heedmap.core.classifier import Model
 from heedmap.core.errors import HeedmapError
 from heedmap.core.metrics import classification_scores
 from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.settings import Settings
 from heedmap.core.training_set import Label, as_documents
+from heedmap.core.wording import duration
 from heedmap.data.corpus import Corpus
 from heedmap.datasets import read_corpus, require_corpus
 from heedmap.models import model_class
+
+_SLOW = 3_600  # seconds
 
 
 def train(
@@ -39,6 +44,20 @@ def train(
     return classifier.fit(
         texts, labels, groups=groups, external_texts=external_texts, progress=progress, checkpoint=checkpoint
     )
+
+
+def slow_advice(family: str, settings: Settings, texts: int, words: int, device: str, test_share: float) -> str:
+    """What to say before a training that would take an hour or more; empty for any other."""
+    kind = model_class(family)
+    if (seconds := kind.training_seconds(settings, texts, words, device, test_share)) < _SLOW:
+        return ""
+    advice = f"{family} will take roughly {duration(seconds)} on this {'CPU' if device == 'cpu' else 'GPU'}."
+    if lighter := settings.lighter():
+        quicker = kind.training_seconds(replace(settings, **lighter), texts, words, device, test_share)
+        advice += (
+            f" With {' '.join(f'{name}={value}' for name, value in lighter.items())}, roughly {duration(quicker)}."
+        )
+    return advice
 
 
 def train_on_corpus(

@@ -1,14 +1,17 @@
 """A user's models, and the starter models that ship beside them."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import heedmap.models
+from heedmap import hub_models
 from heedmap.core.card import Card
 from heedmap.core.classifier import Classifier, Model
 from heedmap.core.errors import HeedmapError, listing
+from heedmap.core.progress import Progress, silent
 from heedmap.core.settings import Settings
 from heedmap.core.storage import MODEL
 from heedmap.core.training_set import Label
@@ -60,14 +63,17 @@ class StoredModel:
         )
         facts = {
             "Family": f"{self.family}: {model_class(self.family).summary}",
-            "Trained on": f"{card.documents:,} texts of {card.dataset or 'no named dataset'}",
+            "Stand-in": card.stand_in.strip(),
+            "Trained on": f"{card.documents:,} texts of {card.dataset or 'no named dataset'}"
+            if card.documents
+            else "texts unknown to Heedmap",
             "Data fingerprint": card.fingerprint,
             "Classes": listing(list(map(str, self.classes))),
             "Test scores": tested or "not tested",
             "Learned": pairs({name: f"{value:.3g}" for name, value in card.learned.items()}, " "),
             "Settings": pairs(asdict(self.settings), "="),
             "Seed": str(self.seed),
-            "Training": f"{duration(card.seconds)} on {card.device}, {card.created}",
+            "Training": f"{duration(card.seconds)} on {card.device}, {card.created}" if card.documents else "",
             "Size": file_size(self.size),
             "Versions": pairs(card.versions, " "),
         }
@@ -114,17 +120,33 @@ def delete_model(name: str) -> None:
     MODELS.delete(name)
 
 
-def load(folder_or_name: str | os.PathLike[str], *, device: str = "auto") -> Model:
-    """A starter model, one in the workspace, or the one in a folder. A name wins over a folder of that name."""
+def load(
+    folder_or_name: str | os.PathLike[str],
+    *,
+    device: str = "auto",
+    long_texts: str | None = None,
+    classes: Sequence[str] | None = None,
+    progress: Progress = silent,
+) -> Model:
+    """A starter model, one in the workspace, the one in a folder, or a Hugging Face classifier by id or folder.
+
+    A name wins over a folder of that name. For a Hugging Face classifier, `long_texts` is "window" (the default) or
+    "cut", and `classes` renames its labels.
+    """
     if not isinstance(folder_or_name, str | os.PathLike):
         raise HeedmapError(f"A model cannot be loaded from a {type(folder_or_name).__name__}. Give a name or a folder.")
     named = model_folders()
     folder = named.get(folder_or_name) if isinstance(folder_or_name, str) else None
     folder = folder or Path(folder_or_name).expanduser()
     if not os.path.isfile(folder / MODEL.manifest):  # noqa: PTH113 - Path.is_file raises on a name that is too long
+        if hub_models.names_one(folder_or_name):
+            return hub_models.read(folder_or_name, long_texts or "window", classes, device, progress)
         raise HeedmapError(
-            f"There is no model {str(folder_or_name)!r}. Give a model's folder, or one of: {listing(list(named))}."
+            f"There is no model {str(folder_or_name)!r}. Give a model's folder, a Hub id such as owner/name, "
+            f"or one of: {listing(list(named))}."
         )
+    if long_texts or classes:
+        raise HeedmapError(f"{folder_or_name} is a Heedmap model. Leave out long_texts and classes.")
     manifest, tensors = MODEL.read_tensors(folder)
     try:
         family = model_class(manifest["family"])

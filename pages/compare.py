@@ -41,7 +41,7 @@ def _pick_models() -> list[StoredModel]:
     """At first, and after another is chosen elsewhere: the current model and those trained on the same texts."""
     models, state = available_models(), st.session_state
     current = models.get(state.get("model", ""), next(iter(models.values())))
-    chosen = [name for name in state.get("compared", []) if name in models]
+    chosen = [name for name in dict.fromkeys(state.get("compared", [])) if name in models][:MOST_MODELS]
     if state.get("compared_follows") != current.name and current.name not in chosen:
         chosen = [current.name, *companions(current, models)][:MOST_MODELS]
     state.update(compared=chosen, compared_follows=current.name)
@@ -61,7 +61,7 @@ def _on_document(models: list[StoredModel]) -> None:
             methods,
             "compare_method",
             "lime",
-            format_func=lambda name: METHODS[name].title.format(family="Own"),
+            format_func=lambda name: f"Their own {name} weights" if METHODS[name].built_in else METHODS[name].title,
         )
         label = st.selectbox(
             "Class to explain",

@@ -11,6 +11,7 @@ from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.sources import EXAMPLE_CORPUS, stem_of
 from heedmap.data.tabulating import to_corpus
 from heedmap.jobs import orders
+from heedmap.pages import access
 from heedmap.pages.widgets.dataset_picker import health_of, pick_dataset
 from heedmap.pages.widgets.document_input import showing_row
 from heedmap.pages.widgets.health import show_health
@@ -32,6 +33,8 @@ def show() -> None:
 
 
 def _add() -> None:
+    if not access.may_change("Adding a dataset"):
+        return
     folder = st.toggle("Upload a folder instead of a file", key="as_folder", persist_state="session")
     key = "folder" if folder else "table"
     upload = keep_upload(key, "Your dataset", None if folder else DATASET_SUFFIXES, folder=folder)
@@ -97,6 +100,8 @@ def _catalogue() -> None:
         link("Open it", "datasets", {"dataset": name, "datasets_view": _STORED}, "to_stored")
         return
     st.caption(literal(f"Published at {' and '.join(each.url for each in entry.downloads)}"))
+    if not access.may_change("Adding a dataset"):
+        return
     files = " and ".join(each.file for each in entry.downloads)
     copies = st.file_uploader(
         literal(f"Or use your own copy of {files}"), accept_multiple_files=True, key=f"copy/{name}"

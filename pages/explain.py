@@ -11,6 +11,7 @@ from heedmap.pages.widgets.choices import Choices, choose, choose_panels
 from heedmap.pages.widgets.document_input import document_input
 from heedmap.pages.widgets.evidence import show_evidence
 from heedmap.pages.widgets.heatmap import heatmap
+from heedmap.pages.widgets.insights import show_insights
 from heedmap.pages.widgets.progress import progress_bar
 from heedmap.pages.widgets.text import literal
 from heedmap.pages.widgets.what_if import History
@@ -62,6 +63,7 @@ def show() -> None:
     else:
         st.info("Every panel is switched off. Switch one on above.")
 
+    show_insights(model, draft.unstruck.document.text, label, choices.against)
     check, step = bench.results.check, bench.next_step()
     if check:
         status.markdown(f":material/balance: **{literal(check.verdict)}** [See the evidence](#believe)")

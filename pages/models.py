@@ -6,14 +6,19 @@ from pathlib import Path
 
 import streamlit as st
 
-from heedmap import transfer
+from heedmap import hub_models, insight, transfer
+from heedmap.core.capabilities import OffersTopics
 from heedmap.core.wording import duration, file_size
+from heedmap.models import model_class
+from heedmap.pages import access
+from heedmap.pages.widgets.insights import topic_table
 from heedmap.pages.widgets.job_view import curves
 from heedmap.pages.widgets.managing import rename_and_delete
-from heedmap.pages.widgets.model_picker import available_models, pick_model
+from heedmap.pages.widgets.model_picker import available_models, loaded, pick_model
+from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import link, rerun_with
 from heedmap.pages.widgets.text import heading, literal, showing_errors, warn
-from heedmap.workspace import MODELS, StoredModel
+from heedmap.workspace import MODELS, StoredModel, store
 
 
 def show() -> None:
@@ -24,7 +29,9 @@ def show() -> None:
         _table(list(models.values()))
         if all(each.starter for each in models.values()):
             st.info("These are the starter models. Train your own on the Train page, or import one.")
-        _import()
+        if access.may_change("Adding a model"):
+            _import()
+            _add()
     with card:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             model = pick_model(models)
@@ -37,6 +44,9 @@ def show() -> None:
         warn(model.card.notices)
         if model.card.history:
             curves(model.card.history, "card")
+        if issubclass(model_class(model.family), OffersTopics):
+            heading("Its topics")
+            topic_table(insight.topics(loaded(model)), "Weight")
 
 
 def _table(models: list[StoredModel]) -> None:
@@ -48,10 +58,10 @@ def _table(models: list[StoredModel]) -> None:
         [
             {
                 "Model": each.name,
-                "Family": each.family,
+                "Family": each.family + " (stand-in)" * bool(each.card.stand_in),
                 "Dataset": each.card.dataset or "",
                 "Test accuracy": each.card.scores.get("test_accuracy"),
-                "Training": duration(each.card.seconds),
+                "Training": duration(each.card.seconds) if each.card.documents else "",
                 "Size": file_size(each.size),
             }
             for each in models
@@ -74,3 +84,23 @@ def _import() -> None:
                     io.BytesIO(file.getvalue()), file.name, MODELS.free_name(Path(file.name).stem)
                 )
                 rerun_with({"model": name, "toast": f"Imported {name}."})
+
+
+def _add() -> None:
+    heading("Add a Hugging Face classifier")
+    with st.form("add", border=False):
+        source = st.text_input(
+            "Its id on the Hub, or a folder", placeholder="distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+        ).strip()
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            ways = {"window": "Read it all, in windows", "cut": "Read only the start"}
+            long_texts = st.selectbox("A long text", list(ways), format_func=ways.__getitem__)
+            meaning = "To score it on a dataset, give the dataset's labels in the order of the model's own."
+            classes = st.text_input("New names for its classes", placeholder="neg, pos", help=meaning).strip()
+            pressed = st.form_submit_button("Add")
+    if pressed and source:
+        with showing_errors(), working("Adding the model") as progress:
+            access.check_source(source)
+            model = hub_models.read(source, long_texts, classes.split(",") if classes else None, "cpu", progress)
+            store(model, name := MODELS.free_name(Path(source).name))
+            rerun_with({"model": name, "toast": f"Added {name}."})

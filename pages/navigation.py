@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from heedmap.pages import compare, datasets, evaluate, explain, faithfulness, guide, models, train
+from heedmap.pages import access, benchmark, compare, datasets, evaluate, explain, faithfulness, guide, models, train
+from heedmap.pages.widgets.links import follow_link, offer_link
 from heedmap.pages.widgets.session import DESTINATION, apply_pending
 from heedmap.pages.widgets.text import showing_errors
 
@@ -16,6 +17,7 @@ PAGES = {
     "evaluate": ("Evaluate", evaluate.show),
     "compare": ("Compare", compare.show),
     "faithfulness": ("Faithfulness", faithfulness.show),
+    "benchmark": ("Benchmark", benchmark.show),
     "guide": ("How to read this", guide.show),
 }
 # Drawn here, because Streamlit fetches its named page icons from the web.
@@ -42,9 +44,14 @@ def main() -> None:
         for path, (title, show) in PAGES.items()
     }
     current = st.navigation(list(pages.values()), position="top")
+    if not access.logged_in():
+        return
     if wanted := st.session_state.pop(DESTINATION, None):
         st.switch_page(pages[wanted])
+    path = current.url_path or "explain"
+    follow_link(path)
     guarded(current.run)
+    offer_link(path)
 
 
 def guarded(page: Callable[[], None]) -> None:

@@ -11,11 +11,13 @@ from heedmap.core.wording import duration
 from heedmap.data.health import Health
 from heedmap.jobs.orders import TEST_SHARE
 from heedmap.models import FAMILIES, model_class
+from heedmap.pages import access
 from heedmap.pages.widgets.dataset_picker import health_of, pick_dataset
 from heedmap.pages.widgets.job_view import curves, job_line, watch
 from heedmap.pages.widgets.session import pick, rerun_with
-from heedmap.pages.widgets.settings_form import settings_form
+from heedmap.pages.widgets.settings_form import setting_key, settings_form
 from heedmap.pages.widgets.text import heading, literal, showing_errors, warn
+from heedmap.training import slow_advice
 from heedmap.workspace import MODELS
 
 _ENDED_SHOWN = 8
@@ -25,7 +27,8 @@ def show() -> None:
     st.subheader("Train", anchor=False)
     form, running = st.columns(2, gap="large")
     with form, showing_errors():
-        _form()
+        if access.may_change("Training"):
+            _form()
     with running:
         if not _training_jobs():
             st.info("Nothing has been trained yet. Training goes on if you close this tab or stop the dashboard.")
@@ -74,15 +77,21 @@ def _family(name: str, dataset: str, health: Health, options: dict[str, Any]) ->
         heading(family.title)
         st.caption(family.summary)
         settings = settings_form(family.settings_type, name)
+        access.check_settings(settings)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             wanted = st.text_input(
                 "Name", placeholder=MODELS.free_name(f"{dataset[:40]}-{name}"), key=f"name/{name}"
             ).strip()
             device = choose_device(options["device"], can_use_gpu=family.can_use_gpu)
-            seconds = family.training_seconds(
-                settings, health.texts, health.words["total"], device, _tested(health, options)
-            )
+            work = (settings, health.texts, health.words["total"], device, _tested(health, options))
+            seconds = family.training_seconds(*work)
             st.caption(f"Roughly {duration(seconds)} on the {'CPU' if device == 'cpu' else 'GPU'}")
+        if advice := slow_advice(name, *work):
+            st.warning(literal(advice))
+            if lighter := {setting_key(name, key): value for key, value in settings.lighter().items()}:
+                st.button(
+                    "Use the smaller encoder", key=f"lighter/{name}", on_click=st.session_state.update, args=(lighter,)
+                )
         return {"name": wanted or None, **asdict(settings)}
     return None
 
@@ -113,7 +122,11 @@ def _job(job: jobs.Job) -> None:
             ):
                 rerun_with({"model": job.result["model"]}, "evaluate")
             st.popover("Log").code(job.log() or "Nothing yet.", language=None, wrap_lines=True)
-            if not job.active and st.button("Remove from the list", key=f"remove/{job.id}", type="tertiary"):
+            if (
+                not job.active
+                and not access.policy().read_only
+                and st.button("Remove from the list", key=f"remove/{job.id}", type="tertiary")
+            ):
                 with showing_errors():
                     jobs.remove(job.id)
                     st.rerun()

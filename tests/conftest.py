@@ -6,7 +6,7 @@ from hypothesis import settings
 
 import heedmap
 from heedmap.models import model_class
-from tests.encoders import tiny_encoder
+from tests.encoders import tiny_encoders
 from tests.samples import planted_corpus, quick
 
 # Two workers that each took every core would only hinder each other.
@@ -24,11 +24,7 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def encoder(tmp_path_factory):
-    """Holds the folders of a tiny `bert` and a tiny `longformer`, with random weights."""
-    folder = tmp_path_factory.mktemp("encoders")
-    tiny_encoder(folder / "bert")
-    tiny_encoder(folder / "longformer", kind="longformer", attention_window=32, max_position_embeddings=4097)
-    return folder
+    return tiny_encoders(tmp_path_factory.mktemp("encoders"))
 
 
 @pytest.fixture(scope="session")

@@ -39,3 +39,10 @@ def tiny_roberta(folder):
     tokens = ["<s>", "<pad>", "</s>", "<unk>", "<mask>", *sorted(ByteLevel.alphabet())]
     tokenizer = RobertaTokenizer(vocab={each: at for at, each in enumerate(tokens)}, merges=[])
     return _save(folder, "roberta", "AutoModel", tokenizer, max_position_embeddings=514, type_vocab_size=1)
+
+
+def tiny_encoders(folder):
+    """A `bert` and a `longformer`, where `samples.quick` looks for them."""
+    tiny_encoder(folder / "bert")
+    tiny_encoder(folder / "longformer", kind="longformer", attention_window=32, max_position_embeddings=4097)
+    return folder

@@ -34,6 +34,7 @@ QUICK = {
 }
 
 
+SMALL_HAN = "han:vectors=random:vector_size=8:hidden_size=4:epochs=4"
 SMALL = {"topics": 12, "vectors": "random", "vector_size": 16, "chunk_words": 6}
 
 
@@ -81,6 +82,13 @@ def topical_corpus(size=90, seed=0):
         for text, label in zip(texts, labels, strict=True)
     )
     return list(swapped), labels
+
+
+def corpus_of(texts, labels):
+    corpus = heedmap.Corpus("toy")
+    for text, label in zip(texts, labels, strict=True):
+        corpus.add("", text, label, None)
+    return corpus
 
 
 def word_file(paragraphs, table=()):

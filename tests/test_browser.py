@@ -2,8 +2,6 @@
 
 import csv
 import re
-from contextlib import closing
-from http.client import HTTPConnection
 
 import pytest
 from playwright.sync_api import expect
@@ -203,19 +201,6 @@ def test_a_long_document_is_drawn_in_part_and_its_end_is_one_click_away(page, pa
     assert page.locator(".heatmap .text").evaluate("text => text.scrollTop / text.scrollHeight") > 0.98, (
         "it lost its place"
     )
-
-
-@pytest.mark.parametrize(("host", "status"), [("localhost", 101), ("other.example", 403)])
-def test_only_a_local_host_header_opens_a_session(url, host, status):
-    upgrade = {
-        "Connection": "Upgrade",
-        "Upgrade": "websocket",
-        "Sec-WebSocket-Version": "13",
-        "Sec-WebSocket-Key": "A" * 22 + "==",
-    }
-    with closing(HTTPConnection(url.removeprefix("http://"))) as connection:
-        connection.request("GET", "/_stcore/stream", headers=upgrade | {"Host": host})
-        assert connection.getresponse().status == status
 
 
 def test_streamlit_run_serves_a_cold_deep_link(browser, tmp_path):

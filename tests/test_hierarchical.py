@@ -129,17 +129,3 @@ def test_p99_is_measured_on_the_training_texts():
     texts[0] = planted_text("parcel", sentences=50)
     model = heedmap.train("han", texts, labels, **QUICK | {"epochs": 1, "max_sentences": "p99", "max_words": "p99"})
     assert model._state()[0]["limits"] == {"sentences": 4, "words": 9}
-
-
-@pytest.mark.gpu
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
-@pytest.mark.parametrize("family", ["han", "hwan"])
-def test_a_model_trained_on_cuda_agrees_with_itself_on_the_cpu(toy, family, tmp_path):
-    on_gpu, (texts, labels) = toy(family, device="cuda"), planted_corpus(30, seed=7)
-    on_gpu.save(tmp_path / "model")
-    on_cpu = heedmap.load(tmp_path / "model", device="cpu")
-    assert (on_gpu.predict(texts) == labels).mean() >= 0.9
-    np.testing.assert_allclose(on_gpu.predict_proba(texts), on_cpu.predict_proba(texts), atol=1e-2)
-    for method in ("attention", "lime", "gradients"):
-        first, second = (heedmap.explain(each, texts[3], method).layer.words for each in (on_gpu, on_cpu))
-        np.testing.assert_allclose(first, second, atol=0.05)

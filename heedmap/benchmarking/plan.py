@@ -3,13 +3,14 @@
 import os
 import re
 import shlex
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any, Self
 
 from heedmap.core.devices import DEVICES
 from heedmap.core.errors import HeedmapError, unknown_name
 from heedmap.core.settings import Settings
+from heedmap.core.wording import snippet
 from heedmap.models import FAMILIES, model_class
 
 FOLDS = 5
@@ -34,11 +35,6 @@ class Entry:
         label = ":".join([family.lower(), *(f"{key}={value}" for key, value in values.items())])
         preset = values.pop("preset", "default")
         return cls(label, family.lower(), model_class(family.lower()).settings_type.build(values, preset))
-
-    def changes(self) -> dict[str, Any]:
-        """The settings that are not the default."""
-        default = asdict(type(self.settings)())
-        return {name: value for name, value in asdict(self.settings).items() if value != default[name]}
 
 
 @dataclass(frozen=True)
@@ -76,6 +72,9 @@ class Plan:
 
     def entries(self) -> list[Entry]:
         return list(map(Entry.parse, self.models))
+
+    def title(self, datasets: list[str]) -> str:
+        return f"{snippet(', '.join(self.models), 50)} on {snippet(', '.join(datasets), 40)}"
 
     def command(self) -> str:
         """The shell command that repeats it."""

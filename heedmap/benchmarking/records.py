@@ -5,13 +5,13 @@ import json
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 from heedmap.benchmarking.cell import Cell, Result
 from heedmap.benchmarking.measuring import Outcome
-from heedmap.benchmarking.plan import Plan
 from heedmap.benchmarking.protocol import Dataset
 from heedmap.core.errors import HeedmapError, first_line, unknown_name
 from heedmap.core.home import home
@@ -36,32 +36,24 @@ class Line:
 class Run:
     id: str
     created: str
-    plan: Plan
+    commands: list[str]  # that repeat it
+    reading: dict[str, Any]  # how its files were read
     datasets: list[Dataset]
     lines: list[Line]
     results: dict[str, Result] = field(default_factory=dict)  # by cell key; none for a cell that has not run
+    title: str = ""
     note: str = ""
 
     @property
     def cells(self) -> list[Cell]:
         return list({cell.key: cell for line in self.lines for cell in line.cells}.values())
 
-    def packed(self) -> bytes:
-        return gzip.compress(json.dumps(asdict(self)).encode(), mtime=0)
-
     @classmethod
-    def unpacked(cls, content: bytes) -> Self:
-        saved = json.loads(gzip.decompress(content))
-        return cls(
-            **saved
-            | {
-                "plan": Plan(**saved["plan"]),
-                "datasets": [Dataset(**each) for each in saved["datasets"]],
-                "lines": [
-                    Line(**each | {"cells": [Cell(**cell) for cell in each["cells"]]}) for each in saved["lines"]
-                ],
-                "results": {key: Result(**each) for key, each in saved["results"].items()},
-            }
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        lines = [Line(**each | {"cells": [Cell(**cell) for cell in each["cells"]]}) for each in saved["lines"]]
+        results = {key: Result(**each) for key, each in saved["results"].items()}
+        return replace(
+            cls(**saved), datasets=[Dataset(**each) for each in saved["datasets"]], lines=lines, results=results
         )
 
 
@@ -91,29 +83,43 @@ def stored_results(cells: Iterable[Cell]) -> dict[str, Result]:
 
 
 def store_run(run: Run) -> None:
-    about = {"created": run.created, "datasets": [each.name for each in run.datasets], "models": run.plan.models}
     with locked("benchmarks"):
-        RUN.write(_runs_folder() / run.id, about | {"cells": len(run.cells)}, run.packed())
+        RUN.write(_runs_folder() / run.id, {"created": run.created, "title": run.title}, packed(asdict(run)))
 
 
-def listed_runs() -> dict[str, dict[str, Any]]:
-    """By id, the newest first: when each was started, its datasets and models, and how many cells it has."""
-    found = {}
+def packed(value: object) -> bytes:
+    return gzip.compress(json.dumps(value).encode(), mtime=0)
+
+
+@cache
+def shipped_runs() -> dict[str, Run]:
+    return {each["id"]: Run.from_dict(each) for each in json.loads(gzip.decompress(SHIPPED_FILE.read_bytes()))}
+
+
+def listed_runs() -> dict[str, str]:
+    """The titles of the user's, by id, the newest first."""
+    found = []
     for path in _runs_folder().glob(f"*/{RUN.manifest}"):
         with suppress(HeedmapError, *MALFORMED):
             manifest = RUN.read_manifest(path.parent)
-            found[path.parent.name] = {key: manifest[key] for key in ("created", "datasets", "models", "cells")}
-    return dict(sorted(found.items(), key=lambda each: each[1]["created"], reverse=True))
+            found.append(
+                (manifest["created"][:16].replace("T", " "), path.stat().st_mtime, path.parent.name, manifest["title"])
+            )
+    return {key: f"{title} ({created} UTC, {key})" for created, _, key, title in sorted(found, reverse=True)}
+
+
+def run_titles() -> dict[str, str]:
+    return listed_runs() | {key: run.title for key, run in shipped_runs().items()}
 
 
 def read_run(id: str) -> Run:
     """With the results that there are by now."""
-    if id == SHIPPED:
-        return Run.unpacked(SHIPPED_FILE.read_bytes())
+    if id in shipped_runs():
+        return shipped_runs()[id]
     if id not in (ids := [path.parent.name for path in _runs_folder().glob(f"*/{RUN.manifest}")]):
-        raise unknown_name("benchmark", id, [*ids, SHIPPED])
+        raise unknown_name("benchmark", id, [*ids, *shipped_runs()])
     try:
-        run = Run.unpacked(RUN.read(_runs_folder() / id)[1])
+        run = Run.from_dict(json.loads(gzip.decompress(RUN.read(_runs_folder() / id)[1])))
     except (OSError, EOFError, *MALFORMED) as error:
         raise HeedmapError(f"The benchmark {id} cannot be read ({first_line(error)}). Run it again.") from error
     run.results.update(stored_results(run.cells))
@@ -122,7 +128,7 @@ def read_run(id: str) -> Run:
 
 def delete_run(id: str) -> None:
     """With the cells, and their models, that no other run has."""
-    if id == SHIPPED:
+    if id in shipped_runs():
         raise HeedmapError("The shipped results cannot be deleted. Name a benchmark of yours.")
     with locked("benchmarks"):
         own = {cell.key for cell in read_run(id).cells}

@@ -116,4 +116,5 @@ def _lay_out(plan: Plan, devices: dict[str, str], progress: Progress) -> tuple[R
                 Line(name, entry.label, cells, replace(plan, datasets=[source], models=[entry.label]).command())
             )
     key = digest([(line.dataset, line.model, [cell.key for cell in line.cells]) for line in lines])[:8]
-    return Run(key, datetime.now(UTC).isoformat(timespec="seconds"), plan, described, lines), materials
+    created, title = datetime.now(UTC).isoformat(timespec="seconds"), plan.title([each.name for each in described])
+    return Run(key, created, [plan.command()], plan.reading, described, lines, title=title), materials

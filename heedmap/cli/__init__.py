@@ -4,7 +4,8 @@ import sys
 
 import typer
 
-from heedmap.cli import datasets, jobs, models
+import heedmap
+from heedmap.cli import benchmarking, datasets, jobs, models
 from heedmap.cli.evaluating import compare, evaluate, label_errors, nearest
 from heedmap.cli.explaining import explain, faithfulness
 from heedmap.cli.predicting import predict
@@ -16,7 +17,8 @@ from heedmap.core.errors import HeedmapError
 app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
-    help="See why a classifier labelled a long document as it did. With no command, opens the dashboard.",
+    help="See why a classifier labelled a long document as it did. With no command, opens the dashboard. "
+    "--version prints the version.",
 )
 for command in (
     serve,
@@ -29,9 +31,10 @@ for command in (
     compare,
     label_errors,
     nearest,
+    benchmarking.benchmark,
 ):
     app.command()(command)
-_GROUPS = {"datasets": datasets.app, "models": models.app, "jobs": jobs.app}
+_GROUPS = {"datasets": datasets.app, "models": models.app, "jobs": jobs.app, "results": benchmarking.app}
 for name, group in _GROUPS.items():
     app.add_typer(group, name=name)
 
@@ -50,6 +53,9 @@ def _completed(arguments: list[str]) -> list[str]:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = _completed(sys.argv[1:] if arguments is None else arguments)
+    if arguments == ["serve", "--version"]:
+        print(f"heedmap {heedmap.__version__}")
+        sys.exit(0)
     try:
         sys.exit(app(arguments, prog_name="heedmap", standalone_mode=False))
     except HeedmapError as error:

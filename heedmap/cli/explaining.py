@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from heedmap import study, workspace
+from heedmap import insight, study, workspace
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Device, Encoding, ModelName, Seed
@@ -17,7 +17,15 @@ from heedmap.core.explanation import Explanation
 from heedmap.core.export import as_csv
 from heedmap.core.report import report_page
 from heedmap.core.verdict import Check, check_explanations
-from heedmap.core.wording import ATTENTION_CAVEAT, MEASURES, diagnostics_line, percent, prediction_line, question
+from heedmap.core.wording import (
+    ATTENTION_CAVEAT,
+    MEASURES,
+    diagnostics_line,
+    percent,
+    prediction_line,
+    question,
+    snippet,
+)
 
 Methods = Annotated[
     str | None,
@@ -66,6 +74,7 @@ def explain(
         ]
         checked = check_explanations(classifier, explanations, seed, progress) if check else None
         found = search_flip(classifier, document, "words", seed, progress) if flip else None
+    own = insight.of_text(classifier, document.text, explanations[0].label, against)
     terminal.note(notice for each in explanations for notice in each.notices)
     if html:
         terminal.write(html, report_page(explanations, checked).encode())
@@ -73,11 +82,16 @@ def explain(
         terminal.write(csv, as_csv(explanations).encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
     if as_json:
         result = {"explanations": [each.to_dict() for each in explanations], "check": checked and checked.to_dict()}
-        terminal.print_json(result | ({"flip": found and found.to_dict()} if flip else {}))
+        terminal.print_json(result | own | ({"flip": found and found.to_dict()} if flip else {}))
         return
     terminal.say(f"{prediction_line(explanations[0])}. {question(explanations[0])}")
     for explanation in explanations:
         _print_explanation(explanation)
+    for topic in own.get("topics", []):
+        terminal.say(f"Topic {topic['number']} {topic['weight']:+.2f}: {', '.join(topic['words'])}")
+    for near in own.get("similar", []):
+        start = snippet(near["text"] or "not among your datasets", 80)
+        terminal.say(f"Near training text ({near['label']}, {near['similarity']:.2f}): {start}")
     if checked:
         _print_check(checked)
     if flip:

@@ -6,14 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from heedmap import transfer, workspace
+from heedmap import hub_models, insight, transfer, workspace
 from heedmap.cli import terminal
 from heedmap.cli.terminal import AsJson, Overwrite, Yes
+from heedmap.core.errors import listing
 from heedmap.core.explainers import methods_of
+from heedmap.core.metrics import plain
 from heedmap.core.settings import describe_values
 from heedmap.models import FAMILIES, model_class
 
-app = typer.Typer(help="List, describe, rename, delete, export and import models.")
+app = typer.Typer(help="List, describe, add, rename, delete, export and import models.")
 
 
 @app.command("list")
@@ -36,6 +38,7 @@ def list_models(
             "test_accuracy": each.card.scores.get("test_accuracy"),
             "methods": methods_of(model_class(each.family)),
             "starter": each.starter,
+            "stand_in": each.card.stand_in,
             "folder": str(each.folder),
         }
         for each in stored
@@ -45,10 +48,17 @@ def list_models(
         terminal.print_json({"models": rows, "families": families})
         return
     cells = (
-        [row["name"], row["family"], row["dataset"] or "", len(row["classes"]), _score(row["test_accuracy"])]
+        [
+            row["name"],
+            row["family"],
+            row["dataset"] or "",
+            len(row["classes"]),
+            _score(row["test_accuracy"]),
+            row["stand_in"],
+        ]
         for row in rows
     )
-    terminal.print_table(["Model", "Family", "Dataset", "Classes", "Test accuracy"], cells)
+    terminal.print_table(["Model", "Family", "Dataset", "Classes", "Test accuracy", ""], cells)
     terminal.say()
     terminal.print_table(
         ["Family", "See its settings with: heedmap models FAMILY"], (each.values() for each in families)
@@ -89,6 +99,40 @@ def card(name: str, as_json: AsJson = False) -> None:
         return
     terminal.print_table([stored.name, ""], stored.facts().items())
     terminal.note(stored.card.notices)
+
+
+@app.command("topics")
+def topics(name: str, as_json: AsJson = False) -> None:
+    """List the topics of an LDA or LSA model."""
+    found = insight.topics(workspace.load(name))
+    if as_json:
+        terminal.print_json(plain(found))
+    else:
+        terminal.print_table(
+            ["Topic", "Class", "Words"], ([each.number, each.label, ", ".join(each.words)] for each in found)
+        )
+
+
+@app.command("add")
+def add(
+    source: Annotated[str, typer.Argument(help="An id on the Hugging Face Hub, or a folder.")],
+    name: Annotated[str | None, typer.Option(help="By default its own.")] = None,
+    long_texts: Annotated[str, typer.Option(help="window reads it all, in pieces; cut reads the start.")] = "window",
+    classes: Annotated[str | None, typer.Option(help="New names for its labels, in order, such as neg,pos.")] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put a Hugging Face sequence classifier in the workspace."""
+    name = workspace.MODELS.free_name(Path(source).name) if name is None else name
+    workspace.MODELS.folder_for(name, overwrite=overwrite)
+    with terminal.watching() as progress:
+        model = hub_models.read(source, long_texts, classes.split(",") if classes else None, "cpu", progress)
+    workspace.store(model, name, overwrite=overwrite)
+    terminal.report(
+        {"name": name, "classes": model.classes_.tolist()},
+        f"Added {name}, with the classes {listing(model.classes_.tolist())}.",
+        as_json,
+    )
 
 
 @app.command("rename")

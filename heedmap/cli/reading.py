@@ -58,16 +58,31 @@ def reading_options(
     return named | {"text_column": text_column, "sheet": sheet, "merge_labels": merge_labels, "encoding": encoding}
 
 
+def takes_reading_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options above, which its `reading` parameter receives."""
+    return _with_options(command, "reading", lambda options, _: options, [])
+
+
 def reads_dataset(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the options above. Its `dataset` parameter receives them, with the argument, as a `Source`."""
+    """The same, with the argument: its `dataset` parameter receives them all as a `Source`."""
+    argument = inspect.signature(command).parameters["dataset"].replace(annotation=DatasetName)
+    return _with_options(command, "dataset", lambda options, name: Source(name, options), [argument])
+
+
+def _with_options(
+    command: Callable[..., None],
+    receiver: str,
+    build: Callable[[dict[str, Any], Any], Any],
+    shown: list[inspect.Parameter],
+) -> Callable[..., None]:
     shared, own = (inspect.signature(each).parameters for each in (reading_options, command))
 
     @wraps(command)
-    def run(dataset: str, **given: Any) -> None:
+    def run(**given: Any) -> None:
         options = reading_options(**{name: given.pop(name) for name in shared})
-        command(dataset=Source(dataset, options), **given)
+        command(**given | {receiver: build(options, given.get(receiver))})
 
-    parameters = [each.replace(annotation=DatasetName) if name == "dataset" else each for name, each in own.items()]
+    parameters = [each for name in own for each in (shown if name == receiver else [own[name]])]
     parameters += shared.values()
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {each.name: each.annotation for each in parameters}

@@ -24,7 +24,7 @@ from heedmap.data.sources import table_suffix
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A name from `heedmap models`, or a model's folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
-Device = Annotated[str, typer.Option(help="auto, cpu or cuda.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
 Encoding = Annotated[str | None, typer.Option(help="The files' encoding, such as cp1252. Detected if left out.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace one of that name.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
@@ -107,7 +107,7 @@ def read_text(file: str, encoding: str | None) -> str:
 
 def refuse_overwriting(source: str, *outputs: Path | None) -> None:
     if any(out and out.resolve() == Path(source).resolve() for out in outputs):
-        raise HeedmapError(f"The output would replace {source}, the document itself. Name another file.")
+        raise HeedmapError(f"The output would replace {source}, which is being read. Name another file.")
 
 
 def write(path: Path, content: bytes) -> None:

@@ -8,9 +8,10 @@ from heedmap import jobs, workspace
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Assignments, Device, Overwrite, Seed
+from heedmap.core.devices import choose_device
 from heedmap.core.errors import listing
 from heedmap.models import FAMILIES, model_class
-from heedmap.training import train_on_corpus
+from heedmap.training import slow_advice, train_on_corpus
 
 
 @reads_dataset
@@ -31,18 +32,24 @@ def train(
     settings = terminal.parse_assignments(assignments)
     options: dict[str, Any] = {"preset": settings.pop("preset", preset), "device": settings.pop("device", device)}
     # Refuse a bad setting or name now, not after the training.
-    model_class(model).settings_type.build(settings, options["preset"])
+    family = model_class(model)
+    chosen = family.settings_type.build(settings, options["preset"])
     workspace.MODELS.folder_for(name, overwrite=overwrite)
     options |= settings | {"seed": seed, "test_share": test_share}
+    corpus = dataset.read()
+    size = len(corpus), sum(text.count(" ") + 1 for text in corpus.texts)
+    on = choose_device(options["device"], can_use_gpu=family.can_use_gpu)
+    terminal.note(
+        filter(None, [slow_advice(model, chosen, *size, on, len(corpus.test_part()) / len(corpus) or test_share)])
+    )
     if detach:
         job = jobs.train(model, dataset.name, name, overwrite=overwrite, reading=dataset.options, **options)
         terminal.report(job.to_dict(), f"Queued. Follow it with: heedmap jobs wait {job.id}", as_json)
         return
-    corpus = dataset.read()
     with terminal.watching() as progress:
         trained = train_on_corpus(model, corpus, progress=progress, **options)
     folder, card = workspace.store(trained, name, overwrite=overwrite), trained.card
-    terminal.note(card.notices)
+    terminal.note(filter(None, [card.stand_in, *card.notices]))
     if as_json:
         terminal.print_json(workspace.stored_model(name).to_dict())
         return

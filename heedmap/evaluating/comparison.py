@@ -111,7 +111,7 @@ def compare(
     texts = [corpus.texts[row] for row in rows]
     return Comparison(
         [
-            Evaluation(model.name, classes, corpus, rows, run_model(model, texts, progress), known)
+            Evaluation(model.name, classes, corpus, rows, run_model(model, texts, progress), known, model.card.stand_in)
             for model, classes, known in zip(chosen, names, seen, strict=True)
         ]
     )

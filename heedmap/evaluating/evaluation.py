@@ -53,6 +53,7 @@ class Evaluation:
     rows: list[int]  # those scored; the arrays run in step with them
     outputs: Outputs
     seen: Mask | None  # for the whole corpus: was the model trained on this text?
+    stand_in: str = ""
 
     def __repr__(self) -> str:
         return f"<Evaluation of {self.model} on {len(self.rows):,} texts: {self.accuracy.as_percent()}>"
@@ -165,6 +166,7 @@ class Evaluation:
         texts, (words, unread, unknown) = len(self.rows), self.outputs.words.sum(axis=0).tolist()
         foreign = self.classes[len(self.model_classes) :]
         said = {
+            f"{self.model}: {self.stand_in.strip()}": self.stand_in,
             f"{self.model} was trained on {self.trained_on or 0:,} of these {texts:,} texts, "
             "which flatters its score.": self.trained_on,
             f"{self.model} does not record its training texts, so it may have seen these.": self.seen is None,
@@ -212,4 +214,4 @@ def evaluate(model: Model, corpus: Corpus, part: str = "held-out", *, progress: 
     names, seen = class_names(model, corpus), seen_in_training(model, corpus)
     rows = rows_to_score(corpus, [seen], part)
     outputs = run_model(model, [corpus.texts[row] for row in rows], progress)
-    return Evaluation(model.name, names, corpus, rows, outputs, seen)
+    return Evaluation(model.name, names, corpus, rows, outputs, seen, model.card.stand_in)

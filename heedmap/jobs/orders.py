@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from heedmap import datasets
+from heedmap.benchmarking.plan import Plan
+from heedmap.benchmarking.running import check_effort
 from heedmap.core.classifier import check_seed
 from heedmap.core.devices import choose_device
 from heedmap.core.errors import HeedmapError
@@ -38,12 +40,7 @@ def train(
     """Queue a training. `dataset` and `reading` go to `read_corpus`; `job.result["model"]` is the name."""
     chosen = asdict(model_class(model).settings_type.build(settings, preset))
     choose_device(device, can_use_gpu=False)
-    if datasets.is_named(dataset):
-        source = title = str(dataset)
-    elif (path := Path(dataset).expanduser()).exists():
-        source, title = str(path.absolute()), stem_of(path)
-    else:
-        raise HeedmapError(f"There is no file, folder or dataset {dataset}. Check it with: heedmap datasets")
+    source, title = _source_and_title(dataset)
 
     def claim_name(job: Job, active: list[Job]) -> None:
         claimed = frozenset(each.result["model"] for each in active if each.kind == "train")
@@ -56,6 +53,17 @@ def train(
     options = {"seed": check_seed(seed), "device": device, "test_share": check_test_share(test_share), **chosen}
     order = {"family": model, "dataset": source, "reading": dict(reading or {}), "options": options}
     return submit("train", "", TRAINING, order | {"name": name, "overwrite": overwrite}, prepare=claim_name)
+
+
+def benchmark(plan: Plan, *, workers: int | None = None, threads: int | None = None, ray: str | None = None) -> Job:
+    """`job.result["benchmark"]` is its id, once the datasets have been read."""
+    check_effort(workers, threads)
+    if not ray:
+        choose_device(plan.device, can_use_gpu=False)
+    title = f"Benchmark {plan.title([_source_and_title(each)[1] for each in plan.datasets])}"
+    return submit(
+        "benchmark", title, TRAINING, {"plan": asdict(plan), "workers": workers, "threads": threads, "ray": ray}
+    )
 
 
 def analyse(analysis: Analysis, title: str) -> Job:
@@ -85,3 +93,11 @@ def fetch(name: str, files: Mapping[str, bytes] | None = None) -> Job:
 
 def _digests(files: Mapping[str, bytes]) -> list[str]:
     return [hashlib.sha256(content).hexdigest() for content in files.values()]
+
+
+def _source_and_title(dataset: str | os.PathLike[str]) -> tuple[str, str]:
+    if datasets.is_named(dataset):
+        return str(dataset), str(dataset)
+    if not (path := Path(dataset).expanduser()).exists():
+        raise HeedmapError(f"There is no file, folder or dataset {dataset}. Check it with: heedmap datasets")
+    return str(path.absolute()), stem_of(path)

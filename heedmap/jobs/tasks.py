@@ -5,6 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from heedmap import datasets, workspace
+from heedmap.benchmarking.leaderboard import Leaderboard
+from heedmap.benchmarking.plan import Plan
+from heedmap.benchmarking.records import Run
+from heedmap.benchmarking.running import run_plan
 from heedmap.core.progress import Progress, Update
 from heedmap.core.storage import write_file
 from heedmap.evaluating.analyses import Analysis
@@ -40,6 +44,14 @@ def _train(job: Job, order: dict[str, Any], progress: Progress) -> Finish:
     return store
 
 
+def _benchmark(job: Job, order: dict[str, Any], progress: Progress) -> Finish:
+    def started(run: Run) -> None:
+        job.result = job.result | {"benchmark": run.id}
+
+    board = Leaderboard(run_plan(Plan(**order.pop("plan")), **order, progress=progress, started=started))
+    return lambda: {"notices": board.notices}
+
+
 def _analyse(job: Job, order: dict[str, Any], progress: Progress) -> Finish:
     analysis = Analysis(**order["analysis"])
     if analysis.key == order["key"]:  # else the model or the dataset was replaced, and nobody waits for this
@@ -66,6 +78,7 @@ def _fetch(job: Job, order: dict[str, Any], progress: Progress) -> Finish:
 
 TASKS: dict[str, Callable[[Job, dict[str, Any], Progress], Finish]] = {
     "train": _train,
+    "benchmark": _benchmark,
     "analyse": _analyse,
     "predict": _predict,
     "fetch": _fetch,

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from heedmap.core.arrays import Floats, Ints
+from heedmap.models.gpu import Device, is_cuda, sent
 from heedmap.models.hierarchical.packing import Packing
 
 UNKNOWN_ROW = 0  # of the embedding table; a vocabulary's term n has row n + 1
@@ -32,26 +32,30 @@ class Batch:
     documents: Packing  # of sentences
 
     @classmethod
-    def of(cls, documents: Sequence[Encoded], device: torch.device | str) -> "Batch":
+    def of(cls, documents: Sequence[Encoded], device: Device) -> "Batch":
         """Every document must hold a word."""
         distinct, words = np.unique(np.concatenate([each.rows for each in documents]), return_inverse=True)
         features = np.concatenate([each.features for each in documents], dtype=np.float32)
         return cls(
-            torch.from_numpy(distinct).to(device),
-            torch.from_numpy(words).to(device),
-            torch.from_numpy(features).to(device),
+            sent(distinct, device),
+            sent(words, device),
+            sent(features, device),
             Packing.of(np.concatenate([each.lengths for each in documents]), device),
             Packing.of(np.array([len(each.lengths) for each in documents]), device),
         )
 
 
-def groups_to_predict(documents: Sequence[Encoded]) -> Iterator[list[int]]:
+def words_at_once(device: Device) -> int:
+    return WORDS_AT_ONCE * (8 if is_cuda(device) else 1)
+
+
+def groups_to_predict(documents: Sequence[Encoded], device: Device) -> Iterator[list[int]]:
     """Places of the documents that hold words, in groups of like length and bounded size."""
     group: list[int] = []
-    words = 0
+    words, most = 0, words_at_once(device)
     for place in sorted(range(len(documents)), key=lambda place: len(documents[place].lengths)):
         size = len(documents[place].rows)
-        if group and words + size > WORDS_AT_ONCE:
+        if group and words + size > most:
             yield group
             group, words = [], 0
         if size:

@@ -24,7 +24,7 @@ class AttentionScorer(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         scores: Tensor = self.context(tanh_(self.projection(states)))
-        return scores.squeeze(-1)
+        return scores.squeeze(-1).to(states.dtype)
 
 
 class Fusion(nn.Module):
@@ -121,6 +121,6 @@ class Network(nn.Module):
     def document_vectors(self, documents: Sequence[Encoded]) -> Tensor:
         """For any number of documents, in bounded memory. One without words gets zeros."""
         vectors = torch.zeros(len(documents), self.output.in_features, device=self.device)
-        for group in groups_to_predict(documents):
+        for group in groups_to_predict(documents, self.device):
             vectors[group] = self.read(Batch.of([documents[place] for place in group], self.device)).vectors
         return vectors

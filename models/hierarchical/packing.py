@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from heedmap.core.arrays import Ints
+from heedmap.models.gpu import Device, sent
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Packing:
     cells: Tensor  # (items,): each item's place in a sequences x steps grid
 
     @classmethod
-    def of(cls, lengths: Ints, device: torch.device | str) -> "Packing":
+    def of(cls, lengths: Ints, device: Device) -> "Packing":
         """`lengths` must all be positive."""
         starts = np.cumsum(lengths) - lengths
         sequence = np.repeat(np.arange(len(lengths)), lengths)
@@ -35,7 +36,7 @@ class Packing:
         flat_of_packed = np.empty_like(packed_of_flat)
         np.put_along_axis(flat_of_packed, packed_of_flat, np.arange(len(step)), axis=1)
         arrays = (flat_of_packed, packed_of_flat, starts, sequence * len(step_sizes) + step)
-        return cls(lengths, step_sizes.tolist(), *(torch.from_numpy(array).to(device) for array in arrays))
+        return cls(lengths, step_sizes.tolist(), *(sent(array, device) for array in arrays))
 
     def pieces(self, items: int) -> Iterator[tuple[slice, "Packing"]]:
         """Runs of whole sequences, each of about that many items, with their place in flat order."""

@@ -9,7 +9,8 @@ from torch import Tensor
 from heedmap.core.arrays import Floats
 from heedmap.core.deletions import Deletions
 from heedmap.core.progress import Progress, Update
-from heedmap.models.hierarchical.batch import UNKNOWN_ROW, WORDS_AT_ONCE, Batch, Encoded
+from heedmap.models.gpu import is_cuda, sent
+from heedmap.models.hierarchical.batch import UNKNOWN_ROW, Batch, Encoded, words_at_once
 from heedmap.models.hierarchical.network import Network
 from heedmap.models.hierarchical.packing import Packing
 
@@ -23,20 +24,19 @@ def vectors_after(network: Network, document: Encoded, deletions: Deletions, pro
     pool = _encode_variants(network, document, deletions, progress)
     has_words = np.diff(deletions.variants.indptr) > 0
     samples, sentences = deletions.choices.shape
-    at_once = max(int(np.clip(_SAMPLES_WANTED * sentences, _FEWEST_SENTENCES, _MOST_SENTENCES)) // sentences, 1)
-    vectors = np.zeros((samples, network.output.in_features), np.float32)
+    fewest = _MOST_SENTENCES if is_cuda(network.device) else _FEWEST_SENTENCES
+    at_once = max(int(np.clip(_SAMPLES_WANTED * sentences, fewest, _MOST_SENTENCES)) // sentences, 1)
+    vectors = pool.new_zeros(samples, network.output.in_features)
     for start in range(0, samples, at_once):
         progress(Update("Reading altered copies", samples + start, 2 * samples))
         choices = deletions.choices[start : start + at_once]
         present = has_words[choices]  # a sentence that lost every word is gone, as it would be from the text
         lengths = present.sum(axis=1)
         if lengths.any():
-            used, rows = (
-                torch.from_numpy(each).to(network.device) for each in np.unique(choices[present], return_inverse=True)
-            )
+            used, rows = (sent(each, network.device) for each in np.unique(choices[present], return_inverse=True))
             found, _ = network.read_sentences(pool[used], rows, Packing.of(lengths[lengths > 0], network.device))
-            vectors[start + np.flatnonzero(lengths)] = found.numpy(force=True)
-    return vectors
+            vectors[sent(start + np.flatnonzero(lengths), network.device)] = found
+    return vectors.numpy(force=True)
 
 
 def _encode_variants(network: Network, document: Encoded, deletions: Deletions, progress: Progress) -> Tensor:
@@ -44,7 +44,7 @@ def _encode_variants(network: Network, document: Encoded, deletions: Deletions, 
     lengths = np.diff(variants.indptr)
     order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
     pool = torch.zeros(len(lengths), network.sentence_encoder.input_size, device=network.device)
-    groups = np.array_split(order, min(-(-variants.nnz // WORDS_AT_ONCE), len(order)))
+    groups = np.array_split(order, min(-(-variants.nnz // words_at_once(network.device)), len(order)))
     for done, group in enumerate(groups):
         progress(Update("Reading altered copies", done * samples // len(groups), 2 * samples))
         words = variants[group].indices
@@ -52,7 +52,7 @@ def _encode_variants(network: Network, document: Encoded, deletions: Deletions, 
         vectors, _, _ = network.read_words(
             network.embedding(batch.distinct), batch.words, batch.features, batch.sentences
         )
-        pool[torch.from_numpy(group)] = vectors
+        pool[sent(group, network.device)] = vectors
     return pool
 
 

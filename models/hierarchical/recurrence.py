@@ -25,7 +25,7 @@ def run_fused(cell: nn.RNNBase, table: Tensor, rows: Tensor, packing: Packing) -
     """torch's own kernel, which is cuDNN's on a GPU."""
     inputs = nn.functional.embedding(rows[packing.flat_of_packed[0]], table)
     states: PackedSequence = cell(PackedSequence(inputs, torch.tensor(packing.step_sizes, device="cpu")))[0]
-    return states.data.index_select(0, packing.packed_of_flat[0])
+    return states.data.index_select(0, packing.packed_of_flat[0]).to(table.dtype)  # autocast may have narrowed them
 
 
 def run_gru_stepwise(cell: nn.GRU, table: Tensor, rows: Tensor, packing: Packing) -> Tensor:

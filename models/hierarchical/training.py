@@ -13,9 +13,11 @@ from heedmap.core.arrays import Ints
 from heedmap.core.checkpoint import Checkpoint
 from heedmap.core.progress import Progress, Update
 from heedmap.models.epochs import Scores, TrainingState, run_epochs, validation_scores
+from heedmap.models.gpu import autocast, built_ahead, has_bfloat16, is_cuda, sent
 from heedmap.models.han_settings import HanSettings
 from heedmap.models.hierarchical.batch import UNKNOWN_ROW, Batch, Encoded
 from heedmap.models.hierarchical.network import Network
+from heedmap.models.hierarchical.row_adam import RowAdam
 
 _FEWEST_STEPS = 10  # an epoch; a tiny corpus is gone through several times to fill them
 _AVERAGE_EVERY = 4  # steps; averaging touches the whole embedding table
@@ -35,7 +37,7 @@ class Trainer:
     def __init__(self, network: Network, settings: HanSettings, seed: int) -> None:
         self.network = network.train()
         self.average = copy.deepcopy(network).to(network.device).eval()  # `to` lays the copy's weights out for cuDNN
-        self.settings = settings
+        self.settings, self.mixed = settings, is_cuda(network.device) and has_bfloat16(network.device)
         self.random = np.random.default_rng(seed)
         self.gate_random = np.random.default_rng([seed, 1])
         self.gate = network.fusion.gate if network.fusion and network.fusion.gate.requires_grad else None
@@ -44,7 +46,7 @@ class Trainer:
         self.dense = [each for each in network.parameters() if not any(each is other for other in apart)]
         self.optimisers = [
             torch.optim.Adam(self.dense, settings.learning_rate, fused=True),
-            torch.optim.SparseAdam(network.embedding.parameters(), settings.learning_rate),
+            RowAdam(network.embedding.weight, settings.learning_rate),
         ]
         optimisers = [*self.optimisers, *filter(None, [self.gate_optimiser])]
         self.state = TrainingState([self.average, network], optimisers, [self.random, self.gate_random])
@@ -66,10 +68,15 @@ class Trainer:
             order = self.random.permutation(len(part.documents))
             batches += np.array_split(order, math.ceil(len(order) / self.settings.batch_size))
         losses, answers = [], []
-        for done, chosen in enumerate(batches):
+        device = self.network.device
+
+        def build(chosen: Ints) -> tuple[Ints, Batch]:
+            return chosen, Batch.of([self._hide_words(part.documents[place]) for place in chosen], device)
+
+        for done, (chosen, batch) in enumerate((built_ahead if is_cuda(device) else map)(build, batches)):
             progress(Update(stage, done, len(batches)))
-            batch = Batch.of([self._hide_words(part.documents[place]) for place in chosen], self.network.device)
-            logits = self.network(batch)
+            with autocast(device, self.mixed):
+                logits = self.network(batch).float()
             losses.append(self.step(logits, part.targets[chosen]))
             answers.append(logits.argmax(dim=1))
             if self.state.steps % _GATE_EVERY == 0:
@@ -106,7 +113,7 @@ class Trainer:
         self.gate_optimiser.step()
 
     def _loss(self, logits: torch.Tensor, targets: Ints) -> torch.Tensor:
-        wanted = torch.from_numpy(targets).to(logits.device)
+        wanted = sent(targets, logits.device)
         return functional.cross_entropy(logits, wanted, label_smoothing=self.settings.label_smoothing)
 
     def _hide_words(self, document: Encoded) -> Encoded:

@@ -124,7 +124,7 @@ class WindowedClassifier(Classifier[SettingsT], OffersGradients, OffersFastPertu
         return False
 
     def _mixed(self, predicting: bool = False) -> bool:
-        from heedmap.models.transformer.encoder import has_bfloat16
+        from heedmap.models.gpu import has_bfloat16
 
         precision = self.settings.precision
         return (precision == "mixed" or (precision == "auto" and not predicting)) and has_bfloat16(self.device)

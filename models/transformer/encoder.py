@@ -3,7 +3,6 @@
 import copy
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,16 +13,11 @@ from torch.utils.checkpoint import checkpoint
 from heedmap.core.arrays import Floats, Ints
 from heedmap.core.errors import HeedmapError
 from heedmap.core.progress import Progress, Update, silent
+from heedmap.models.gpu import sent
 
 T = TypeVar("T")
 CLASSIFY = "classify"  # a pooling: the mean token, then the model's own logits
 _TOKENS_AT_ONCE = {"cpu": 2_048, "cuda": 32_768}
-
-
-def has_bfloat16(device: str) -> bool:
-    if device == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return device == "cpu" and bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
 
 
 class Encoder(nn.Module):
@@ -62,19 +56,19 @@ class Encoder(nn.Module):
             found.append(
                 checkpoint(self._read, *arguments, use_reentrant=False) if len(batches) > 1 else self._read(*arguments)
             )
-        return torch.cat(found)[np.argsort(np.concatenate(batches))]
+        return torch.cat(found)[sent(np.argsort(np.concatenate(batches)), self.device)]
 
     def encode(self, windows: Sequence[Ints], mixed: bool, progress: Progress = silent, stage: str = "") -> Floats:
         """Without gradients. `mixed` uses bfloat16, which is faster but lets the batch sway the third digit."""
 
         def attempt() -> Floats:
-            found: dict[int, Floats] = {}
+            found, places = [], list[int]()
             for batch in self.batches(list(map(len, windows))):
-                progress(Update(stage, len(found), len(windows)))
+                progress(Update(stage, len(places), len(windows)))
                 with self.lock, torch.no_grad():
-                    vectors = self._read(self._model_for(mixed), [windows[place] for place in batch], None)
-                found.update(zip(batch, vectors.numpy(force=True), strict=True))
-            return np.array([found[place] for place in range(len(windows))])
+                    found.append(self._read(self._model_for(mixed), [windows[place] for place in batch], None))
+                places += batch
+            return np.asarray(torch.cat(found).numpy(force=True)[np.argsort(places)])
 
         return self.within_memory(attempt)
 
@@ -94,9 +88,6 @@ class Encoder(nn.Module):
                     ) from error
             self.tokens_at_once //= 2
             self.notices = [f"Memory ran out, so the batches were made smaller: {self.tokens_at_once:,} tokens."]
-
-    def mixed_precision(self, wanted: bool) -> AbstractContextManager[Any]:
-        return torch.autocast(self.device, torch.bfloat16, enabled=wanted)
 
     def set_checkpointing(self, wanted: bool) -> None:
         if wanted != self._checkpointing and self.model.supports_gradient_checkpointing:
@@ -152,7 +143,7 @@ class Encoder(nn.Module):
         real = np.arange(self._width(int(lengths.max()))) < lengths[:, None]
         padded = np.full(real.shape, self.pad_id)
         padded[real] = np.concatenate(windows)
-        ids, mask = (torch.from_numpy(each).long().to(self.device) for each in (padded, real))
+        ids, mask = (sent(each.astype(np.int64), self.device) for each in (padded, real))
         inputs = {"attention_mask": mask}
         if self.kind == "longformer":  # the bare model gives no token global attention
             inputs["global_attention_mask"] = (
@@ -176,7 +167,7 @@ class Encoder(nn.Module):
         tokens = (result.hidden_states[-1] if classifies else result.last_hidden_state).float()
         real = inputs["attention_mask"][:, : tokens.shape[1], None].bool()  # (windows, tokens, 1)
         if self.pooling == "first":
-            pooled = tokens[:, 0]
+            pooled = tokens[:, 0].clone()  # a view would keep every token in memory
         elif self.pooling == "max":
             pooled = tokens.masked_fill(~real, -torch.inf).amax(dim=1)
         else:

@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
+
+from heedmap.models.gpu import sent
 
 # Each layer takes (documents, windows, features), and `real` (documents, windows, 1), which is false for padding.
 
@@ -105,7 +108,7 @@ class Network(nn.Module):
     def forward(self, documents: Sequence[Tensor]) -> Tensor:
         """The document vectors, from each document's (windows, size)."""
         values = pad_sequence(list(documents), batch_first=True)
-        lengths = torch.tensor([len(each) for each in documents], device=values.device)
+        lengths = sent(np.array([len(each) for each in documents]), values.device)
         real = (torch.arange(values.shape[1], device=values.device) < lengths[:, None])[..., None]
         vectors: Tensor = self.dense(self.joining(self.dropout((values - self.centre) / self.spread), real))
         return vectors

@@ -14,6 +14,7 @@ from heedmap.core.arrays import Ints
 from heedmap.core.checkpoint import Checkpoint
 from heedmap.core.progress import Progress, Update
 from heedmap.models.epochs import Scores, TrainingState, run_epochs, validation_scores
+from heedmap.models.gpu import autocast, sent
 from heedmap.models.transformer.encoder import Encoder
 from heedmap.models.transformer.networks import Network
 from heedmap.models.transformer.settings import TransformerSettings
@@ -86,7 +87,7 @@ class Trainer:
         self.trained.zero_grad()
         totals = []
         for part in self._passes(rows):
-            wanted = torch.from_numpy(self.examples.targets[part]).to(self.encoder.device)
+            wanted = sent(self.examples.targets[part], self.encoder.device)
             logits = self.network.output(self.network(self._inputs(part)))
             loss = functional.cross_entropy(
                 logits, wanted, reduction="sum", label_smoothing=self.settings.label_smoothing
@@ -108,7 +109,7 @@ class Trainer:
         documents = [self.examples.windows[row] for row in rows]
         windows = [window for each in documents for window in each]
         self.encoder.set_checkpointing(self.settings.checkpointing and max(map(len, windows)) > _CHECKPOINT_ABOVE)
-        with self.encoder.mixed_precision(self.mixed):
+        with autocast(self.encoder.device, self.mixed):
             return list(self.encoder(windows).split(list(map(len, documents))))
 
     def _step(self, steps: int) -> None:

@@ -11,6 +11,7 @@ from heedmap.evaluating.analyses import Analysis
 from heedmap.evaluating.evaluation import Evaluation, class_names
 from heedmap.evaluating.outputs import Outputs, rows_to_score, seen_in_training
 from heedmap.jobs import orders
+from heedmap.pages import access
 from heedmap.pages.widgets.dataset_picker import corpus_of
 from heedmap.pages.widgets.job_view import remember_job, remembered_job, watch_one
 from heedmap.pages.widgets.model_picker import loaded
@@ -41,9 +42,11 @@ def _result_of(analysis: Analysis, title: str) -> tuple[Any, Tensors] | None:
     except LookupError:
         corpus, model = corpus_of(analysis.dataset), loaded(stored_model(analysis.model)) if analysis.model else None
     seconds = analysis.seconds(corpus, model.device if model else "cpu")
-    if seconds < INLINE_SECONDS:
+    if seconds < INLINE_SECONDS or (access.policy().read_only and seconds < _ASK_FIRST_SECONDS):
         with working(title) as progress:
             return analysis.run(corpus, model, progress)
+    if not access.may_change("So long an analysis"):
+        return None
     job = remembered_job(analysis.key)
     if job is None or job.status == "done":  # done, and since dropped from the cache
         if seconds > _ASK_FIRST_SECONDS and not st.button(
@@ -65,7 +68,7 @@ def evaluations(models: list[StoredModel], dataset: str, part: str) -> list[Eval
         result_of(Analysis("outputs", dataset, each.name, rows), f"Score {each.name} on {dataset}") for each in models
     ]
     found = [
-        Evaluation(model.name, classes, corpus, rows, Outputs.restore(result[1]), known)
+        Evaluation(model.name, classes, corpus, rows, Outputs.restore(result[1]), known, model.card.stand_in)
         for model, classes, known, result in zip(models, names, seen, results, strict=True)
         if result
     ]

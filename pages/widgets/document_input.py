@@ -11,7 +11,7 @@ from heedmap.data.corpus import Corpus
 from heedmap.data.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, extract_text
 from heedmap.data.sources import example_corpus
 from heedmap.pages.widgets.dataset_picker import corpus_of, pick_dataset
-from heedmap.pages.widgets.session import open_tab, recall
+from heedmap.pages.widgets.session import open_tab, pick, recall
 from heedmap.pages.widgets.text import literal, warn
 from heedmap.pages.widgets.uploads import encoding_input, keep_upload
 
@@ -42,12 +42,11 @@ def _examples() -> Corpus:
 
 def _example() -> str:
     examples = _examples()
-    row = st.selectbox(
+    row = pick(
         "A State of the Union passage that the starter models never saw in training",
         range(len(examples)),
+        "example",
         format_func=lambda row: f"{examples.ids[row]} (true class: {examples.labels[row]})",
-        key="example",
-        persist_state="session",
     )
     return examples.texts[row]
 
@@ -83,7 +82,7 @@ def _of_dataset(dataset: str | None) -> str:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         corpus = corpus_of(dataset or pick_dataset())
         key = f"row/{corpus.name}"
-        st.session_state[key] = min(st.session_state.get(key, 1), len(corpus))
+        st.session_state[key] = min(st.session_state.get(key) or 1, len(corpus))
         row = st.number_input(f"Text, of {len(corpus):,}", 1, len(corpus), key=key, persist_state="session") - 1
     labelled = f", labelled {corpus.labels[row]}" if corpus.labels[row] else ""
     st.caption(literal(f"Its id is {corpus.ids[row]}{labelled}."))

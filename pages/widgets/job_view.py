@@ -7,6 +7,7 @@ import streamlit as st
 
 from heedmap import jobs
 from heedmap.jobs import Job
+from heedmap.pages import access
 from heedmap.pages.widgets.charts import COLOURS, show_chart
 from heedmap.pages.widgets.text import literal, showing_errors
 
@@ -36,10 +37,11 @@ def job_line(job: Job) -> None:
             f"**{literal(job.title)}** :{_COLOURS.get(job.status, 'orange')}-badge[{job.status}]", width="stretch"
         )
         with showing_errors():
-            if job.active and st.button("Cancel", key=f"cancel/{job.id}"):
+            allowed = not access.policy().read_only
+            if allowed and job.active and st.button("Cancel", key=f"cancel/{job.id}"):
                 jobs.cancel(job.id)
                 st.rerun()
-            if not job.active and job.status != "done" and st.button("Resume", key=f"resume/{job.id}"):
+            if allowed and not job.active and job.status != "done" and st.button("Resume", key=f"resume/{job.id}"):
                 jobs.resume(job.id)
                 st.rerun()
     if job.active:

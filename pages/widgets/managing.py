@@ -2,12 +2,15 @@
 
 import streamlit as st
 
+from heedmap.pages import access
 from heedmap.pages.widgets.session import rerun_with
 from heedmap.pages.widgets.text import literal, showing_errors
 from heedmap.shelf import Shelf
 
 
 def rename_and_delete(shelf: Shelf, name: str) -> None:
+    if access.policy().read_only:
+        return
     noun = shelf.format.noun
     with st.popover("Rename", key=f"renaming/{noun}/{name}"), st.form(f"rename/{noun}/{name}", border=False):
         new_name = st.text_input("New name", name).strip()

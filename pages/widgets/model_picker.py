@@ -28,13 +28,13 @@ def pick_model(models: dict[str, StoredModel]) -> StoredModel:
 
 
 def companions(chosen: StoredModel, models: dict[str, StoredModel]) -> list[str]:
-    """Of each other family, the newest model that was trained on the same texts."""
+    """Of up to three other families, the newest model that was trained on the same texts."""
     alike = [each for each in models.values() if each.card.fingerprint == chosen.card.fingerprint]
     newest = {
         each.family: each.name
         for each in sorted(alike, key=lambda each: (each.starter == chosen.starter, each.card.created))
     }
-    return [name for family, name in newest.items() if family != chosen.family]
+    return [name for family, name in newest.items() if family != chosen.family][:3]
 
 
 def loaded(stored: StoredModel) -> Model:

@@ -11,6 +11,7 @@ from heedmap.datasets import revision_of
 from heedmap.evaluating.prediction import NO_EVIDENCE
 from heedmap.jobs import orders
 from heedmap.jobs.tasks import PREDICTIONS
+from heedmap.pages import access
 from heedmap.pages.widgets.job_view import remember_job, remembered_job, watch_one
 from heedmap.pages.widgets.table_input import table_input
 from heedmap.pages.widgets.text import literal, warn
@@ -22,6 +23,8 @@ _PREVIEW_ROWS = 20
 
 
 def predict_a_file(model: StoredModel, dataset: str) -> None:
+    if not access.may_change("Labelling a file"):
+        return
     st.caption(literal(f"Upload a table or an archive of documents. Without one, the dataset {dataset} is labelled."))
     upload, options = keep_upload("unlabelled", "The file to label", DATASET_SUFFIXES), {}
     if upload:

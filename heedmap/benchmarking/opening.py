@@ -1,0 +1,38 @@
+"""From a row of a leaderboard to a model and a dataset in the workspace, where Evaluate and Compare find them."""
+
+from heedmap import datasets, workspace
+from heedmap.benchmarking.leaderboard import Row
+from heedmap.benchmarking.protocol import fingerprint_of
+from heedmap.benchmarking.records import Run, cell_folder
+from heedmap.core.errors import HeedmapError
+from heedmap.core.storage import MODEL
+from heedmap.data.sources import EXAMPLE_CORPUS
+
+
+def has_model(row: Row) -> bool:
+    return any((cell_folder(cell.key) / "model" / MODEL.manifest).exists() for cell in row.line.cells)
+
+
+def keep_row(run: Run, row: Row) -> tuple[str, str]:
+    """The names of the model of the row's first seed and last fold, and of its dataset."""
+    if not has_model(row):
+        raise HeedmapError(f"{row.model} on {row.dataset} has no model in this workspace. Run: {row.line.command}")
+    key = next(cell.key for cell in row.line.cells if cell.keeps_model)
+    dataset = _stored_dataset(run, row)
+    if kept := [each.name for each in workspace.stored_models()[0] if each.card.job == key]:
+        return kept[0], dataset
+    model = workspace.load(cell_folder(key) / "model", device="cpu")
+    model.card.job, model.card.dataset = key, dataset
+    workspace.store(model, name := workspace.MODELS.free_name(f"{dataset[:24]}-{row.model}"))
+    return name, dataset
+
+
+def _stored_dataset(run: Run, row: Row) -> str:
+    alike = [each.name for each in datasets.stored_datasets()[0] if each.health.texts == row.data.texts]
+    for name in [*alike, *[EXAMPLE_CORPUS] * (row.data.source == EXAMPLE_CORPUS)]:
+        if fingerprint_of(datasets.read_corpus(name)) == row.data.fingerprint:
+            return name
+    corpus = datasets.read_corpus(row.data.source, **run.reading)
+    if fingerprint_of(corpus) != row.data.fingerprint:
+        raise HeedmapError(f"{row.data.source} has changed since the benchmark. Run the benchmark again.")
+    return datasets.store_dataset(corpus)

@@ -1,0 +1,59 @@
+"""How sure an accuracy, and the difference of two, can be. Both the test texts and the seeds are a random draw."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Mask
+from heedmap.core.metrics import Z_95, Estimate, mcnemar, share_interval
+
+
+class Difference(NamedTuple):
+    accuracy: Estimate
+    p_value: float
+
+
+@dataclass(frozen=True)
+class Answers:
+    right: Floats  # (seeds, rows of the dataset): 1 or 0, and NaN where a row was not tested
+
+    @property
+    def tested(self) -> Mask:
+        return np.asarray(~np.isnan(self.right).all(axis=0))
+
+    def accuracy(self) -> Estimate:
+        """Wilson's interval over the texts, widened by the standard error of the seeds' mean."""
+        by_text = self._by_text(self.tested)
+        mean, low, high = share_interval(float(by_text.sum()), len(by_text))
+        seeds = Z_95 * self._seed_variance(self.tested) ** 0.5
+        return Estimate(
+            mean, max(mean - float(np.hypot(mean - low, seeds)), 0), min(mean + float(np.hypot(high - mean, seeds)), 1)
+        )
+
+    def minus(self, other: "Answers") -> Difference | None:
+        """Text by text, on those that both were tested on. With one seed each, the test is McNemar's exact one."""
+        from scipy.special import ndtr
+
+        shared = self.tested & other.tested
+        if not shared.any():
+            return None
+        gaps = self._by_text(shared) - other._by_text(shared)
+        # One text's worth is added, so that two models that always agree still get an interval.
+        of_texts = (np.square(gaps).sum() + 1) / len(gaps) ** 2 - gaps.mean() ** 2 / len(gaps)
+        error, gap = (
+            float(of_texts + self._seed_variance(shared) + other._seed_variance(shared)) ** 0.5,
+            float(gaps.mean()),
+        )
+        if len(self.right) == len(other.right) == 1:
+            p_value = mcnemar(int((gaps > 0).sum()), int((gaps < 0).sum()))
+        else:
+            p_value = 2 * float(ndtr(-abs(gap) / error))
+        return Difference(Estimate(gap, gap - Z_95 * error, gap + Z_95 * error), p_value)
+
+    def _by_text(self, rows: Mask) -> Floats:
+        return np.asarray(np.nanmean(self.right[:, rows], axis=0))
+
+    def _seed_variance(self, rows: Mask) -> float:
+        whole = [each.mean() for each in self.right[:, rows] if not np.isnan(each).any()]
+        return float(np.var(whole, ddof=1) / len(whole)) if len(whole) > 1 else 0.0

@@ -1,0 +1,47 @@
+"""What keeps a GPU busy. On a CPU, none of it changes anything."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from typing import Any, TypeVar
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+T = TypeVar("T")
+Built = TypeVar("Built")
+Device = torch.device | str
+
+
+def is_cuda(device: Device) -> bool:
+    return torch.device(device).type == "cuda"
+
+
+def sent(array: NDArray[Any], device: Device) -> Tensor:
+    """From pinned memory, so that the host does not wait for the work that is queued before the copy."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if is_cuda(device) else tensor.to(device)
+
+
+def has_bfloat16(device: Device) -> bool:
+    if is_cuda(device):
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+    return str(device) == "cpu" and bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+
+
+def autocast(device: Device, wanted: bool) -> AbstractContextManager[Any]:
+    return torch.autocast(torch.device(device).type if wanted else "cpu", torch.bfloat16, enabled=wanted)
+
+
+def built_ahead(build: Callable[[T], Built], items: Iterable[T]) -> Iterator[Built]:
+    """In order, each in another thread while the one before it is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        last = None
+        for item in items:
+            following = pool.submit(build, item)
+            if last:
+                yield last.result()
+            last = following
+        if last:
+            yield last.result()

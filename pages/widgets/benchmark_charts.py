@@ -1,0 +1,90 @@
+"""Accuracy against cost, and every model on every dataset."""
+
+import plotly.graph_objects as go
+
+from heedmap.benchmarking.leaderboard import Row, pareto_front
+from heedmap.pages.widgets.charts import COLOURS, GREY, show_chart
+from heedmap.pages.widgets.text import chart_label
+
+
+def short_names(rows: list[Row]) -> dict[str, str]:
+    """The family alone, where that tells the rows apart."""
+    models = list(dict.fromkeys(row.model for row in rows))
+    families = [model.partition(":")[0] for model in models]
+    return {
+        model: chart_label(family if families.count(family) == 1 else model)
+        for model, family in zip(models, families, strict=True)
+    }
+
+
+def cost_chart(rows: list[Row], cost: str, axis: str, scale: float = 1) -> None:
+    figure, front, names = go.Figure(), pareto_front(rows, cost), short_names(rows)
+    others = [row for row in rows if row.accuracy and not any(row is each for each in front)]
+    for title, chosen, colour, mode in (
+        ("Pareto front", front, COLOURS[0], "lines+"),
+        ("Beaten on both", others, GREY, ""),
+    ):
+        scores = [row.accuracy for row in chosen if row.accuracy]
+        errors = {
+            "array": [each.high - each.mean for each in scores],
+            "arrayminus": [each.mean - each.low for each in scores],
+        }
+        figure.add_scatter(
+            x=[scale * row.measures[cost] for row in chosen],
+            y=[each.mean for each in scores],
+            error_y=errors | {"thickness": 0.6, "width": 0},
+            text=[names[row.model] for row in chosen],
+            textposition=[("top center", "bottom center")[place % 2] for place in range(len(chosen))],
+            mode=f"{mode}markers+text",
+            line={"color": colour, "shape": "hv"},
+            marker={"size": 9},
+            name=title,
+            cliponaxis=False,
+        )
+    figure.update_xaxes(title=axis, type="log", dtick=1).update_yaxes(title="Accuracy", tickformat=".1%")
+    figure.update_layout(legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"})
+    show_chart(figure, cost, 380, f"Accuracy against {axis.lower()}")
+
+
+def overview_chart(rows: list[Row], models: list[str]) -> None:
+    """Coloured by the gap to each dataset's best, since the datasets differ far more than the models."""
+    datasets, names = list(dict.fromkeys(row.dataset for row in rows)), short_names(rows)
+    scores = {(row.model, row.dataset): 100 * row.accuracy.mean for row in rows if row.accuracy}
+    states = {(row.model, row.dataset): row.status for row in rows}
+    best = {
+        dataset: max((score for (_, of), score in scores.items() if of == dataset), default=0) for dataset in datasets
+    }
+    gaps = [
+        [best[each] - scores[model, each] if (model, each) in scores else None for each in datasets] for model in models
+    ]
+    texts = [[f"{scores[model, each]:.1f}" if (model, each) in scores else "" for each in datasets] for model in models]
+    figure = go.Figure(
+        go.Heatmap(
+            z=gaps,
+            x=list(map(chart_label, datasets)),
+            y=[names[model] for model in models],
+            text=texts,
+            texttemplate="%{text}",
+            hoverinfo="x+y+text",
+            hoverongaps=False,
+            zmin=0,
+            zmax=10,
+            colorscale=[(0, "#1668c4"), (1, "#e4eefa")],
+            colorbar={"title": "Points behind<br>the best", "thickness": 12},
+            xgap=2,
+            ygap=2,
+        )
+    )
+    gaps_at = [(model, each) for model in models for each in datasets if (model, each) not in scores]
+    figure.add_scatter(
+        x=[chart_label(each) for _, each in gaps_at],
+        y=[names[model] for model, _ in gaps_at],
+        text=[states.get(each, "not run") for each in gaps_at],
+        mode="text",
+        textfont={"color": GREY, "size": 11},
+        hoverinfo="skip",
+    )
+    figure.update_xaxes(type="category", side="top").update_yaxes(
+        type="category", autorange="reversed", dtick=1, showgrid=False
+    )
+    show_chart(figure, "overview", 60 + 30 * max(len(models), 4), "Each model's accuracy on each dataset")
