@@ -11,11 +11,13 @@ from heedmap.core.errors import listing
 from heedmap.core.progress import Progress, Update, silent
 from heedmap.data.corpus import Corpus
 from heedmap.data.giveaways import Clue, telling_lines, telling_words
+from heedmap.data.trimmings import TRIMMINGS
 
 FEWEST_A_CLASS = 5  # distinct texts or groups: one for each of five folds
 _LOPSIDED = 10  # times; the largest class against the smallest
 _LENGTH_BINS = 30
 _CLUES_LISTED = 20
+_SHORTCUTS = "Once you have a model, Shortcuts (under Evaluate) tests that, and makes a copy without them."
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class Health:
     telling_words: list[Clue]
     telling_lines: list[Clue]
     texts_with_telling_line: int
+    texts_with_headers: int = 0
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Health":
@@ -112,6 +115,7 @@ def check_health(corpus: Corpus, progress: Progress = silent) -> Health:
         telling_words=telling_words(holding, classes) if len(classes) > 1 else [],
         telling_lines=lines[:_CLUES_LISTED],
         texts_with_telling_line=sum(line.in_class for line in lines),
+        texts_with_headers=sum(bool(TRIMMINGS["headers"].match(text)) for text in corpus.texts),
     )
 
 
@@ -183,7 +187,8 @@ def _of_labels(health: Health) -> list[Finding]:
             "Giveaway words",
             "warning",
             words,
-            f"These nearly decide a label on their own: {listing(words)}. If new texts will lack them, remove them.",
+            f"These nearly decide a label on their own: {listing(words)}. If new texts will lack them, remove them. "
+            + _SHORTCUTS,
             "No single word gives a label away.",
         ),
         _check(
@@ -193,6 +198,14 @@ def _of_labels(health: Health) -> list[Finding]:
             f"{lined:,} texts ({lined / health.texts:.0%}) open with a line that belongs to one class, such as "
             f"{health.telling_lines[0].clue if lined else ''!r}. A model may learn those lines, not the subject.",
             "No first line gives a label away.",
+        ),
+        _check(
+            "Mail headers",
+            "warning" if 20 * health.texts_with_headers >= health.texts else "note",
+            health.texts_with_headers,
+            f"Texts that open with mail headers: {health.texts_with_headers:,}. A model may learn who wrote them, not "
+            f"what they say. {_SHORTCUTS}",
+            "No text opens with mail headers.",
         ),
     ]
 

@@ -14,6 +14,7 @@ from heedmap.core.verdict import Check
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.corpus import Corpus
 from heedmap.data.health import Health
+from heedmap.data.trimmings import trim
 from heedmap.datasets import (
     delete_dataset,
     fetch_dataset,
@@ -28,6 +29,7 @@ from heedmap.evaluating.contrast import Contrast, compare_on_text
 from heedmap.evaluating.drivers import class_words
 from heedmap.evaluating.evaluation import Evaluation, evaluate
 from heedmap.evaluating.label_search import find_label_errors
+from heedmap.evaluating.leaning import Shortcuts, shortcuts
 from heedmap.evaluating.neighbours import document_map, nearest
 from heedmap.evaluating.prediction import predict_file
 from heedmap.explaining import check, explain, find_flip
@@ -52,6 +54,7 @@ __all__ = [
     "Health",
     "HeedmapError",
     "Leaderboard",
+    "Shortcuts",
     "Study",
     "UnreadTextWarning",
     "benchmark",
@@ -80,6 +83,7 @@ __all__ = [
     "rename_dataset",
     "rename_model",
     "report",
+    "shortcuts",
     "store",
     "store_dataset",
     "stored_benchmark",
@@ -89,4 +93,5 @@ __all__ = [
     "topics",
     "train",
     "train_on_corpus",
+    "trim",
 ]

@@ -20,6 +20,7 @@ from heedmap.pages.widgets.document_list import describe_case, document_list
 from heedmap.pages.widgets.model_picker import available_models, loaded, pick_model
 from heedmap.pages.widgets.predicting import predict_a_file
 from heedmap.pages.widgets.session import go_to, open_tab
+from heedmap.pages.widgets.shortcuts import show_shortcuts
 from heedmap.pages.widgets.text import heading, warn
 from heedmap.workspace import StoredModel
 
@@ -35,6 +36,7 @@ def show() -> None:
         "Scores and mistakes": _mistakes,
         "Classes, confidence, length": _breakdown,
         "Driving words": _words,
+        "Shortcuts": show_shortcuts,
         "Map": _map,
     }
     others = {"Label errors": _label_errors, "Nearest texts": _nearest, "Predict a file": predict_a_file}

@@ -84,13 +84,6 @@ def topical_corpus(size=90, seed=0):
     return list(swapped), labels
 
 
-def corpus_of(texts, labels):
-    corpus = heedmap.Corpus("toy")
-    for text, label in zip(texts, labels, strict=True):
-        corpus.add("", text, label, None)
-    return corpus
-
-
 def word_file(paragraphs, table=()):
     import docx
 

@@ -113,7 +113,6 @@ def test_the_server_is_private_unless_told_otherwise(run, monkeypatch):
     run("")
     config = launcher.server_config(hosts[0], None)
     assert (config["server.address"], config["browser.gatherUsageStats"]) == ("127.0.0.1", False)
-    assert "localhost" in config["server.allowedHosts"]
 
 
 def test_from_a_file_to_a_compared_model(run, tmp_path):

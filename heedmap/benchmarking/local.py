@@ -3,20 +3,17 @@
 multiprocessing would import the caller's script again, and its workers would outlive a parent that is killed.
 """
 
-import os
 import pickle
-import signal
 import subprocess
-import sys
 import threading
 from collections import deque
 from collections.abc import Generator, Mapping
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import IO, Any
+from typing import IO
 
 from heedmap.benchmarking.cell import Cell, Result
-from heedmap.benchmarking.measuring import Material, Outcome, run_cell
+from heedmap.benchmarking.measuring import Material, Outcome
 from heedmap.core.processes import child_environment, python_module
 
 Finished = Generator[tuple[Cell, Outcome], None, None]
@@ -41,13 +38,16 @@ class _Worker:
             self.stop()
             environment = child_environment() | thread_limits(self.threads)
             self.process = subprocess.Popen(
-                python_module(__name__), stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment
+                python_module("heedmap.benchmarking.worker"),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                env=environment,
             )
             self.data = cell.data
         process = self.process
         assert process and process.stdin and process.stdout  # noqa: PT018
         try:
-            _send(process.stdin, (cell, self.materials[cell.data] if fresh else None, self.threads))
+            send(process.stdin, (cell, self.materials[cell.data] if fresh else None, self.threads))
             outcome: Outcome = pickle.load(process.stdout)  # from our own child, never from a file
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             code, self.data = process.wait(), ""
@@ -87,32 +87,6 @@ def run_locally(cells: list[Cell], materials: Mapping[str, Material], workers: i
             worker.stop()
 
 
-def _send(pipe: IO[bytes], message: object) -> None:
+def send(pipe: IO[bytes], message: object) -> None:
     pickle.dump(message, pipe)
     pipe.flush()
-
-
-def _serve() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # whatever a library prints must not reach the pipe
-    orders: SimpleQueue[Any] = SimpleQueue()
-
-    def listen() -> None:
-        try:
-            while True:
-                orders.put(pickle.load(sys.stdin.buffer))
-        finally:
-            os._exit(0)  # the pipe closes when the parent dies
-
-    threading.Thread(target=listen, daemon=True).start()
-    material = None
-    while True:
-        cell, sent, threads = orders.get()
-        material = sent or material
-        assert material is not None
-        _send(answers, run_cell(cell, material, threads))
-
-
-if __name__ == "__main__":
-    _serve()

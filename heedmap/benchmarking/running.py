@@ -44,7 +44,7 @@ def run_plan(
     """Runs the cells that have no result yet, or that failed. `started` gets the run as soon as it is stored."""
     check_effort(workers, threads)
     with cluster.connected(ray) if ray else nullcontext() as has_gpu:
-        run, materials = _lay_out(plan, _devices(plan, has_gpu), progress)
+        run, materials = lay_out(plan, has_gpu, progress)
         records.store_run(run)
         if started:
             started(run)
@@ -81,7 +81,11 @@ def _devices(plan: Plan, cluster_has_gpu: bool | None) -> dict[str, str]:
     return {family: "cuda" if can and use_gpu else "cpu" for family, can in can_use_gpu.items()}
 
 
-def _lay_out(plan: Plan, devices: dict[str, str], progress: Progress) -> tuple[Run, dict[str, Material]]:
+def lay_out(
+    plan: Plan, cluster_has_gpu: bool | None = None, progress: Progress = silent
+) -> tuple[Run, dict[str, Material]]:
+    """The plan's cells, none of them run, and their datasets by fingerprint."""
+    devices = _devices(plan, cluster_has_gpu)
     entries, described, lines, materials = plan.entries(), list[Dataset](), [], {}
     named = {name for entry in entries if (name := entry.settings.external_corpus())}
     others = {name: datasets.read_corpus(name).training_part() for name in named}

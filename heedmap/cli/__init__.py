@@ -6,7 +6,7 @@ import typer
 
 import heedmap
 from heedmap.cli import benchmarking, datasets, jobs, models
-from heedmap.cli.evaluating import compare, evaluate, label_errors, nearest
+from heedmap.cli.evaluating import compare, evaluate, label_errors, nearest, shortcuts
 from heedmap.cli.explaining import explain, faithfulness
 from heedmap.cli.predicting import predict
 from heedmap.cli.serving import serve
@@ -29,6 +29,7 @@ for command in (
     faithfulness,
     evaluate,
     compare,
+    shortcuts,
     label_errors,
     nearest,
     benchmarking.benchmark,

@@ -13,6 +13,7 @@ from heedmap.cli.terminal import AsJson, Overwrite, Yes
 from heedmap.core.wording import snippet
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.sources import EXAMPLE_CORPUS
+from heedmap.data.trimmings import TRIMMINGS, trim
 
 app = typer.Typer(help="List, add, fetch, rename and delete datasets.")
 _PREVIEW_ROWS, _CLASSES_SHOWN = 3, 30
@@ -71,6 +72,8 @@ def list_datasets(as_json: AsJson = False) -> None:
 def add(
     dataset: Source,
     name: Annotated[str | None, typer.Option(help="By default the file's.")] = None,
+    without: Annotated[str, typer.Option(help=f"Remove some of: {','.join(TRIMMINGS)}")] = "",
+    without_words: Annotated[str, typer.Option(help="Remove these words, with commas between.")] = "",
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
@@ -79,6 +82,8 @@ def add(
         datasets.DATASETS.folder_for(name, overwrite=overwrite)
     corpus = dataset.read()
     with terminal.watching() as progress:
+        if without or without_words:
+            corpus = trim(corpus, filter(None, terminal.split_names(without)), [without_words], progress=progress)
         health = datasets.inspect(corpus, progress=progress)
         name = datasets.store_dataset(corpus, name, overwrite=overwrite, health=health)
     terminal.note([*corpus.notices(), *(each.message for each in health.findings if each.level == "warning")])

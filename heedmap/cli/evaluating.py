@@ -15,7 +15,7 @@ from heedmap.core.wording import percent, prediction_line, question, snippet
 from heedmap.data.corpus import Corpus
 from heedmap.data.sources import holds_many
 from heedmap.datasets import is_named
-from heedmap.evaluating import comparison, contrast, drivers, evaluation, label_search, neighbours
+from heedmap.evaluating import comparison, contrast, drivers, evaluation, label_search, leaning, neighbours
 from heedmap.evaluating.evaluation import Case
 
 Part = Annotated[str, typer.Option(help="held-out: the test rows, or else those not trained on. Or: all.")]
@@ -69,6 +69,30 @@ def _print_cases(title: str, cases: Sequence[Case], corpus: Corpus, top: int) ->
     rows = [[*case[1:4], percent(case.confidence), snippet(corpus.texts[case.row], _SNIPPET)] for case in cases[:top]]
     if rows:
         terminal.print_table(["Row", "Label", "Predicted", "Confidence", "Text"], rows)
+
+
+@reads_dataset
+def shortcuts(
+    model: ModelName,
+    dataset: Source,
+    part: Part = "held-out",
+    words: Annotated[str, typer.Option(help="Also test these words, with commas between.")] = "",
+    documents: Annotated[int | None, typer.Option(min=1, help="Texts to draw. By default all.")] = None,
+    device: Device = "auto",
+    as_json: AsJson = False,
+) -> None:
+    """Test whether a model leans on mail headers, addresses, quotes or signatures."""
+    classifier, corpus = workspace.load(model, device=device), dataset.read()
+    with terminal.watching() as progress:
+        found = leaning.shortcuts(classifier, corpus, part, words=[words], documents=documents, progress=progress)
+    terminal.note([*corpus.notices(), *found.notices])
+    if as_json:
+        terminal.print_json(found.to_dict())
+        return
+    terminal.say(f"{found.model} on {found.texts:,} whole texts of {corpus.name}: {found.accuracy.as_percent()}")
+    if rows := found.table():
+        terminal.print_table(rows[0], (row.values() for row in rows))
+    terminal.say(found.verdict)
 
 
 @reads_dataset

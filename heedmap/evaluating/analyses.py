@@ -17,7 +17,7 @@ from heedmap.core.home import home
 from heedmap.core.progress import Progress, Update
 from heedmap.core.storage import Format, digest
 from heedmap.data.corpus import Corpus
-from heedmap.evaluating import drivers, label_search, neighbours
+from heedmap.evaluating import drivers, label_search, leaning, neighbours
 from heedmap.evaluating.outputs import Outputs, run_model
 from heedmap.models import model_class
 from heedmap.shelf import locked
@@ -27,20 +27,23 @@ _FORMAT = Format("analysis", 1)
 _CACHE_BYTES = 2_000_000_000
 _CHARACTERS_A_WORD = 5.5
 _LIME_READINGS = 12  # what a quick LIME costs, in readings of the text
+_SHORTCUT_READINGS = 10
 
 
 @dataclass(frozen=True)
 class Analysis:
-    kind: Literal["outputs", "map", "words", "out-of-fold"]
+    kind: Literal["outputs", "map", "words", "shortcuts", "out-of-fold"]
     dataset: str
     model: str | None = None
     rows: list[int] | None = None
     most_texts: int | None = None
+    words: list[str] | None = None  # suspected of being shortcuts
 
     @cached_property
     def key(self) -> str:
         model = self.model and workspace.stored_model(self.model).revision
-        return digest(_FORMAT.version, self.kind, datasets.revision_of(self.dataset), model, self.rows, self.most_texts)
+        asked = (self.kind, model, self.rows, self.most_texts, self.words)
+        return digest(_FORMAT.version, datasets.revision_of(self.dataset), *asked)
 
     @property
     def folder(self) -> Path:
@@ -68,6 +71,8 @@ class Analysis:
         reading = family.cost(stored.settings, len(texts), words, device).reading
         if self.kind == "outputs":
             return reading
+        if self.kind == "shortcuts":
+            return _SHORTCUT_READINGS * reading
         if issubclass(family, OffersTermWeights):
             return 2 * reading
         explained = min(self.most_texts or len(texts), len(texts))
@@ -92,6 +97,8 @@ class Analysis:
             return None, run_model(model, self._texts(corpus), progress).tensors()
         if self.kind == "words":
             return drivers.class_words(model, self._texts(corpus), self.most_texts, progress=progress), {}
+        if self.kind == "shortcuts":
+            return leaning.shortcuts_in(model, corpus, self.rows or [], self.words or [], progress).to_dict(), {}
         scored = Analysis("outputs", self.dataset, self.model, self.rows)
         outputs = Outputs.restore((scored.cached() or scored.run(corpus, model, progress))[1])
         progress(Update("Laying out the map"))

@@ -10,6 +10,7 @@ from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.classifier import Model
 from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.metrics import Estimate, macro_f1, plain, share_interval
+from heedmap.core.predictor import Predictor
 from heedmap.core.progress import Progress, silent
 from heedmap.data.corpus import Corpus
 from heedmap.datasets import require_corpus
@@ -197,10 +198,10 @@ class Evaluation:
         ]
 
 
-def class_names(model: Model, corpus: Corpus) -> list[str]:
+def class_names(model: Predictor, corpus: Corpus) -> list[str]:
     """The model's classes as text, if it can be scored on the corpus at all."""
     require_corpus(corpus).require_labels("scoring a model")
-    names = [str(label) for label in require_model(model).classes_]
+    names = [str(label) for label in model.classes_]
     if set(names).isdisjoint(corpus.labels):
         raise HeedmapError(
             f"No label of {corpus.name} ({listing(corpus.classes[:5])}) is a class of {model.name} "
@@ -211,7 +212,7 @@ def class_names(model: Model, corpus: Corpus) -> list[str]:
 
 def evaluate(model: Model, corpus: Corpus, part: str = "held-out", *, progress: Progress = silent) -> Evaluation:
     """Score the corpus's test rows, or else those that the model never saw. `part="all"` scores every row."""
-    names, seen = class_names(model, corpus), seen_in_training(model, corpus)
+    names, seen = class_names(require_model(model), corpus), seen_in_training(model, corpus)
     rows = rows_to_score(corpus, [seen], part)
     outputs = run_model(model, [corpus.texts[row] for row in rows], progress)
     return Evaluation(model.name, names, corpus, rows, outputs, seen, model.card.stand_in)

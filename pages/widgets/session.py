@@ -22,10 +22,15 @@ def recall(shelf: str, key: Hashable, build: Callable[[], T], most: int = 4) -> 
 
 def pick(label: str, options: Sequence[T], key: str, first: T | None = None, **more: Any) -> T:
     """A choice that is kept between pages, and that other pages may set. One that is gone gives way to `first`."""
-    if st.session_state.get(key) not in options:
-        st.session_state[key] = options[0] if first is None else first
+    _keep_among(options, key, first)
     chosen: T = st.selectbox(label, options, key=key, persist_state="session", **more)
     return chosen
+
+
+def _keep_among(options: Sequence[T], key: str, first: T | None) -> None:
+    """It is set even when it stays the same: a value that another page's widget left would not reach the browser."""
+    kept = st.session_state.get(key)
+    st.session_state[key] = kept if kept in options else options[0] if first is None else first
 
 
 def go_to(page: str, state: dict[str, Any]) -> None:
@@ -51,7 +56,6 @@ def apply_pending() -> None:
 
 def open_tab(titles: Sequence[str], key: str, first: str | None = None) -> str:
     """Tabs of which only the open one is worked out."""
-    if st.session_state.get(key) not in titles:
-        st.session_state[key] = first or titles[0]
+    _keep_among(titles, key, first)
     options = {"required": True, "persist_state": "session", "label_visibility": "collapsed"}
     return str(st.segmented_control("View", titles, key=key, **options))  # type: ignore[call-overload]

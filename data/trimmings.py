@@ -1,0 +1,84 @@
+"""What surrounds a text's subject, and may tell its label all the same: headers, addresses, quotes, signatures."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from heedmap.core.arrays import Mask
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError, unknown_name
+from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.training_set import as_list
+from heedmap.data.corpus import Corpus
+
+WORDS = "your words"
+_FIELD = r"[\w-]{1,40}:.*\n(?:[ \t]+\S.*\n)*+"
+# One field must be a mail's own, or a transcript's "Agent:" and "Customer:" would pass for headers.
+_MAIL_FIELD = r"(?i:from|to|subject|newsgroups|message-id):"
+TRIMMINGS = {
+    "headers": re.compile(rf"\A\s*+(?=(?:{_FIELD})*?{_MAIL_FIELD})(?:{_FIELD}){{2,}}+"),
+    "addresses": re.compile(r"(?<![\w.+%!-])[\w.+%!-]++@[\w-]++(?:\.[\w-]++)+|\b(?:https?://|ftp://|www\.)\S+"),
+    "quotes": re.compile(r"^(?:[ \t]*+\|?>|In article <|.*\b(?:writes|wrote):[ \t\r]*$).*", re.MULTILINE),
+    "signatures": re.compile(r"^-- ?\r?\n(?:.*+\n){0,12}+.*+\s*+\Z", re.MULTILINE),
+}
+
+
+@dataclass(frozen=True)
+class Trimmer:
+    """Finds some kinds of trimmings, and some words wherever they stand."""
+
+    kinds: tuple[str, ...] = ()
+    tokens: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, kinds: Iterable[str] = (), words: Iterable[str] = ()) -> Self:
+        chosen = tuple(as_list(kinds, "kinds of trimmings"))
+        for kind in chosen:
+            if not isinstance(kind, str) or kind not in TRIMMINGS:
+                raise unknown_name("kind of trimming", kind, TRIMMINGS)
+        return cls(chosen, frozenset(token for each in as_list(words, "words") for token in Document(each).tokens))
+
+    def characters(self, document: Document) -> Mask:
+        found = np.zeros(len(document.text), bool)
+        spans = [match.span() for kind in self.kinds for match in TRIMMINGS[kind].finditer(document.text)]
+        if not self.tokens.isdisjoint(document.tokens if self.tokens else ()):
+            spans += document.word_spans[[token in self.tokens for token in document.tokens]].tolist()
+        for start, end in spans:
+            found[start:end] = True
+        return found
+
+
+def cut(text: str, gone: Mask) -> str:
+    """A space stands in for each cut, so that no two words join."""
+    edges = np.flatnonzero(np.diff(~gone, prepend=False, append=False)).tolist()
+    return " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def trim(
+    corpus: Corpus, kinds: Iterable[str] = tuple(TRIMMINGS), words: Iterable[str] = (), *, progress: Progress = silent
+) -> Corpus:
+    """A copy without headers, addresses, quotes and signatures, or only the `kinds` named, and without `words`."""
+    trimmer, texts = Trimmer.of(kinds, words), []
+    for row, text in enumerate(corpus.texts):
+        if row % 500 == 0:
+            progress(Update("Trimming the texts", row, len(corpus)))
+        gone = trimmer.characters(Document(text))
+        texts.append(cut(text, gone).strip() if gone.any() else text)
+    if not (kept := [row for row, text in enumerate(texts) if text]):
+        raise HeedmapError(f"Nothing of {corpus.name} would be left. Remove less.")
+    # Rationales are places in the text as it was.
+    rationales = [spans * (old == new) for spans, old, new in zip(corpus.rationales, corpus.texts, texts, strict=True)]
+    removed = ", ".join([*trimmer.kinds, *map(repr, sorted(trimmer.tokens))]) or "nothing"
+    lost = " The texts that changed lost their rationales." * (rationales != corpus.rationales)
+    return replace(
+        corpus,
+        name=f"{corpus.name}-trimmed",
+        texts=texts,
+        rationales=rationales,
+        left_out=corpus.left_out + Counter({"nothing left after trimming": len(texts) - len(kept)}),
+        warnings=(*corpus.warnings, f"Removed from the texts of {corpus.name}: {removed}.{lost}"),
+    ).select(kept)

@@ -1,0 +1,188 @@
+"""Whether a model leans on a text's trimmings: its score without them, against its score without random words."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from heedmap.core.arrays import Mask
+from heedmap.core.classifier import Classifier
+from heedmap.core.document import Document
+from heedmap.core.errors import HeedmapError
+from heedmap.core.foreign import as_predictor
+from heedmap.core.metrics import Estimate, holm, mcnemar, plain, share_interval
+from heedmap.core.predictor import Predictor
+from heedmap.core.progress import Progress, silent
+from heedmap.core.training_set import Label
+from heedmap.data.corpus import Corpus
+from heedmap.data.trimmings import TRIMMINGS, WORDS, Trimmer, cut
+from heedmap.evaluating.comparison import SIGNIFICANT
+from heedmap.evaluating.evaluation import class_names
+from heedmap.evaluating.outputs import batches, rows_to_score, seen_in_training
+
+ALL = "all of these"
+_FOUND, _WITHOUT, _RANDOM, _ALONE = range(4)
+
+
+class Shortcut(NamedTuple):
+    kind: str
+    texts: int  # that have it
+    word_share: float
+    without: Estimate  # accuracy on all the texts
+    without_random: Estimate  # with as many words of each text removed at random
+    alone: Estimate  # on nothing but it, in the texts that have it
+    p_value: float  # McNemar's, of `without` against `without_random`, with Holm's correction
+    rows: list[int]  # right with it and wrong without
+
+    @property
+    def leans(self) -> bool:
+        return self.p_value < SIGNIFICANT and self.without.mean < self.without_random.mean
+
+
+@dataclass(frozen=True)
+class Shortcuts:
+    model: str
+    texts: int
+    accuracy: Estimate  # on the whole texts
+    tests: list[Shortcut]  # of the kinds that occur
+    notices: list[str]
+
+    @property
+    def verdict(self) -> str:
+        if not self.tests:
+            return "These texts have none of the headers, addresses, quotes, signatures or words that were looked for."
+        leaned = [each.kind for each in self.tests if each.leans and each.kind != ALL]
+        last, kinds = self.tests[-1], [each.kind for each in self.tests if each.kind != ALL]
+        answer = f"{self.model} does not clearly lean on any one of these"
+        return (
+            f"{f'{self.model} leans on {_joined(leaned)}' if leaned else answer}. Without {_joined(kinds)} its "
+            f"accuracy goes from {self.accuracy.mean:.1%} to {last.without.mean:.1%}; without as many random words, "
+            f"to {last.without_random.mean:.1%}."
+        )
+
+    def table(self) -> list[dict[str, str]]:
+        return [
+            {
+                "Removed": each.kind,
+                "In texts": f"{each.texts:,}",
+                "Of all words": f"{each.word_share:.1%}",
+                "Accuracy without it": each.without.as_percent(),
+                "Without as many random words": f"{each.without_random.mean:.1%}",
+                "From it alone": f"{each.alone.mean:.1%}",
+                "Leans on it": "yes" if each.leans else "not clearly",
+            }
+            for each in self.tests
+        ]
+
+    def to_dict(self) -> dict[str, Any]:
+        tests = [plain(each) | {"leans": each.leans} for each in self.tests]
+        return vars(self) | {"accuracy": plain(self.accuracy), "tests": tests, "verdict": self.verdict}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        def restored(value: Any) -> Any:
+            return Estimate(**value) if isinstance(value, dict) else value
+
+        tests = [Shortcut(*(restored(each[name]) for name in Shortcut._fields)) for each in saved["tests"]]
+        return cls(saved["model"], saved["texts"], restored(saved["accuracy"]), tests, saved["notices"])
+
+
+def shortcuts(
+    model: Any,
+    corpus: Corpus,
+    part: str = "held-out",
+    *,
+    words: Iterable[str] = (),
+    documents: int | None = None,
+    class_names: Iterable[Label] | None = None,
+    progress: Progress = silent,
+) -> Shortcuts:
+    """Score a model without the texts' headers, addresses, quotes and signatures, and without `words`.
+
+    It takes whatever `explain` takes. `documents` draws that many of the texts at random.
+    """
+    predictor = as_predictor(model, class_names)
+    return shortcuts_in(predictor, corpus, _rows(predictor, corpus, part, documents), words, progress)
+
+
+def _rows(model: Predictor, corpus: Corpus, part: str, documents: int | None) -> list[int]:
+    if documents is not None and not (isinstance(documents, Integral) and documents > 0):
+        raise HeedmapError(f"documents cannot be {documents!r}. Give a whole number above 0.")
+    class_names(model, corpus)
+    rows = rows_to_score(corpus, [_seen(model, corpus)], part)
+    return sorted(np.random.default_rng(0).permutation(rows)[:documents].tolist())
+
+
+def _seen(model: Predictor, corpus: Corpus) -> Mask | None:
+    return seen_in_training(model, corpus) if isinstance(model, Classifier) else None
+
+
+def shortcuts_in(
+    model: Predictor, corpus: Corpus, rows: list[int], words: Iterable[str], progress: Progress
+) -> Shortcuts:
+    trimmers = {kind: Trimmer((kind,)) for kind in TRIMMINGS} | {WORDS: Trimmer.of(words=words)}
+    kinds, classes = [*trimmers, ALL], np.array(class_names(model, corpus), object)
+    whole, marks = np.zeros(len(rows), bool), np.zeros((len(kinds), 4, len(rows)), bool)
+    removed, total, done, random = np.zeros(len(kinds)), 0, 0, np.random.default_rng(0)
+    truths = np.array([corpus.labels[row] for row in rows], object)
+
+    def right(documents: list[Document], places: Any) -> Mask:
+        return np.asarray(classes[model.logits(documents).argmax(axis=1)] == truths[places])
+
+    for batch in batches([corpus.texts[row] for row in rows], "Reading the texts without their trimmings", progress):
+        places = np.arange(done, done := done + len(batch))
+        whole[places], total = right(batch, places), total + sum(len(each.tokens) for each in batch)
+        marks[:, _WITHOUT, places] = marks[:, _RANDOM, places] = whole[places]
+        found = [[trimmer.characters(each) for each in batch] for trimmer in trimmers.values()]
+        found.append(list(map(np.logical_or.reduce, zip(*found, strict=True))))
+        for number, masks in enumerate(found):
+            if not (having := [place for place, mask in enumerate(masks) if mask.any()]):
+                continue
+            forms = []
+            for document, gone in ((batch[place], masks[place]) for place in having):
+                lost = gone[document.word_spans[:, 0]]
+                removed[number] += lost.sum()
+                text = document.text
+                forms.append((cut(text, gone), document.keeping(random.permutation(~lost)), cut(text, ~gone)))
+            marks[number, _FOUND, places[having]] = True
+            for form, texts in zip((_WITHOUT, _RANDOM, _ALONE), zip(*forms, strict=True), strict=True):
+                marks[number, form, places[having]] = right(list(map(Document, texts)), places[having])
+
+    present = [number for number in range(len(trimmers)) if marks[number, _FOUND].any()]
+    present += [len(trimmers)] * (len(present) > 1)
+    p_values = holm([_p_value(*marks[number, [_WITHOUT, _RANDOM]]) for number in present])
+    tests = [
+        Shortcut(
+            kinds[number],
+            int(has.sum()),
+            float(removed[number] / max(total, 1)),
+            _accuracy(without),
+            _accuracy(at_random),
+            _accuracy(alone[has]),
+            p_value,
+            np.array(rows)[whole & ~without].tolist(),
+        )
+        for number, (has, without, at_random, alone), p_value in zip(present, marks[present], p_values, strict=True)
+    ]
+    return Shortcuts(model.name, len(rows), _accuracy(whole), tests, _notices(model, corpus, rows))
+
+
+def _notices(model: Predictor, corpus: Corpus, rows: list[int]) -> list[str]:
+    if (seen := _seen(model, corpus)) is None:
+        return [f"{model.name} does not record its training texts, so it may have seen these."]
+    count = int(seen[rows].sum())
+    return [f"{model.name} was trained on {count:,} of these {len(rows):,} texts."] * bool(count)
+
+
+def _accuracy(right: Mask) -> Estimate:
+    return share_interval(int(right.sum()), len(right))
+
+
+def _p_value(first: Mask, second: Mask) -> float:
+    return mcnemar(int((first & ~second).sum()), int((second & ~first).sum()))
+
+
+def _joined(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
