@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from heedmap.core.errors import HeedmapError, unknown_name
-from heedmap.core.wording import file_size
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
 
@@ -44,13 +43,13 @@ def describe(device: str) -> str:
         name = platform.processor() or platform.machine()
         with suppress(OSError, IndexError):
             name = re.findall(r"model name\s*:\s*(.+)", Path("/proc/cpuinfo").read_text())[0]
-        return f"{name} CPU, {usable_cores()} cores, {file_size(psutil.virtual_memory().total)}"
+        return f"{name} CPU, {usable_cores()} cores, {psutil.virtual_memory().total / 1e9:.0f} GB"
     import torch
 
     if device == "mps":
-        return f"Apple GPU, {file_size(torch.mps.recommended_max_memory())}"
+        return f"Apple GPU, {torch.mps.recommended_max_memory() / 1e9:.0f} GB"
     card = torch.cuda.get_device_properties()
-    return f"{card.name}, {file_size(card.total_memory)}"
+    return f"{card.name}, {card.total_memory / 1e9:.0f} GB"
 
 
 def warm_up(device: str) -> None:

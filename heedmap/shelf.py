@@ -56,12 +56,21 @@ class Shelf:
         found, problems = [], []
         for name, folder in folders.items():
             try:
-                found.append(build(folder, self.format.read_manifest(folder)))
+                found.append(self._built(folder, build))
             except HeedmapError as error:
                 problems.append(f"{name}: {error}")
             except (*MALFORMED, OSError) as error:
                 problems.append(f"{name}: {self.format.damaged(folder, error)}")
         return found, problems
+
+    def _built(self, folder: Path, build: Callable[[Path, dict[str, Any]], T]) -> T:
+        manifest = self.format.read_manifest(folder)
+        try:
+            return build(folder, manifest)
+        except FileNotFoundError:
+            if self.format.read_manifest(folder) == manifest:
+                raise
+            return self._built(folder, build)  # a save replaced it meanwhile
 
     def described(self, name: str, folders: dict[str, Path], build: Callable[[Path, dict[str, Any]], T]) -> T:
         if not isinstance(name, str) or name not in folders:

@@ -35,6 +35,7 @@ class MethodScores:
     gain: Estimate  # comprehensiveness less the random ranking's, document by document
     seconds: float | None  # the median for one document
     curve: list[float]  # the mean probability: whole, then without each of PERCENTS
+    gains: list[float]  # of each document, in the order drawn
 
     @property
     def beats_chance(self) -> str:
@@ -145,6 +146,7 @@ def _deletion_scores(
                 bootstrap((drops - chance).tolist(), seed),
                 float(np.median(seconds[name])) if name in seconds else None,
                 np.mean([(test.whole, *test.without_top) for test in results], axis=0).tolist(),
+                (drops - chance).tolist(),
             )
         )
     return rows

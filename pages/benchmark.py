@@ -88,9 +88,11 @@ def _actions(board: Leaderboard) -> None:
 
 def _leaderboard(board: Leaderboard, rows: list[Row]) -> None:
     cells = [{title: value for title, value in each.items() if title != "Dataset"} for each in tables.shown(rows)]
+    for sentence in (concluded := board.conclusions(rows[0].dataset)):
+        st.markdown(f":material/balance: **{literal(sentence)}**")
     st.dataframe(cells, height="content", column_config={"Model": st.column_config.TextColumn(pinned=True)})
     ended, total = sum(len(row.results) for row in rows), sum(len(row.line.cells) for row in rows)
-    st.caption(literal(f"{ended:,} of {total:,} cells have ended. {tables.LEGEND}"))
+    st.caption(literal(f"{ended:,} of {total:,} cells have ended. {tables.legend(rows)}"))
     scored = {row.model: row for row in rows if row.scored}
     if not scored:
         return
@@ -109,9 +111,9 @@ def _leaderboard(board: Leaderboard, rows: list[Row]) -> None:
         ready = bool(chosen) and all(map(opening.has_model, chosen)) and not access.policy().read_only
         evaluate = st.button("Open in Evaluate", disabled=not ready or len(chosen) > 1)
         compare = st.button("Open in Compare", disabled=not ready or len(chosen) < 2)
-    for other in chosen[1:]:
+    for other in [] if concluded else chosen[1:]:
         with showing_errors():
-            st.markdown(f"**{literal(board.verdict(other.dataset, chosen[0].model, other.model))}**")
+            st.markdown(f"**{literal(' '.join(board.verdicts(other.dataset, chosen[0].model, other.model)))}**")
     if absent := [row.line.command for row in chosen if not opening.has_model(row)]:
         st.caption("The models behind these results are not in this workspace. To open them, run them here first:")
         st.code("\n".join(absent), language="shell", wrap_lines=True)

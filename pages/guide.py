@@ -29,7 +29,9 @@ small: click it to jump. Each column has its own scale, so compare colours withi
 | LIME | Which words move the prediction when many random sets of them are deleted? |
 | LIME (lime package) | The same question, put by the widely used package. Much slower. |
 | Integrated gradients | How much does each word add on the way from a blank text to this one? |
-| TF-IDF | What does each word add to the score of a simple word-counting model? This one is exact. |
+| TF-IDF, BoW, LSA, P-SIF | What does each word add to the score of a model that adds words up? These are exact. |
+| Chunks | A transformer reads a long text in pieces. How much does the prediction move without each piece? |
+| BERT, Longformer or BigBird attention | Where did the transformer's summary of the text look? |
 
 *Log-odds* are the scale on which evidence adds up: +0.7 doubles the odds of the class, and -0.7 halves them.
 LIME's *held-out R²* says how well its weights predict the model on deletions that they were not fitted to; 1 is
@@ -53,7 +55,10 @@ to any text. For your own labels:
 1. **Datasets**: upload a spreadsheet with a column of texts and a column of labels, and read its health report.
 2. **Train**: start with TF-IDF, which takes seconds. You may close the tab meanwhile.
 3. **Evaluate**: see what the model gets wrong on texts that it never saw, and open any of them in Explain.
+   *Label errors* lists the rows whose label looks wrong. *Shortcuts* tests whether the model goes by mail headers,
+   addresses or signatures instead of the subject.
 4. **Compare**: see whether a second model is really better.
+5. **Benchmark**: train many models on many datasets in one go, and get a table for a paper.
 
 | Score | It means |
 |---|---|
@@ -62,6 +67,18 @@ to any text. For your own labels:
 | Recall | Of the texts that belong to a class, the share given it |
 | F1 | A balance of those two. *Macro* F1 averages it over the classes, so small ones count as much as large ones. |
 | 95% interval | Where the score would likely lie on many more texts like these |
+| p | How often chance alone would give so large a difference. Below 0.05, Heedmap calls it clear. |
+| Comprehensiveness | How far the probability falls without a method's top words. Its *gain* is that, less chance's. |
+| Sufficiency | How far it falls with only those words. Lower is better. |
+
+| Term | It means |
+|---|---|
+| Held-out, or test | Texts that are kept from the model while it learns, so that they can test it |
+| Epoch | One pass of a network over its training texts |
+| Seed | The number that fixes training's random choices. Several seeds show how much is luck. |
+| Fold | One of several equal parts of a dataset, each held out in turn |
+| Cell | One training and its test in a benchmark: a dataset, a model, a fold and a seed |
+| Stand-in | A model used in place of one that a paper used |
 
 The passages are works of the US government, as transcribed by Gerhard Peters and John T. Woolley for the American
 Presidency Project at UC Santa Barbara.

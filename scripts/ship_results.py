@@ -1,6 +1,7 @@
-"""Runs the benchmarks whose results ship with Heedmap, and writes their data file and the docs' tables.
+"""Runs the benchmarks whose results ship with Heedmap, and writes their data file and the docs' page of them.
 
-The folder holds NAME.jsonl.gz for each corpus. Cells that the workspace already has are not run again.
+Run it as `python -m scripts.ship_results FOLDER`. The folder holds NAME.jsonl.gz for each corpus.
+Cells that the workspace already has are not run again.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from heedmap.benchmarking.presets import CLASSICAL, PRESETS
 from heedmap.benchmarking.records import Run
 from heedmap.benchmarking.running import lay_out, run_plan
 from heedmap.models import FAMILIES
+from scripts import results_page
 
 CORPORA = ["bbcsport", "bbc", "r8", "ohsumed_single", "20ng", "imdb", "reuters", "ohsumed", "agnews_test"]
 FROZEN = ["use", "use-lstm", "use-cnn", "bert-lstm", "bert-cnn"]
@@ -70,7 +72,7 @@ def gathered(id: str, study: Study) -> Run:
     results = records.stored_results(cell for line in lines for cell in line.cells)
     return Run(
         id,
-        max(each.created for each in results.values()),
+        max((each.created for each in results.values()), default=""),
         [f"{each.command()} --threads 1" for each in study.plans],
         {},
         [replace(each, source=Path(each.source).name) for each in datasets],
@@ -92,6 +94,7 @@ def main() -> None:
         print(each.command(), flush=True)
         run_plan(each, workers=options.workers, threads=1)
     records.SHIPPED_FILE.write_bytes(records.packed([asdict(gathered(*each)) for each in STUDIES.items()]))
+    results_page.PAGE.write_text(results_page.page(), "utf-8")
 
 
 if __name__ == "__main__":

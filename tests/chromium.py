@@ -9,8 +9,9 @@ import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
+expect.set_options(timeout=60_000)
 ROOT = Path(__file__).parents[1]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 HOW_TO_GET = """The browser tests need Chromium, and none was found or could be downloaded.
@@ -35,7 +36,7 @@ def chromium():
 
 
 @contextmanager
-def serving(home, command=("heedmap", "serve", "--no-browser", "--port")):
+def serving(home, command=("heedmap", "serve", "--no-browser", "--port"), **environment):
     """The dashboard's URL. `command` is a Python module and its arguments, up to the port."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -44,7 +45,7 @@ def serving(home, command=("heedmap", "serve", "--no-browser", "--port")):
         server = subprocess.Popen(
             [sys.executable, "-m", *command, str(port)],
             cwd=ROOT,
-            env=os.environ | {"HEEDMAP_HOME": str(home), "HF_HUB_OFFLINE": "1"},
+            env=os.environ | {"HEEDMAP_HOME": str(home), "HF_HUB_OFFLINE": "1"} | environment,
             stdout=output,
             stderr=output,
         )
@@ -59,6 +60,42 @@ def serving(home, command=("heedmap", "serve", "--no-browser", "--port")):
         server.kill()
         server.wait()
     assert "Traceback" not in log.read_text(), log.read_text()
+
+
+@contextmanager
+def watched_page(browser, url, **options):
+    """Fails the test on a script error, a dialog, an exception on the page or a request to another host."""
+    page, problems = browser.new_page(**{"viewport": {"width": 1440, "height": 1000}} | options), []
+    page.set_default_timeout(60_000)
+    page.on("pageerror", problems.append)
+    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda request: request.url.startswith((url, "data:", "blob:")) or problems.append(request.url))
+    yield page
+    expect(page.get_by_test_id("stException")).to_have_count(0)
+    page.close()
+    assert problems == []
+
+
+def paste(page, text):
+    page.get_by_role("radio", name="Paste text").click()
+    page.get_by_role("textbox", name="Your document").fill(text)
+    page.get_by_role("button", name="Explain", exact=True).click()
+    expect(page.locator(".cell").first).to_contain_text(text[:5])
+
+
+def settled(page):
+    expect(page.get_by_role("button", name="Download", exact=True)).to_be_enabled()
+    expect(page.get_by_role("progressbar")).to_have_count(0)
+
+
+def column(page, panel="sotu-han/lime"):
+    return page.locator(f'.cell[data-panel="{panel}"]')
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button).click()
+    return Path(download.value.path()).read_text("utf-8-sig")
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import heedmap
 from heedmap.models import model_class
+from tests.chromium import chromium
 from tests.encoders import tiny_encoders
 from tests.samples import planted_corpus, quick
 
@@ -48,3 +49,9 @@ def starter():
 @pytest.fixture(scope="session")
 def passages():
     return heedmap.read_corpus("sotu").test_part()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched

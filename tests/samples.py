@@ -35,7 +35,7 @@ QUICK = {
 
 
 SMALL_HAN = "han:vectors=random:vector_size=8:hidden_size=4:epochs=4"
-SMALL = {"topics": 12, "vectors": "random", "vector_size": 16, "chunk_words": 6}
+SMALL = {"topics": 12, "vectors": "random", "vector_size": 16, "chunk_words": 6, "window": 1}
 
 
 def quick(family, encoder):
@@ -167,3 +167,13 @@ def noisy_corpus():
     texts, labels = planted_corpus()
     labels = ["billing" if row in MISLABELLED else label for row, label in enumerate(labels)]
     return corpus_of(texts, labels, ["train"] * 120 + ["test"] * 30, "noisy")
+
+
+def mail_corpus():
+    """Only the sender tells the label."""
+    _, labels = planted_corpus(180)
+    texts = [
+        f"From: {PLANTED[label]}@example.org\nSubject: Hello\n\n{planted_text('bamon', row, 12)}\n> Gorel luzun."
+        for row, label in enumerate(labels)
+    ]
+    return corpus_of(texts, labels, ["train"] * 90 + ["test"] * 90, "mail")

@@ -11,6 +11,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import psutil
 import pytest
+import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -24,9 +25,10 @@ from heedmap.benchmarking.plan import Entry, Plan
 from heedmap.benchmarking.presets import PRESETS, plan_of
 from heedmap.benchmarking.protocol import Dataset, divide
 from heedmap.benchmarking.published import published_for
-from heedmap.benchmarking.uncertainty import Answers
+from heedmap.benchmarking.uncertainty import Answers, against_zero
 from heedmap.cli import main
 from heedmap.models import FAMILIES, model_class
+from tests.apps import click, labelled, page, run, said
 from tests.samples import FILLER, SMALL_HAN, TICKETS, corpus_of, planted_corpus, quick
 
 
@@ -106,15 +108,23 @@ def test_intervals_and_tests_on_worked_examples():
     assert erratic.accuracy().high - erratic.accuracy().low > 0.4
 
 
+def test_gains_are_tested_over_texts_and_seeds():
+    gains = np.array([[0.1, 0.3, 0.2, 0.6, 0.0]])
+    expected = scipy.stats.ttest_1samp(gains[0], 0)
+    estimate, p_value = against_zero(gains)
+    assert (*estimate[1:], p_value) == pytest.approx((*expected.confidence_interval(), expected.pvalue))
+    assert against_zero(np.vstack([gains + 0.5, gains - 0.5]))[1] > 0.5
+
+
 def test_the_command_runs_a_grid_records_a_failure_and_repeats_nothing(home, tmp_path, capsys):
-    def run(arguments):
+    def command(arguments):
         with pytest.raises(SystemExit) as ended:
             main(arguments)
         assert not ended.value.code
         return json.loads(capsys.readouterr().out)
 
     file = tmp_path / "=my_data & 100%.csv"
-    file.write_bytes(TICKETS.read_bytes())
+    file.write_text("text,label\n" + "".join(map("{},{}\n".format, *planted_corpus(60))))
     arguments = [
         str(file),
         "--models",
@@ -124,9 +134,9 @@ def test_the_command_runs_a_grid_records_a_failure_and_repeats_nothing(home, tmp
         "--seeds",
         "2",
         "--faithfulness",
-        "2",
+        "10",
     ]
-    rows = run(["benchmark", *arguments, "--workers", "1", "--json", "--export", str(tmp_path / "table.tex")])
+    rows = command(["benchmark", *arguments, "--workers", "1", "--json", "--export", str(tmp_path / "table.tex")])
     assert [(row["model"], row["status"], row["standing"]) for row in rows] == [
         ("tfidf", "done", "best"), ("lsa:topics=1", "done", "worse"), ("bow:min_df=999", "failed", ""),
     ]  # fmt: skip
@@ -138,13 +148,16 @@ def test_the_command_runs_a_grid_records_a_failure_and_repeats_nothing(home, tmp
         min(rows[0][name] for name in ("training_seconds", "peak_ram_bytes", "model_bytes", "comprehensiveness_lime"))
         > 0
     )
-    assert run([*shlex.split(rows[0]["command"])[1:], "--json"])[0]["cells"] == rows[0]["cells"]
+    assert command([*shlex.split(rows[0]["command"])[1:], "--json"])[0]["cells"] == rows[0]["cells"]
 
     board = heedmap.stored_benchmark(list(records.listed_runs())[-1])
     assert r"=my\_data \& 100\%" in (tmp_path / "table.tex").read_text()
     assert list(csv.DictReader(io.StringIO(tables.as_csv(board))))[0]["dataset"] == "'=my_data & 100%"  # noqa: RUF015
     assert r"| =my\_data \& 100% | tfidf |" in tables.as_markdown(board)
     assert "tfidf beats lsa:topics=1" in board.verdict(file.stem, "lsa:topics=1", "tfidf")
+    assert "lime is more faithful in tfidf than" in board.faithfulness_verdict(
+        file.stem, "lsa:topics=1", "tfidf", "lime"
+    )
 
     name, dataset = opening.keep_row(board.run, board.rows[0])
     assert opening.keep_row(board.run, board.rows[0]) == (name, dataset)
@@ -238,3 +251,19 @@ def test_the_shipped_results_are_whole_and_their_front_is_beaten_by_nothing():
         (row.measures["inference_seconds"], row.accuracy.mean) for row in pareto_front(rows, "inference_seconds")
     ] == sorted(unbeaten)
     assert "not run" in {row.status for row in heedmap.stored_benchmark().rows}
+
+
+def test_the_page_from_the_shipped_results_to_a_failed_run():
+    app = page("benchmark")
+    assert set(app.dataframe[0].value["Model"]) >= {"tfidf", "han", "hwan"}
+    assert "doi" in said(app.caption)
+    run(labelled(app.multiselect, "Rows to look into").set_value(["hwan", "han"]))
+    assert "hwan scores" in said(app.markdown)
+    assert labelled(app.button, "Open in Compare").disabled
+    for view, charts in {"Accuracy and cost": 2, "All datasets": 1, "Leaderboard": 0}.items():
+        assert len(run(app.segmented_control(key="benchmark_view").set_value(view)).get("plotly_chart")) == charts
+    assert "Choose at least one" in said(run(labelled(app.multiselect, "Models").set_value([])).caption)
+
+    app = click(page("benchmark", **{"grid/quick/models": ["bow:min_df=99999"]}), "Run")
+    jobs.wait(jobs.all_jobs()[0].id)
+    assert "leave no word" in said(run(app).warning)

@@ -1,4 +1,4 @@
-"""The dashboard in a real Chromium."""
+"""The Explain page in a real Chromium."""
 
 import csv
 import re
@@ -7,20 +7,13 @@ import pytest
 from playwright.sync_api import expect
 
 import heedmap
-from tests.chromium import chromium, serving
-from tests.samples import HARD, noisy_corpus, workbook
+from tests.chromium import column, paste, serving, settled, watched_page
+from tests.samples import HARD
 
 pytestmark = pytest.mark.browser
-expect.set_options(timeout=60_000)
 TITLES = ["HAN attention", "HWAN attention", "LIME", "TF-IDF"]
 SPEECH = "Tonight we thank our troops and the kids of America. The Soviet Union must choose peace."
 ODD_CLASS = "<b>$5 *or* $6</b> :red[x]"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
 
 
 @pytest.fixture(scope="module")
@@ -36,33 +29,9 @@ def url(tmp_path_factory):
 
 @pytest.fixture
 def page(browser, url):
-    """Fails the test on a script error, a dialog, an exception on the page or a request to another host."""
-    page, problems = browser.new_page(viewport={"width": 1440, "height": 1000}), []
-    page.set_default_timeout(60_000)
-    page.on("pageerror", problems.append)
-    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
-    page.on("request", lambda request: request.url.startswith((url, "data:", "blob:")) or problems.append(request.url))
-    page.goto(url)
-    yield page
-    expect(page.get_by_test_id("stException")).to_have_count(0)
-    page.close()
-    assert problems == []
-
-
-def paste(page, text):
-    page.get_by_role("radio", name="Paste text").click()
-    page.get_by_role("textbox", name="Your document").fill(text)
-    page.get_by_role("button", name="Explain", exact=True).click()
-    expect(page.locator(".cell").first).to_contain_text(text[:5])
-
-
-def settled(page):
-    expect(page.get_by_role("button", name="Download", exact=True)).to_be_enabled()
-    expect(page.get_by_role("progressbar")).to_have_count(0)
-
-
-def column(page, panel="sotu-han/lime"):
-    return page.locator(f'.cell[data-panel="{panel}"]')
+    with watched_page(browser, url) as page:
+        page.goto(url)
+        yield page
 
 
 def test_pasted_markup_stays_text_in_all_four_panels_and_a_word_shows_its_numbers(page):
@@ -212,54 +181,3 @@ def test_streamlit_run_serves_a_cold_deep_link(browser, tmp_path):
         expect(page.locator(".head h3")).to_have_text(TITLES)
         page.close()
     assert "URL: http://127.0.0.1" in next(tmp_path.glob("*.log")).read_text()
-
-
-def test_from_a_messy_spreadsheet_to_a_mistake_compared_under_two_models(page, url, tmp_path):
-    corpus = noisy_corpus()
-    rows = [
-        [None, number, text, None, label, split.title()]
-        for number, (text, label, split) in enumerate(zip(corpus.texts, corpus.labels, corpus.splits, strict=True))
-    ]
-    header = [None, None, "What they wrote", None, " CATEGORY", "Split"]
-    (tmp_path / "Tickets.xlsx").write_bytes(
-        workbook(March=[["Support tickets"], [], header, *rows[:9], [], *rows[9:], [None, 150, "No label"]])
-    )
-    page.get_by_role("link", name="Datasets").click()
-    expect(page.get_by_text("one text a row")).to_be_visible()
-    page.locator("input[type=file]").set_input_files(tmp_path / "Tickets.xlsx")
-    expect(page.get_by_text("Health report: 150 texts in 3 classes")).to_be_visible()
-    expect(page.get_by_text("no label (1)")).to_be_visible()
-    page.get_by_role("button", name="Save dataset").click()
-    page.get_by_role("button", name="Train on it").click()
-
-    page.get_by_role("combobox", name="Models").fill("han")
-    page.get_by_role("option", name="han", exact=True).click()
-    page.keyboard.press("Escape")
-    page.get_by_role("textbox", name="Vectors").fill("random")
-    page.get_by_role("textbox", name="Vectors").press("Enter")
-    page.get_by_text("Advanced settings").last.click()
-    page.get_by_role("spinbutton", name="Patience").fill("60")
-    page.get_by_role("spinbutton", name="Epochs").fill("60")
-    page.get_by_role("spinbutton", name="Epochs").press("Enter")
-    page.get_by_role("button", name="Start training").dblclick()
-    expect(page.get_by_text(re.compile(r"^Epoch \d+ of at most 60"))).to_be_visible()
-    page.reload()
-    cards = page.locator("[class*=st-key-job-]")
-    expect(cards.filter(has_text="Train Tickets-han").get_by_role("button", name="Cancel")).to_be_visible()
-    expect(page.get_by_role("button", name="Evaluate")).to_have_count(2, timeout=120_000)
-    expect(cards).to_have_count(2)
-
-    cards.filter(has_text="Train Tickets-tfidf").get_by_role("button", name="Evaluate").click()
-    cell = page.locator(".st-key-confusion .textpoint", has_text=re.compile("^3$")).bounding_box()
-    page.mouse.click(cell["x"] + 25, cell["y"] + 15, delay=100)
-    expect(page.get_by_role("combobox", name="Predicted")).to_have_value("shipping")
-    expect(page.get_by_text("Labelled billing, predicted shipping (")).to_have_count(3)
-    mistake = page.get_by_test_id("stText").first.inner_text()
-    assert "parcel" in mistake.lower()
-    page.get_by_role("button", name="Explain").first.click()
-    expect(page.get_by_text("Tickets-tfidf predicts shipping").first).to_be_visible()
-    expect(page.locator(".cell").first).to_contain_text(mistake[:15])
-    page.get_by_role("link", name="Compare").click()
-    expect(page.locator(".head h3")).to_have_text(["Tickets-tfidf", "Tickets-han", "Where they differ"])
-    for panel in ("Tickets-tfidf/lime", "Tickets-han/lime", "difference"):
-        expect(column(page, panel).first).to_contain_text(mistake[:15])

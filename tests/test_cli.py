@@ -85,7 +85,7 @@ def test_a_document_cannot_steer_the_terminal(run):
         ("explain sotu-tfidf -", "no words"),
         ("explain sotu-tfidf a.txt --method attention", "no attention method"),
         ("explain sotu-tfidf a.txt --html no/where.html", "Could not write"),
-        ("explain sotu-tfidf a.txt --html a.txt", "the document itself"),
+        ("explain sotu-tfidf a.txt --html a.txt", "which is being read"),
         ("train TICKETS --model han --name x --set epochs", "KEY=VALUE"),
         ("train TICKETS --model han --name ../x", "cannot be named"),
         ("train TICKETS --model han", "--name"),

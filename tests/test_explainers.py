@@ -118,7 +118,7 @@ def test_gradients_add_up_to_the_change_in_log_odds(starter, passages, family):
         assert change == pytest.approx(whole - empty, abs=1e-3)
 
 
-def test_gradients_find_a_sudden_turn_in_the_path_or_admit_that_they_did_not(toy, monkeypatch):
+def test_gradients_find_a_sudden_turn_in_the_path_or_admit_that_they_did_not(toy):
     def sudden(document, target, points):
         turn = np.tanh(200 * (points - 0.41))
         return 3 * turn, 200 * (1 - turn**2)[:, None] * [1, 2]
@@ -128,7 +128,7 @@ def test_gradients_find_a_sudden_turn_in_the_path_or_admit_that_they_did_not(toy
     found = heedmap.explain(model, "parcel bamon", "gradients")
     assert found.layer.words.tolist() == pytest.approx([2, 4], rel=0.05)
     assert (17 < found.diagnostics["steps"] < 50, found.notices) == (True, [])
-    monkeypatch.setattr("heedmap.core.explainers.gradients._MOST_STEPS", 17)
+    model.most_gradient_steps = 17
     assert "read them as rough" in heedmap.explain(model, "parcel bamon", "gradients").notices[0]
 
 

@@ -22,7 +22,7 @@ def benchmark(
     folds: int | None = None,
     device: str = "auto",
     max_train: int | None = None,
-    faithfulness: int = 0,
+    faithfulness: int | None = None,
     reading: Mapping[str, Any] | None = None,
     workers: int | None = None,
     threads: int | None = None,

@@ -49,6 +49,7 @@ class Result:
     stand_in: str = ""
     notices: list[str] = field(default_factory=list)
     created: str = ""
+    gains: dict[str, list[float]] = field(default_factory=dict)  # each method's comprehensiveness over chance, by text
 
 
 def to_bits(rows: Ints, total: int) -> str:

@@ -51,9 +51,7 @@ def run_on_cluster(cells: list[Cell], materials: Mapping[str, Material], threads
             f"A cell needs {threads} CPUs, and no node has more than {most}. Add a worker, or lower threads."
         )
     sent = {data: ray.put(materials[data]) for data in {cell.data for cell in cells}}
-    task = ray.remote(_run).options(
-        num_cpus=threads, max_retries=_RETRIES, runtime_env={"env_vars": thread_limits(threads)}
-    )
+    task = ray.remote(num_cpus=threads, max_retries=_RETRIES, runtime_env={"env_vars": thread_limits(threads)})(_run)
     # In a list, so that Ray fetches the dataset only when the worker asks.
     running = {
         task.options(num_gpus=int(cell.device == "cuda")).remote(cell, [sent[cell.data]], threads): cell

@@ -11,7 +11,8 @@ from heedmap.benchmarking.plan import Entry
 from heedmap.benchmarking.protocol import Dataset
 from heedmap.benchmarking.published import Published, published_for
 from heedmap.benchmarking.records import Line, Run
-from heedmap.benchmarking.uncertainty import Answers, Difference
+from heedmap.benchmarking.uncertainty import Answers, Difference, against_zero
+from heedmap.core.arrays import Floats
 from heedmap.core.errors import HeedmapError, unknown_name
 from heedmap.core.metrics import Estimate, holm, plain
 from heedmap.evaluating.comparison import SIGNIFICANT
@@ -85,6 +86,22 @@ class Row:
             if name != "accuracy"
         }
 
+    @cached_property
+    def gains(self) -> dict[str, Floats]:
+        """Each method's comprehensiveness over chance, by seed and text. Empty until the row is whole."""
+        if self.status != "done":
+            return {}
+        seeds = sorted({cell.seed for cell, _ in self.scored})
+        by_seed = [[result for cell, result in self.scored if cell.seed == seed] for seed in seeds]
+        return {
+            method: np.array([np.concatenate([each.gains[method] for each in folds]) for folds in by_seed])
+            for method in by_seed[0][0].gains
+        }
+
+    @property
+    def faithfulness(self) -> dict[str, Estimate]:
+        return {method: against_zero(gains)[0] for method, gains in self.gains.items()}
+
     @property
     def is_subset(self) -> bool:
         return any(result.training_texts == cell.max_train for cell, result in self.scored)
@@ -106,7 +123,12 @@ class Row:
 
     def to_dict(self) -> dict[str, Any]:
         mean, low, high = self.accuracy or (None, None, None)
-        hidden = ("tested", "right")
+        hidden = ("tested", "right", "gains")
+        gains = {
+            f"gain_{method}{end}": value
+            for method, gain in self.faithfulness.items()
+            for end, value in zip(("", "_low", "_high"), gain, strict=True)
+        }
         return {
             "dataset": self.dataset,
             "model": self.model,
@@ -118,6 +140,7 @@ class Row:
             "standing": self.standing,
             "p_value": self.p_value,
             **self.measures,
+            **gains,
             "protocol": self.protocol,
             "stand_in": self.stand_in,
             "errors": self.errors,
@@ -181,12 +204,47 @@ class Leaderboard:
         answer = f"neither {first} nor {second} is clearly better"
         if p_value < SIGNIFICANT:
             answer = f"{first} beats {second}" if gap > 0 else f"{second} beats {first}"
-        p_text = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-        points = f"{100 * gap:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f}, {p_text})"
+        points = f"{100 * gap:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f}, {_p_text(p_value)})"
         return f"On {dataset}, {answer}: {first} scores {points}."
+
+    def faithfulness_verdict(self, dataset: str, first: str, second: str, method: str = "attention") -> str:
+        """Whose explanations beat chance by more, each tested on its own model and on the same texts."""
+        ours, theirs = (self.row(dataset, each).gains.get(method) for each in (first, second))
+        if ours is None or theirs is None or ours.shape != theirs.shape:
+            raise HeedmapError(
+                f"{first} and {second} have no test of {method} on {dataset} in common. Run both with --faithfulness."
+            )
+        (gap, low, high), p_value = against_zero(ours - theirs)
+        answer = f"{method} is not clearly more faithful in either {first} or {second}"
+        if p_value < SIGNIFICANT:
+            answer = "{} is more faithful in {} than in {}".format(method, *(first, second)[:: 1 if gap > 0 else -1])
+        return (
+            f"On {dataset}, {answer}: over {ours.shape[1]:,} texts, its gain over chance in {first} is "
+            f"{gap:+.3f} beside that in {second} ({low:+.3f} to {high:+.3f}, {_p_text(p_value)})."
+        )
+
+    def verdicts(self, dataset: str, first: str, second: str) -> list[str]:
+        """On accuracy, and on attention where both models have a test of it."""
+        found = [self.verdict(dataset, first, second)]
+        if all("attention" in self.row(dataset, each).gains for each in (first, second)):
+            found.append(self.faithfulness_verdict(dataset, first, second))
+        return found
+
+    def conclusions(self, dataset: str | None = None) -> list[str]:
+        """The verdicts of each dataset on which just two models met."""
+        found = []
+        for name in [dataset] if dataset else [each.name for each in self.run.datasets]:
+            rows = [row for row in self.rows if row.dataset == name]
+            if [row.status for row in rows] == ["done", "done"]:
+                found += self.verdicts(name, rows[0].model, rows[1].model)
+        return found
 
     def to_list(self) -> list[dict[str, Any]]:
         return [row.to_dict() for row in self.rows]
+
+
+def _p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 
 
 def _rank(rows: list[Row]) -> None:

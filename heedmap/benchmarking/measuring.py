@@ -23,6 +23,7 @@ from heedmap.core.arrays import Floats, Tensors
 from heedmap.core.classifier import Model
 from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.faithfulness import RANDOM
 from heedmap.core.metrics import classification_scores
 from heedmap.core.predictor import softmax
 from heedmap.core.reading import UnreadTextWarning
@@ -109,9 +110,9 @@ def _measure(cell: Cell, material: Material, clock: Callable[[], float]) -> Outc
     }
     if cell.device == "cuda":
         measures["peak_gpu_bytes"] = devices.take_peak_gpu_bytes()
-    if cell.faithfulness:
-        rows = study.faithfulness(model, tested, None, cell.faithfulness).faithfulness
-        measures |= {f"comprehensiveness_{row.method}": row.comprehensiveness.mean for row in rows}
+    # Every model and seed of a fold draws the same texts, so that their gains can be paired.
+    methods = study.faithfulness(model, tested, None, cell.faithfulness).faithfulness if cell.faithfulness else []
+    measures |= {f"comprehensiveness_{row.method}": row.comprehensiveness.mean for row in methods}
     result = Result(
         measures=measures,
         tested=to_bits(np.array(test), len(corpus)),
@@ -122,6 +123,7 @@ def _measure(cell: Cell, material: Material, clock: Callable[[], float]) -> Outc
         stand_in=card.stand_in,
         notices=card.notices,
         created=card.created,
+        gains={row.method: row.gains for row in methods if row.method != RANDOM},
     )
     predictions: Tensors = {"rows": np.array(test), "probabilities": probabilities.astype(np.float32)}
     return Outcome(result, model.classes_.tolist(), predictions, files if cell.keeps_model else {})

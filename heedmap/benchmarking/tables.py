@@ -15,7 +15,11 @@ LEGEND = (
     "Accuracy is in percent, with its 95% interval; SD is over folds and seeds. A model is worse when a paired test "
     "against its dataset's best says so (p < 0.05, Holm's correction)."
 )
-_FAITHFULNESS = "comprehensiveness_"
+_GAIN = "Gain: "
+_GAIN_LEGEND = (
+    "A method's gain is how much further the probability falls without its top words than without as many random "
+    "ones: the higher, the more faithful."
+)
 _MEASURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "macro_f1": ("Macro F1", lambda value: f"{100 * value:.1f}"),
     "training_seconds": ("Training", lambda value: f"{value:.1f} s" if value < 10 else duration(value)),
@@ -37,11 +41,16 @@ _LATEX = {
 }
 
 
+def legend(rows: list[Row]) -> str:
+    return f"{LEGEND} {_GAIN_LEGEND}" if any(row.gains for row in rows) else LEGEND
+
+
 def shown(rows: list[Row]) -> list[dict[str, str]]:
     """As text, without the columns that no row fills."""
     found = list(map(_shown, rows))
-    order = ["Dataset", "Model", "Accuracy", "SD", "Against the best", *(title for title, _ in _MEASURES.values())]
-    order += sorted({title for each in found for title in each} - {*order, "Protocol", "Stand-in", "Published"})
+    order = ["Dataset", "Model", "Accuracy", "SD", "Against the best"]
+    order += dict.fromkeys(title for each in found for title in each if title.startswith(_GAIN))
+    order += [title for title, _ in _MEASURES.values()]
     titles = [
         title for title in (*order, "Protocol", "Stand-in", "Published") if any(each.get(title) for each in found)
     ]
@@ -64,12 +73,10 @@ def _shown(row: Row) -> dict[str, str]:
         "Stand-in": row.stand_in,
         "Published": "; ".join(map(str, row.published)),
     }
-    for name, value in row.measures.items():
-        if name.startswith(_FAITHFULNESS):
-            cells[f"Comprehensiveness: {name.removeprefix(_FAITHFULNESS)}"] = f"{value:.3f}"
-        elif name in _MEASURES:
-            cells[_MEASURES[name][0]] = _MEASURES[name][1](value)
-    return cells
+    cells |= {_GAIN + method: "{:.2f} ({:.2f} to {:.2f})".format(*gain) for method, gain in row.faithfulness.items()}
+    return cells | {
+        title: show(row.measures[name]) for name, (title, show) in _MEASURES.items() if name in row.measures
+    }
 
 
 def citations(rows: list[Row]) -> list[str]:
@@ -101,7 +108,17 @@ def markdown_table(rows: list[dict[str, str]]) -> str:
 
 
 def as_markdown(board: Leaderboard) -> str:
-    notes = map(_markdown, [LEGEND, *board.notices, *citations(board.rows), *board.hardware, board.run.note])
+    notes = map(
+        _markdown,
+        [
+            *board.conclusions(),
+            legend(board.rows),
+            *board.notices,
+            *citations(board.rows),
+            *board.hardware,
+            board.run.note,
+        ],
+    )
     commands = "\n".join(f"    {line}" for each in board.run.commands for line in each.splitlines())
     return "\n\n".join([markdown_table(shown(board.rows)), *filter(None, notes), commands]) + "\n"
 
@@ -122,7 +139,7 @@ def as_latex(board: Leaderboard) -> str:
     header = [
         "Dataset",
         "Model",
-        *(_latex(title.replace("Comprehensiveness:", "C,")) for title in titles),
+        *map(_latex, titles),
         *["Published"] * quoted,
     ]
     body = []
@@ -135,11 +152,8 @@ def as_latex(board: Leaderboard) -> str:
             for it in row.published
         )
         body.append([*names, *values, *[", ".join(papers)] * quoted])
-    caption = (
-        _latex(LEGEND)
-        + r" The best is bold, and $\dagger$ marks worse."
-        + " C is comprehensiveness." * any(":" in each for each in titles)
-    )
+    caption = _latex(" ".join([legend(board.rows), *board.conclusions()]))
+    caption += r" The best is bold, and $\dagger$ marks worse."
     lines = [
         *(f"% {line}" for each in [*board.run.commands, *board.hardware] for line in each.splitlines()),
         r"% Needs \usepackage{booktabs,graphicx}",

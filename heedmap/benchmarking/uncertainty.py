@@ -1,4 +1,4 @@
-"""How sure an accuracy, and the difference of two, can be. Both the test texts and the seeds are a random draw."""
+"""How sure a score, and the difference of two, can be. Both the test texts and the seeds are a random draw."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -55,5 +55,19 @@ class Answers:
         return np.asarray(np.nanmean(self.right[:, rows], axis=0))
 
     def _seed_variance(self, rows: Mask) -> float:
-        whole = [each.mean() for each in self.right[:, rows] if not np.isnan(each).any()]
-        return float(np.var(whole, ddof=1) / len(whole)) if len(whole) > 1 else 0.0
+        return _variance_of_mean([each.mean() for each in self.right[:, rows] if not np.isnan(each).any()])
+
+
+def against_zero(values: Floats) -> tuple[Estimate, float]:
+    """The mean of a (seeds, texts) table, and the p-value of its t-test."""
+    from scipy.special import stdtr, stdtrit
+
+    error = (_variance_of_mean(values.mean(axis=0).tolist()) + _variance_of_mean(values.mean(axis=1).tolist())) ** 0.5
+    mean, freedom = float(values.mean()), values.shape[1] - 1
+    half = float(stdtrit(freedom, 0.975)) * error
+    p_value = 2 * float(stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)
+    return Estimate(mean, mean - half, mean + half), p_value
+
+
+def _variance_of_mean(values: list[float]) -> float:
+    return float(np.var(values, ddof=1) / len(values)) if len(values) > 1 else 0.0

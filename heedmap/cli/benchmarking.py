@@ -31,7 +31,7 @@ def benchmark(
     seeds: Annotated[int | None, typer.Option(help="Trainings a fold. By default 1.")] = None,
     folds: Annotated[int | None, typer.Option(help="Where a dataset has no split. By default 5; 1 is 80/20.")] = None,
     max_train: Annotated[int | None, typer.Option(help="Learn from at most this many texts.")] = None,
-    faithfulness: Annotated[int, typer.Option(help="Also test the explanations, on this many texts a cell.")] = 0,
+    faithfulness: Annotated[int | None, typer.Option(help="Also test explanations, on this many texts a cell.")] = None,
     device: Device = "auto",
     workers: Annotated[int | None, typer.Option(help="Cells at a time. By default up to 4, and 1 on a GPU.")] = None,
     threads: Annotated[int | None, typer.Option(help="Threads a cell. By default the cores are shared out.")] = None,
@@ -81,7 +81,7 @@ def _present(board: Leaderboard, exports: list[Path] | None, as_json: bool) -> N
         for title in long:
             for row in filter(lambda row: row.get(title), rows):
                 terminal.say(f"{title}, {row['Model']} on {row['Dataset']}: {row[title]}")
-        for line in filter(None, [tables.LEGEND, *board.hardware, board.run.note]):
+        for line in filter(None, [*board.conclusions(), tables.legend(board.rows), *board.hardware, board.run.note]):
             terminal.say(line)
         terminal.say(f"See it again on the Benchmark page, or with: heedmap results show {board.run.id}")
     for out in exports or []:

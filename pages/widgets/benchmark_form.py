@@ -22,7 +22,9 @@ def benchmark_form() -> None:
         preset = pick("Start from", list(PRESETS), "grid", format_func=lambda name: PRESETS[name].title, width=330)
         start, offered = PRESETS[preset].values, list(dict.fromkeys([*stored, *CATALOGUE]))
         key = f"grid/{preset}/"
-        state[key + "datasets"] = [each for each in state.get(key + "datasets", start["datasets"]) if each in offered]
+        in_hand = start["datasets"] == [EXAMPLE_CORPUS] and preset != "quick" and state.get("dataset") in stored
+        first = [state["dataset"]] if in_hand else start["datasets"]
+        state[key + "datasets"] = [each for each in state.get(key + "datasets", first) if each in offered]
         names = st.multiselect("Datasets", offered, key=key + "datasets", persist_state="session")
         seeds = st.number_input(
             "Seeds", 1, 100, start.get("seeds", 1), key=key + "seeds", persist_state="session", width=120
@@ -50,15 +52,15 @@ def benchmark_form() -> None:
         )
         with st.popover("Options"):
             device = pick("Device", devices.DEVICES, "device")
-            meaning = "The comprehensiveness of each explanation method, on this many test texts a cell."
+            meaning = "Each explanation method is tested by deleting its top words, on this many test texts a cell."
             faithfulness = st.number_input(
                 "Texts for faithfulness",
                 0,
                 10_000,
-                0,
+                start.get("faithfulness", 0),
                 10,
                 help=meaning,
-                key="grid_faithfulness",
+                key=key + "faithfulness",
                 persist_state="session",
             )
             most = st.number_input(
