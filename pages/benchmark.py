@@ -121,7 +121,9 @@ def _leaderboard(board: Leaderboard, rows: list[Row]) -> None:
         with showing_errors(), st.spinner("Keeping the models in the workspace"):
             models, datasets = zip(*(opening.keep_row(board.run, row) for row in chosen), strict=True)
             state = {"model": models[0], "dataset": datasets[0], "dataset_follows": models[0], "compared": list(models)}
-            rerun_with(state | {"compare_view": ON_DATASET}, "evaluate" if evaluate else "compare")
+            rerun_with(
+                state | {"compare_view": ON_DATASET, "evaluate_view": None}, "evaluate" if evaluate else "compare"
+            )
 
 
 def _costs(board: Leaderboard, rows: list[Row]) -> None:

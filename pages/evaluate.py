@@ -49,7 +49,7 @@ def show() -> None:
 
 
 def _mistakes(found: Evaluation) -> None:
-    matrix, listed = st.columns([2, 3], gap="large")
+    matrix, listed = st.columns([3, 2] if len(found.classes) > 10 else [2, 3], gap="large")
     keys = [f"{role}/{hash(tuple(found.classes))}" for role in ("labelled", "predicted")]
     with matrix:
         with st.container(horizontal=True):

@@ -120,7 +120,7 @@ def _job(job: jobs.Job) -> None:
                 and job.result["model"] in MODELS.folders()
                 and st.button("Evaluate", key=f"evaluate/{job.id}", type="primary")
             ):
-                rerun_with({"model": job.result["model"]}, "evaluate")
+                rerun_with({"model": job.result["model"], "evaluate_view": None}, "evaluate")
             st.popover("Log").code(job.log() or "Nothing yet.", language=None, wrap_lines=True)
             if (
                 not job.active

@@ -104,7 +104,9 @@ def test_a_researcher_sees_a_benchmark_fill_in_and_leaves_with_tables_and_a_comm
     assert (tmp_path / "again.tex").read_text("utf-8") == latex
 
     page.keyboard.press("Escape")
-    choose(page, "Rows to look into", models[0])
+    page.get_by_role("combobox", name="Rows to look into").click()
+    page.get_by_role("option", name=models[0], exact=True).click()
+    page.keyboard.press("Escape")
     page.get_by_role("button", name="Open in Evaluate").click()
     expect(page.get_by_text("30 texts. Click a cell")).to_be_visible()
 
@@ -143,8 +145,9 @@ def test_from_a_messy_spreadsheet_to_a_mistake_compared_under_two_models(page, t
     expect(cards).to_have_count(2)
 
     cards.filter(has_text="Train Tickets-tfidf").get_by_role("button", name="Evaluate").click()
-    cell = page.locator(".st-key-confusion .textpoint", has_text=re.compile("^3$")).bounding_box()
-    page.mouse.click(cell["x"] + 25, cell["y"] + 15, delay=100)
+    page.locator(".st-key-confusion .textpoint", has_text=re.compile("^3$")).wait_for()
+    page.wait_for_load_state("networkidle")
+    page.locator(".st-key-confusion .textpoint", has_text=re.compile("^3$")).click(force=True, delay=100)
     expect(page.get_by_role("combobox", name="Predicted")).to_have_value("shipping")
     expect(page.get_by_text("Labelled billing, predicted shipping (")).to_have_count(3)
     mistake = page.get_by_test_id("stText").first.inner_text()

@@ -145,7 +145,7 @@ def test_ten_browsers_each_get_their_own_answer_while_a_job_trains(local, browse
         for tab, text in zip(tabs, texts, strict=True):
             tab.get_by_role("textbox", name="Your document").fill(text)
         for tab in tabs:
-            tab.get_by_role("button", name="Explain", exact=True).dispatch_event("click")
+            tab.get_by_role("button", name="Explain", exact=True).click()
         assert job.refreshed().active
         for tab, text, row in zip(tabs, texts, starter("han").predict_proba(texts), strict=True):
             answer = f"sotu-han predicts {starter('han').classes_[row.argmax()]} ({percent(row.max())})"

@@ -56,6 +56,10 @@ def test_a_model_that_goes_by_the_sender_is_caught():
     headers = found.tests[0]
     assert (found.texts, found.accuracy.mean, headers.alone.mean) == (90, 1, 1)
     assert headers.without.mean < 0.5 < headers.without_random.mean
+    assert ("100.0% from the addresses (guessing gets 33%)" in found.giveaways, "quotes" in found.giveaways) == (
+        True,
+        False,
+    )
     assert heedmap.Shortcuts.from_dict(found.to_dict()) == found
 
 

@@ -92,7 +92,7 @@ def shortcuts(
     terminal.say(f"{found.model} on {found.texts:,} whole texts of {corpus.name}: {found.accuracy.as_percent()}")
     if rows := found.table():
         terminal.print_table(rows[0], (row.values() for row in rows))
-    terminal.say(found.verdict)
+    terminal.say(f"{found.verdict} {found.giveaways}".strip())
 
 
 @reads_dataset

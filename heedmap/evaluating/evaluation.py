@@ -148,12 +148,13 @@ class Evaluation:
 
         After confident learning (Northcutt, Jiang and Chuang, 2021): the model is surer of another class than it is of
         a quarter of the texts that carry that class. Their bar, the mean, would pass over half of the wrong labels.
+        The bar is at most 80%, or a model that is nearly always certain would doubt too little.
         """
         probabilities, known = self.outputs.probabilities, self.truths < len(self.model_classes)
         own = np.where(known, probabilities[np.arange(len(known)), np.where(known, self.truths, 0)], 0)
         bar = np.ones(len(self.classes))
         for label in np.unique(self.truths):
-            bar[label] = max(np.quantile(own[self.truths == label], 0.25), 0.5)
+            bar[label] = np.clip(np.quantile(own[self.truths == label], 0.25), 0.5, 0.8)
         doubted = np.flatnonzero(known & ~self.right & (self.confidence >= bar[self.answers]))
         return list(map(self.case, doubted[np.argsort((own - self.confidence)[doubted], kind="stable")].tolist()))
 

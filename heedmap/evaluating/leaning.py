@@ -1,5 +1,6 @@
 """Whether a model leans on a text's trimmings: its score without them, against its score without random words."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
@@ -33,6 +34,7 @@ class Shortcut(NamedTuple):
     without: Estimate  # accuracy on all the texts
     without_random: Estimate  # with as many words of each text removed at random
     alone: Estimate  # on nothing but it, in the texts that have it
+    commonest: float  # the largest class's share of those texts: what guessing would score
     p_value: float  # McNemar's, of `without` against `without_random`, with Holm's correction
     rows: list[int]  # right with it and wrong without
 
@@ -62,6 +64,16 @@ class Shortcuts:
             f"to {last.without_random.mean:.1%}."
         )
 
+    @property
+    def giveaways(self) -> str:
+        """The kinds that tell the label by themselves, even if the rest of the text makes up for their loss."""
+        scores = [
+            f"{each.alone.mean:.1%} from the {each.kind.removeprefix('your ')} (guessing gets {each.commonest:.0%})"
+            for each in self.tests
+            if each.kind != ALL and each.alone.low > each.commonest
+        ]
+        return f"With nothing else to read, it scores {_joined(scores)}." if scores else ""
+
     def table(self) -> list[dict[str, str]]:
         return [
             {
@@ -78,7 +90,12 @@ class Shortcuts:
 
     def to_dict(self) -> dict[str, Any]:
         tests = [plain(each) | {"leans": each.leans} for each in self.tests]
-        return vars(self) | {"accuracy": plain(self.accuracy), "tests": tests, "verdict": self.verdict}
+        return vars(self) | {
+            "accuracy": plain(self.accuracy),
+            "tests": tests,
+            "verdict": self.verdict,
+            "giveaways": self.giveaways,
+        }
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
@@ -161,6 +178,7 @@ def shortcuts_in(
             _accuracy(without),
             _accuracy(at_random),
             _accuracy(alone[has]),
+            max(Counter(truths[has]).values()) / int(has.sum()),
             p_value,
             np.array(rows)[whole & ~without].tolist(),
         )

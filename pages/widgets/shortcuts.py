@@ -36,7 +36,7 @@ def show_shortcuts(found: Evaluation) -> None:
     if not (result := result_of(analysis, f"Test what {found.model} leans on")):
         return
     tested = Shortcuts.from_dict(result[0] | {"model": found.model})
-    st.markdown(f":material/balance: **{literal(tested.verdict)}**")
+    st.markdown(f":material/balance: **{literal(tested.verdict)}** {literal(tested.giveaways)}")
     if not tested.tests:
         return
     st.dataframe(tested.table())

@@ -11,7 +11,8 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.wording import encodable
 
 _HARMLESS = regex.compile(
-    r"[('>]?[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:(?:[-,']|(?<=\d)\.(?=\d))[\p{L}\p{N}\p{M}]+)*[%)']*[.,;:?!]*|→"
+    r"(?:[('>]|\(?[<>+-](?=\d))?"
+    r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:(?:[-,']|(?<=\d)\.(?=\d))[\p{L}\p{N}\p{M}]+)*[%)']*[.,;:?!]*|[→=<]"
 )
 
 
