@@ -36,16 +36,16 @@ def chromium():
 
 
 @contextmanager
-def serving(home, command=("heedmap", "serve", "--no-browser", "--port"), **environment):
+def serving(home, command=("heedmap", "serve", "--no-browser", "--port")):
     """The dashboard's URL. `command` is a Python module and its arguments, up to the port."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    log = home / f"server-{port}.log"
+    log, installed = home / f"server-{port}.log", os.environ.get("HEEDMAP_INSTALLED")  # another environment's Python
     with log.open("w") as output:
         server = subprocess.Popen(
-            [sys.executable, "-m", *command, str(port)],
-            cwd=ROOT,
-            env=os.environ | {"HEEDMAP_HOME": str(home), "HF_HUB_OFFLINE": "1"} | environment,
+            [installed or sys.executable, "-m", *command, str(port)],
+            cwd=home if installed else ROOT,
+            env=os.environ | {"HEEDMAP_HOME": str(home), "HF_HUB_OFFLINE": "1"},
             stdout=output,
             stderr=output,
         )

@@ -1,14 +1,13 @@
 """The table of explanation methods, and the one way in to all of them."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from numbers import Integral, Real
 
 from heedmap.core.capabilities import OffersAttention, OffersChunks, OffersGradients, OffersTermWeights
 from heedmap.core.classifier import check_seed
 from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError, unknown_name
-from heedmap.core.explainers import attention, chunks, gradients, lime, lime_reference, tfidf
 from heedmap.core.explainers.request import Request
 from heedmap.core.explanation import Explanation, Finding
 from heedmap.core.predictor import Predictor
@@ -23,18 +22,22 @@ FEWEST_SAMPLES, MOST_SAMPLES = 20, 100_000
 class Method:
     title: str  # {family} stands for the model's kind
     needs: type  # what a model must be to have this method
-    explain: Callable[[Request], Finding]
+    module: str  # in this package, with a function `explain`
     built_in: bool = False  # read off the model in one pass, rather than found by probing it
     optional: bool = False  # left out unless it is asked for
 
+    def explain(self, request: Request) -> Finding:
+        finding: Finding = import_module(f"{__name__}.{self.module}").explain(request)
+        return finding
+
 
 METHODS = {
-    "attention": Method("{family} attention", OffersAttention, attention.explain, built_in=True),
-    "chunks": Method("{family} chunks", OffersChunks, chunks.explain, built_in=True),
-    "lime": Method("LIME", Predictor, lime.explain),
-    "lime-reference": Method("LIME (lime package)", Predictor, lime_reference.explain, optional=True),
-    "gradients": Method("Integrated gradients", OffersGradients, gradients.explain),
-    "tfidf": Method("{family}", OffersTermWeights, tfidf.explain, built_in=True),
+    "attention": Method("{family} attention", OffersAttention, "attention", built_in=True),
+    "chunks": Method("{family} chunks", OffersChunks, "chunks", built_in=True),
+    "lime": Method("LIME", Predictor, "lime"),
+    "lime-reference": Method("LIME (lime package)", Predictor, "lime_reference", optional=True),
+    "gradients": Method("Integrated gradients", OffersGradients, "gradients"),
+    "tfidf": Method("{family}", OffersTermWeights, "tfidf", built_in=True),
 }
 
 

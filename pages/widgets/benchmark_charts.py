@@ -1,5 +1,7 @@
 """Accuracy against cost, and every model on every dataset."""
 
+from collections import Counter
+
 import plotly.graph_objects as go
 
 from heedmap.benchmarking.leaderboard import Row, pareto_front
@@ -9,12 +11,10 @@ from heedmap.pages.widgets.text import chart_label
 
 def short_names(rows: list[Row]) -> dict[str, str]:
     """The family alone, where that tells the rows apart."""
-    models = list(dict.fromkeys(row.model for row in rows))
-    families = [model.partition(":")[0] for model in models]
-    return {
-        model: chart_label(family if families.count(family) == 1 else model)
-        for model, family in zip(models, families, strict=True)
-    }
+    counts = Counter((row.dataset, row.model.partition(":")[0]) for row in rows)
+    shared = {family for (_, family), count in counts.items() if count > 1}
+    families = {row.model: row.model.partition(":")[0] for row in rows}
+    return {model: chart_label(model if family in shared else family) for model, family in families.items()}
 
 
 def cost_chart(rows: list[Row], cost: str, axis: str, scale: float = 1) -> None:
@@ -41,7 +41,9 @@ def cost_chart(rows: list[Row], cost: str, axis: str, scale: float = 1) -> None:
             name=title,
             cliponaxis=False,
         )
-    figure.update_xaxes(title=axis, type="log", dtick=1).update_yaxes(title="Accuracy", tickformat=".1%")
+    figure.update_xaxes(title=axis, type="log", dtick="D2", minorloglabels="complete").update_yaxes(
+        title="Accuracy", tickformat=".1%"
+    )
     figure.update_layout(legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"})
     show_chart(figure, cost, 380, f"Accuracy against {axis.lower()}")
 
@@ -49,8 +51,9 @@ def cost_chart(rows: list[Row], cost: str, axis: str, scale: float = 1) -> None:
 def overview_chart(rows: list[Row], models: list[str]) -> None:
     """Coloured by the gap to each dataset's best, since the datasets differ far more than the models."""
     datasets, names = list(dict.fromkeys(row.dataset for row in rows)), short_names(rows)
-    scores = {(row.model, row.dataset): 100 * row.accuracy.mean for row in rows if row.accuracy}
-    states = {(row.model, row.dataset): row.status for row in rows}
+    models = list(dict.fromkeys(names[model] for model in models))
+    scores = {(names[row.model], row.dataset): 100 * row.accuracy.mean for row in rows if row.accuracy}
+    states = {(names[row.model], row.dataset): row.status for row in rows}
     best = {
         dataset: max((score for (_, of), score in scores.items() if of == dataset), default=0) for dataset in datasets
     }
@@ -62,7 +65,7 @@ def overview_chart(rows: list[Row], models: list[str]) -> None:
         go.Heatmap(
             z=gaps,
             x=list(map(chart_label, datasets)),
-            y=[names[model] for model in models],
+            y=models,
             text=texts,
             texttemplate="%{text}",
             hoverinfo="x+y+text",
@@ -78,7 +81,7 @@ def overview_chart(rows: list[Row], models: list[str]) -> None:
     gaps_at = [(model, each) for model in models for each in datasets if (model, each) not in scores]
     figure.add_scatter(
         x=[chart_label(each) for _, each in gaps_at],
-        y=[names[model] for model, _ in gaps_at],
+        y=[model for model, _ in gaps_at],
         text=[states.get(each, "not run") for each in gaps_at],
         mode="text",
         textfont={"color": GREY, "size": 11},
