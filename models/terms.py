@@ -1,8 +1,9 @@
 """What the models that count words share: a vocabulary, a sparse row a text, and the SVM on top."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 
@@ -38,6 +39,8 @@ class TermSettings(Settings):
     min_df: int = min_df_setting(1)
     max_df: float = setting(1.0, "Ignore words found in more than this share of the texts.", least=0, most=1)
     c: float = setting(1.0, "The SVM's C: higher fits the training texts more closely.", least=1e-6, most=1e6)
+
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER}
 
 
 SettingsT = TypeVar("SettingsT", bound=TermSettings)

@@ -80,7 +80,8 @@ def test_the_page_of_results_is_made_from_the_shipped_file():
 def test_every_local_link_has_a_target():
     for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
         for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-            assert (file := page.parent / (target or page.name)).exists(), f"{page.name}: {target}"
+            file = page.parent / (target or page.name)
+            assert file.exists(), f"{page.name}: {target}"
             if anchor:
                 headings = re.findall(r"^#+ (.*)", file.read_text("utf-8").lower(), re.MULTILINE)
                 assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], page.name
