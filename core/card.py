@@ -1,6 +1,12 @@
 """What is recorded of how a model came to be."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from types import UnionType
+from typing import Any, get_args, get_origin
+
+from heedmap.core.training_set import Label
+
+_SCORES = {"test_documents", "test_accuracy", "test_macro_f1"}
 
 
 @dataclass
@@ -19,3 +25,30 @@ class Card:
     job: str | None = None  # that trained it
     stand_in: str = ""  # says what replaces the published encoder, if anything does
     notices: list[str] = field(default_factory=list)
+
+
+def saved_card(manifest: dict[str, Any]) -> Card:
+    """A model's file may come from anyone, and pages format these values."""
+    card = Card(**manifest["card"])
+    for spec in fields(Card):
+        if not _is_of(spec.type, getattr(card, spec.name)):
+            raise ValueError(f"its card's {spec.name} is of the wrong kind")
+    if card.scores and not card.scores.keys() >= _SCORES:
+        raise ValueError("its card lacks some scores")
+    return card
+
+
+def saved_classes(manifest: dict[str, Any]) -> list[Label]:
+    classes: list[Label] = manifest["classes"]
+    if not (_is_of(list[str], classes) or _is_of(list[int], classes)) or not 2 <= len(set(classes)) == len(classes):
+        raise ValueError("its classes are not two or more different labels")
+    return classes
+
+
+def _is_of(kind: Any, value: Any) -> bool:
+    origin, inner = get_origin(kind), get_args(kind)
+    if origin is None or origin is UnionType:
+        return isinstance(value, int | float if kind is float else kind)
+    return isinstance(value, origin) and all(
+        _is_of(inner[-1], each) for each in (value.values() if origin is dict else value)
+    )

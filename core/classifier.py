@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heedmap.core.arrays import Floats, Ints, Tensors
-from heedmap.core.card import Card
+from heedmap.core.card import Card, saved_card, saved_classes
 from heedmap.core.checkpoint import Checkpoint
 from heedmap.core.devices import choose_device
 from heedmap.core.document import Document
@@ -138,9 +138,10 @@ class Classifier(Predictor, Generic[SettingsT]):
     def restore(cls, manifest: dict[str, Any], tensors: Tensors, settings: SettingsT, device: str) -> Self:
         """The inverse of `save`."""
         model = cls(settings, seed=manifest["seed"], device=device)
-        model._classes = manifest["classes"]
-        model.card = Card(**manifest["card"])
+        model._classes, model.card = saved_classes(manifest), saved_card(manifest)
         model.trained_on = tensors.pop(_TRAINED_ON, None)
+        if "head.bias" in tensors and len(tensors["head.bias"]) != len(model._classes):
+            raise ValueError("its weights are for another number of classes")
         model._restore(manifest["state"], tensors)
         return model
 

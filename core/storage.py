@@ -10,7 +10,7 @@ import re
 import secrets
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import safetensors.numpy
 
@@ -41,6 +41,10 @@ def write_file(path: Path, content: bytes) -> None:
 def digest(*parts: object) -> str:
     """A short name for values that JSON can hold."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
+
+
+def _refuse(constant: str) -> NoReturn:
+    raise ValueError(f"it holds {constant}")
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ class Format:
 
     def read_manifest(self, folder: Path) -> dict[str, Any]:
         try:
-            manifest: dict[str, Any] = json.loads((folder / self.manifest).read_bytes())
+            manifest: dict[str, Any] = json.loads((folder / self.manifest).read_bytes(), parse_constant=_refuse)
             if manifest["format"] != f"heedmap-{self.noun}":
                 raise ValueError("it belongs to another program")
             if manifest["format_version"] > self.version:

@@ -91,7 +91,7 @@ class _Finder:
             if self._take_one(role, matches):
                 name = self.table.header[matches[0]]
                 self.found.guesses.append(f"Took the column {name!r} as the {role}. If that is wrong, name another.")
-        elif role == "text" and len(self.names) == 1:
+        elif role == "text" and len(self.names) == 1 and self._free():
             self.found.places[role] = [0]
         elif role == "text" or (role == "label" and not all(_is_index(self._values(each)) for each in self._free())):
             self._ask(role, f"has no column that is clearly the {role}; its header has: {listing(self.table.header)}")

@@ -8,7 +8,7 @@ from typing import Any
 
 import heedmap.models
 from heedmap import hub_models
-from heedmap.core.card import Card
+from heedmap.core.card import Card, saved_card, saved_classes
 from heedmap.core.classifier import Classifier, Model
 from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.progress import Progress, silent
@@ -41,9 +41,9 @@ class StoredModel:
     def of(cls, folder: Path, manifest: dict[str, Any]) -> "StoredModel":
         family, weights = model_class(manifest["family"]), manifest["weights"]["file"]
         size = sum((folder / name).stat().st_size for name in (MODEL.manifest, weights))
-        settings, card = family.settings_type.build(manifest["settings"]), Card(**manifest["card"])
+        settings, card = family.settings_type.build(manifest["settings"]), saved_card(manifest)
         return cls(
-            folder.name, family.family, manifest["classes"], card, folder, weights, settings, manifest["seed"], size
+            folder.name, family.family, saved_classes(manifest), card, folder, weights, settings, manifest["seed"], size
         )
 
     @property

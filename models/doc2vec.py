@@ -27,12 +27,12 @@ _FIRST_RATE, _LAST_RATE = 0.05, 0.0001
 class Doc2VecSettings(TermSettings):
     epochs: int = setting(20, "Passes over the training texts, and over each new text.", least=1, basic=True)
     vector_size: int = setting(100, "Numbers in a document vector.", least=2, most=1024)
-    window: int = setting(5, "Words of context on each side, in the distributed memory model.", least=1, most=50)
+    window: int = setting(1, "Words of context on each side, in the distributed memory model.", least=1, most=50)
     negative: int = setting(5, "Negative examples for each word.", least=1, most=100)
-    class_tags: bool = setting(False, "Also train one vector for each class, as the paper's code does.")
+    class_tags: bool = setting(True, "Also train one vector for each class, as the paper's code does.")
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "paper": PAPER | {"max_df": 1.0, "epochs": 40, "negative": 10, "class_tags": True}
+        "paper": PAPER | {"max_df": 1.0, "epochs": 40, "negative": 10, "window": 5}
     }
 
 

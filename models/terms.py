@@ -113,6 +113,8 @@ class TermClassifier(Classifier[SettingsT]):
         self._vocabulary = Vocabulary(state["vocabulary"])
         self._ignored = set(state["ignored"])
         self._idf = tensors["idf"]
+        if len(self._idf) != len(self._vocabulary):
+            raise ValueError("its weights are for another vocabulary")
         self._head = LinearHead.restore(tensors)
 
 

@@ -15,7 +15,9 @@ UNKNOWN = -1
 class Vocabulary:
     def __init__(self, terms: Iterable[str]) -> None:
         self.terms = list(terms)
-        self._numbers = {term: number for number, term in enumerate(self.terms)}
+        self._numbers = {term: number for number, term in enumerate(self.terms) if isinstance(term, str)}
+        if len(self._numbers) != len(self.terms):
+            raise ValueError("its vocabulary is not a list of different words")
 
     def __len__(self) -> int:
         return len(self.terms)

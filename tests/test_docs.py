@@ -67,7 +67,8 @@ def test_a_model_and_a_method_take_one_file_and_one_line_each(tmp_path):
     script = """
 from tests.apps import *; from tests.samples import *
 heedmap.store(heedmap.train("presence", *planted_corpus()), "new")
-print(*panels(page("explain", model="new", seconds=0, source="Paste text", pasted="A parcel. Bamon.")))
+given = {"source": "Paste text", "pasted": "A parcel. Bamon.", "panel_switches": {"Occlusion": True}}
+print(*panels(page("explain", model="new", seconds=0, **given)))
 print(heedmap.explain(heedmap.load("new"), "Bamon. The parcel. Detis.", "occlusion").top_sentences(1)[0].text)"""
     panels, sentence = run("-c", script).splitlines()
     assert ("new/occlusion" in panels, sentence) == (True, "The parcel.")

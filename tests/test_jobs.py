@@ -1,6 +1,7 @@
 """Detached jobs, and what is left when they, or any writer, are killed."""
 
 import errno
+import json
 import os
 import signal
 import subprocess
@@ -216,4 +217,31 @@ def test_a_model_travels_as_one_file(tmp_path, monkeypatch, toy):
         (tmp_path / "bad.heedmap").write_bytes(content)
         with pytest.raises(heedmap.HeedmapError, match=r"bad\.heedmap"):
             heedmap.import_model(tmp_path / "bad.heedmap")
+    assert own_models() == ["earlier"]
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "cause"),
+    [
+        ("card.seconds", float("nan"), "NaN"),
+        ("card.seconds", "long", "seconds"),
+        ("card.learned", {"a": None}, "learned"),
+        ("card.scores", {"other": 1}, "scores"),
+        ("card.stand_in", [], "stand_in"),
+        ("classes", "ab", "classes"),
+        ("classes", ["a", "a", "b"], "classes"),
+        ("classes", list("abcdefg"), "number of classes"),
+        ("state.vocabulary", [1, 2], "vocabulary"),
+        ("state.vocabulary", ["one"], "vocabulary"),
+    ],
+)
+def test_an_edited_model_file_is_refused_with_the_cause(tmp_path, path, value, cause):
+    heedmap.export_model("earlier", file := tmp_path / "sent.heedmap")
+    with zipfile.ZipFile(file) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    manifest, (outer, _, key) = json.loads(files["model.json"]), path.rpartition(".")
+    manifest.get(outer, manifest)[key] = value
+    file.write_bytes(zipped(files | {"model.json": json.dumps(manifest)}))
+    with pytest.raises(heedmap.HeedmapError, match=cause):
+        heedmap.import_model(file)
     assert own_models() == ["earlier"]

@@ -78,6 +78,7 @@ def test_rationales_and_groups_are_read(tmp_path):
             "first,team\na,b\n",
             "no column that is clearly the text; its header has: first, team.*--text-column",
         ),
+        ("t.csv", "label\na\nb\n", "no column that is clearly the text"),
         ("t.csv", "text,class,category\na,b,c\n", "could be the label: class, category"),
         ("t.csv", "text,label\nfine,a\nhello, world,b\n", "Line 3.*3 cells under a header of 2"),
         ("t.csv", 'text,label\n"open,a\nnext,b\n', "Line 2.*not valid CSV"),
