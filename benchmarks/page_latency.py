@@ -1,12 +1,15 @@
 """What a user waits for, measured in Chromium from the start of `heedmap serve`."""
 
+import os
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
-from playwright.sync_api import Locator, Page
+from playwright.sync_api import Browser, Locator, Page
 
 from benchmarks.scaling import sample_text
+from heedmap import jobs
 from tests.chromium import chromium, serving
 
 LONGEST_TASK = """() => {
@@ -26,20 +29,49 @@ def wait_for(locator: Locator) -> None:
         time.sleep(0.05)
 
 
+def milestones(page: Page, marker: str) -> dict[str, Locator]:
+    return {
+        "attention": page.locator(".word", has_text=marker).first,
+        "LIME": page.locator('.head[data-panel$="/lime"] .legend'),
+        "verdict": page.get_by_role("link", name="See the evidence"),
+    }
+
+
 def paste(page: Page, words: int) -> None:
     page.get_by_role("textbox", name="Your document").fill(f"Marker{words} {sample_text(words - 1)}")
     page.evaluate(LONGEST_TASK)
     started = time.perf_counter()
     page.get_by_role("button", name="Explain", exact=True).click()
     waits = {}
-    for name, locator in (
-        ("attention", page.locator(".word", has_text=f"Marker{words}").first),
-        ("LIME", page.locator('.head[data-panel$="/lime"] .legend')),
-        ("verdict", page.get_by_role("link", name="See the evidence")),
-    ):
+    for name, locator in milestones(page, f"Marker{words}").items():
         wait_for(locator)
         waits[name] = f"{name} {time.perf_counter() - started:.1f} s"
     print(f"{words:,} words: {', '.join(waits.values())}; longest browser pause {page.evaluate('longestTask'):.0f} ms")
+
+
+def crowd(browser: Browser, url: str, count: int = 10, words: int = 400) -> None:
+    """Each browser explains a text of its own, and its clock starts at its own click."""
+    pages = [browser.new_page(viewport={"width": 1440, "height": 900}) for _ in range(count)]
+    passages = sample_text(count * words).split()
+    for number, page in enumerate(pages):
+        page.goto(f"{url}/?source=Paste+text")
+        text = " ".join([f"Marker{number}", *passages[number * words :][: words - 1]])
+        page.get_by_role("textbox", name="Your document").fill(text)
+    pending, waits = {}, {name: [] for name in milestones(pages[0], "")}
+    for number, page in enumerate(pages):
+        page.get_by_role("button", name="Explain", exact=True).dispatch_event("click")
+        clicked = time.perf_counter()
+        pending |= {(name, number): (each, clicked) for name, each in milestones(page, f"Marker{number}").items()}
+    while pending:
+        for (name, number), (locator, clicked) in list(pending.items()):
+            if time.perf_counter() - clicked > 300:
+                raise TimeoutError(locator)
+            if locator.count():
+                waits[name].append(time.perf_counter() - clicked)
+                del pending[name, number]
+        time.sleep(0.2)
+    figures = (f"{name} median {median(each):.1f} s, slowest {max(each):.1f} s" for name, each in waits.items())
+    print(f"{count} browsers, {words} words each: {'; '.join(figures)}")
 
 
 def main() -> None:
@@ -54,6 +86,14 @@ def main() -> None:
             for words in (1_000, 20_000):
                 time.sleep(5)  # the work on the text before has ended
                 paste(page, words)
+            page.close()
+            os.environ["HEEDMAP_HOME"] = home
+            job = jobs.train("han", "sotu", vectors="random", epochs=1_000, patience=1_000)
+            try:
+                crowd(browser, url)
+                print(f"The training job meanwhile: {job.refreshed().status}")
+            finally:
+                jobs.cancel(job.id)
 
 
 if __name__ == "__main__":
