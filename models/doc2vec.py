@@ -8,11 +8,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.arrays import Floats, Ints, Mask, Tensors
 from heedmap.core.capabilities import OffersNeighbours, Remembered
 from heedmap.core.classifier import Cost
 from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
+from heedmap.core.folds import validation_rows
 from heedmap.core.progress import Progress, Update
 from heedmap.core.settings import setting
 from heedmap.core.training_set import TrainingSet, text_hashes
@@ -21,6 +22,7 @@ from heedmap.models.vocabulary import UNKNOWN
 
 _LONGEST = 10_000  # words; gensim drops the rest of a longer text, so it gets pieces
 _FIRST_RATE, _LAST_RATE = 0.05, 0.0001
+_HELD_OUT = 0.1  # with class tags, the share of texts that the network leaves for calibrating the probabilities
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,11 @@ class Doc2VecClassifier(TermClassifier[Doc2VecSettings], OffersNeighbours):
         self._seen: Tensors = {"vectors": vectors.astype(np.float16), "hashes": hashes, "targets": data.targets}
         return vectors
 
+    def _unseen_labels(self, data: TrainingSet) -> Mask:
+        if not self.settings.class_tags:
+            return super()._unseen_labels(data)
+        return validation_rows(data.targets, data.ties, _HELD_OUT, self.seed)
+
     def _build(self) -> None:
         """The same counts give the same order of words, and the same tables for sampling them."""
         try:
@@ -95,12 +102,13 @@ class Doc2VecClassifier(TermClassifier[Doc2VecSettings], OffersNeighbours):
     def _train(self, data: TrainingSet, progress: Progress) -> None:
         random, texts, epochs = np.random.default_rng(self.seed), len(data.documents), self.settings.epochs
         tags = self._untrained(random, texts + len(data.classes))
-        pieces = list(map(self._pieces, data.documents))
-        rates = iter(np.linspace(_FIRST_RATE, _LAST_RATE, epochs * texts).tolist())
+        pieces, class_tags = list(map(self._pieces, data.documents)), self.settings.class_tags
+        learning = np.flatnonzero(~self._unseen_labels(data)) if class_tags else np.arange(texts)
+        rates = iter(np.linspace(_FIRST_RATE, _LAST_RATE, epochs * len(learning)).tolist())
         for epoch in range(epochs):
             progress(Update("Training paragraph vectors", epoch, epochs))
-            for row in random.permutation(texts).tolist():
-                own = [row, texts + int(data.targets[row])] if self.settings.class_tags else [row]
+            for row in random.permutation(learning).tolist():
+                own = [row, texts + int(data.targets[row])] if class_tags else [row]
                 self._step(self._gensim, pieces[row], own, tags, next(rates), learning=True)
 
     def _vectors(self, documents: list[Document]) -> Floats:

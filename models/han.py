@@ -116,7 +116,8 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
 
         if self.settings.head == "svm":
             vectors = self._vectors(data.documents)
-            self._head = fit_head(vectors, data, c=1.0, seed=self.seed, card=self.card, progress=progress)
+            unseen = np.isin(np.arange(len(vectors)), validating)
+            self._head = fit_head(vectors, data, unseen, c=1.0, seed=self.seed, card=self.card, progress=progress)
         else:
             # Label smoothing leaves the network too unsure; the validation texts say by how much.
             output = self._network.output

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.arrays import Floats, Ints, Mask, Tensors
 from heedmap.core.card import Card
 from heedmap.core.folds import FEWEST_HELD_OUT, assign_folds, hold_out
 from heedmap.core.progress import Progress, Update
@@ -40,16 +40,21 @@ class LinearHead:
         return cls(tensors["head.weights"], tensors["head.bias"])
 
 
-def fit_head(vectors: Any, data: TrainingSet, *, c: float, seed: int, card: Card, progress: Progress) -> LinearHead:
-    """Fit on all rows, and calibrate on margins that SVMs gave to rows they had not seen."""
+def fit_head(
+    vectors: Any, data: TrainingSet, unseen: Mask, *, c: float, seed: int, card: Card, progress: Progress
+) -> LinearHead:
+    """Fit on all rows, and calibrate on margins that SVMs gave to rows they had not seen.
+
+    Only the `unseen` rows calibrate: a vector that was shaped by its own label looks surer than a new text's.
+    """
     assigned = assign_folds(data.targets, data.ties, _CALIBRATION_FOLDS, seed)
     margins, truths = [], []
     for fold in range(_CALIBRATION_FOLDS):
         progress(Update("Fitting the SVM", fold, _CALIBRATION_FOLDS + 1))
         held = hold_out(assigned, fold, data.targets, data.ties)
-        if held.any():
-            margins.append(_svm(vectors[~held], data.targets[~held], c, seed).logits(vectors[held]))
-            truths.append(data.targets[held])
+        if (scored := held & unseen).any():
+            margins.append(_svm(vectors[~held], data.targets[~held], c, seed).logits(vectors[scored]))
+            truths.append(data.targets[scored])
     head = _svm(vectors, data.targets, c, seed)
     progress(Update("Fitting the SVM", _CALIBRATION_FOLDS + 1, _CALIBRATION_FOLDS + 1))
     if sum(map(len, truths)) < FEWEST_HELD_OUT:

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.arrays import Floats, Ints, Mask, Tensors
 from heedmap.core.capabilities import OffersFastPerturbation
 from heedmap.core.classifier import Classifier
 from heedmap.core.deletions import Deletions, Units
@@ -73,12 +73,16 @@ class TermClassifier(Classifier[SettingsT]):
             raise HeedmapError("The settings min_df, max_df and stop_words leave no word to learn from. Loosen them.")
         self._vocabulary = Vocabulary(terms)
         self._idf = inverse_frequencies(terms, frequencies, documents)
-        vectors = self._fit_vectors(data, progress)
-        self._head = fit_head(vectors, data, c=settings.c, seed=self.seed, card=self.card, progress=progress)
+        vectors, unseen = self._fit_vectors(data, progress), self._unseen_labels(data)
+        self._head = fit_head(vectors, data, unseen, c=settings.c, seed=self.seed, card=self.card, progress=progress)
 
     def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Any:
         """Fits what lies between the words and the SVM, and gives the training texts' vectors."""
         return self._vectors(data.documents)
+
+    def _unseen_labels(self, data: TrainingSet) -> Mask:
+        """The rows whose labels have no part in making the vectors."""
+        return np.ones(len(data.targets), bool)
 
     def _values(self, terms: Ints, counts: Ints) -> Floats:
         """The entries of a text's row."""

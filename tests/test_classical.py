@@ -87,6 +87,21 @@ def test_doc2vec_remembers_its_training_texts_and_repeats_after_a_restart(toy, t
     np.testing.assert_array_equal(json.loads(printed), model.transform(TEXTS))
 
 
+@pytest.mark.parametrize(
+    ("family", "settings"),
+    [
+        ("doc2vec-dm", {"epochs": 60}),
+        ("doc2vec-dbow", {"epochs": 60}),
+        ("han", {"head": "svm", "vectors": "random", "min_df": 1, "epochs": 8, "hidden_size": 16}),
+    ],
+)
+def test_vectors_that_memorise_random_labels_give_no_false_confidence(family, settings):
+    random = np.random.default_rng(0)
+    texts = [" ".join(f"w{n}" for n in random.integers(1500, size=30)) for _ in range(400)]
+    model = heedmap.train(family, texts[:300], random.choice(["a", "b"], 300).tolist(), **settings)
+    assert model.predict_proba(texts[300:]).max(axis=1).mean() < 0.65
+
+
 def test_stop_words_are_greyed_out_without_a_warning(toy):
     explanation = heedmap.explain(toy("bow", topical_corpus), "The parcel and the bamon", "tfidf")
     assert [span.text for span in explanation.unread] == ["The", "and the"]
