@@ -43,7 +43,7 @@ def report_fragment(explanations: Sequence[Explanation], check: Check | None = N
     notices = dict.fromkeys(f"{each.model}: {notice}" for each in explanations for notice in each.notices)
     notes = [*notices, *([ATTENTION_CAVEAT] if any(each.method == "attention" for each in explanations) else [])]
     parts = [
-        f"<style>{Path(__file__).with_name('report.css').read_text()}</style>",
+        f"<style>{Path(__file__).with_name('report.css').read_text('utf-8')}</style>",
         # The last two classes keep a notebook from reading $...$ as maths.
         '<div class="heedmap tex2jax_ignore mathjax_ignore">',
         f"<h2>{_text(question(explanations[0]))}</h2>",

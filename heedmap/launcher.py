@@ -27,7 +27,7 @@ CONFIG = Path(navigation.__file__).with_name("streamlit.toml")
 
 
 def server_config(host: str, port: int | None) -> dict[str, Any]:
-    config = dict(_flattened(tomllib.loads(CONFIG.read_text())))
+    config = dict(_flattened(tomllib.loads(CONFIG.read_text("utf-8"))))
     config |= {"server.address": host, "server.headless": True, "logger.hideWelcomeMessage": True}
     return config if port is None else config | {"server.port": port}
 

@@ -100,6 +100,13 @@ def test_a_mistake_gets_one_line_and_a_failing_status(run, line, message):
     assert message in err
 
 
+def test_output_in_a_narrow_encoding_escapes_what_it_lacks(monkeypatch):
+    monkeypatch.setattr("sys.stdout", narrow := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    with pytest.raises(SystemExit):
+        main(["results", "show", "shipped"])
+    assert rb"Wawrzy\u0144ski" in narrow.buffer.getvalue()
+
+
 def test_a_busy_port_is_named(run):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         code, _, err = run(f"--port {taken.getsockname()[1]}")

@@ -1,5 +1,6 @@
 """The `heedmap` command."""
 
+import io
 import sys
 
 import typer
@@ -54,6 +55,8 @@ def _completed(arguments: list[str]) -> list[str]:
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = _completed(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a narrow encoding, as of a pipe on Windows, lacks some letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     if arguments == ["serve", "--version"]:
         print(f"heedmap {heedmap.__version__}")
         sys.exit(0)
