@@ -15,6 +15,10 @@ class LengthLimits:
     sentences: int | None
     words: int | None  # of each sentence
 
+    def __post_init__(self) -> None:
+        if not all(each is None or (isinstance(each, int) and each > 0) for each in (self.sentences, self.words)):
+            raise ValueError("its length limits are not whole numbers above 0")
+
     @classmethod
     def fit(cls, sentences: Limit, words: Limit, documents: list[Document]) -> "LengthLimits":
         """Turns `p99` into the 99th percentile of the training documents."""

@@ -115,7 +115,7 @@ class TermClassifier(Classifier[SettingsT]):
 
     def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
         self._vocabulary = Vocabulary(state["vocabulary"])
-        self._ignored = set(state["ignored"])
+        self._ignored = set(Vocabulary(state["ignored"]).terms)
         self._idf = tensors["idf"]
         if len(self._idf) != len(self._vocabulary):
             raise ValueError("its weights are for another vocabulary")

@@ -233,10 +233,12 @@ def test_a_model_travels_as_one_file(tmp_path, monkeypatch, toy):
         ("classes", list("abcdefg"), "number of classes"),
         ("state.vocabulary", [1, 2], "vocabulary"),
         ("state.vocabulary", ["one"], "vocabulary"),
+        ("state.ignored", ["the", 1.5], "vocabulary"),
+        ("state.limits", {"sentences": None, "words": -1}, "length limits"),
     ],
 )
 def test_an_edited_model_file_is_refused_with_the_cause(tmp_path, path, value, cause):
-    heedmap.export_model("earlier", file := tmp_path / "sent.heedmap")
+    heedmap.export_model("sotu-han" if path == "state.limits" else "earlier", file := tmp_path / "sent.heedmap")
     with zipfile.ZipFile(file) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
     manifest, (outer, _, key) = json.loads(files["model.json"]), path.rpartition(".")
