@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from heedmap.models.transformer import training
 from heedmap.models.transformer.encoder import Encoder
 from heedmap.models.transformer.lengthening import lengthened
 from heedmap.models.transformer.pretrained import Pretrained
+from heedmap.models.transformer.vector_cache import cached_vectors
 from heedmap.models.word_vectors import MINILM
 from heedmap.training import slow_advice
 from tests.encoders import tiny_encoder, tiny_roberta
@@ -99,6 +102,20 @@ def test_a_second_model_encodes_nothing_and_pasted_text_is_never_cached(encoder,
     assert (home / "cache" / "chunk-vectors.sqlite").read_bytes() == before
     heedmap.train("bert-lstm", *topical_corpus(), **quick("bert-lstm", encoder) | {"epochs": 1, "pooling": "max"})
     assert len(encoded) > 200
+
+
+def test_two_workers_on_the_same_chunks_each_encode_half():
+    windows, encoded, both_at_work = [np.array([n]) for n in range(2_000)], [], threading.Barrier(2, timeout=60)
+
+    def encode(part, progress):
+        both_at_work.wait()
+        encoded.extend(part)
+        return np.array(part, np.float32)
+
+    with ThreadPoolExecutor(2) as pool:
+        for vectors, _ in pool.map(lambda _: cached_vectors(windows, "encoder", encode, silent), range(2)):
+            np.testing.assert_array_equal(vectors, windows)
+    assert len(encoded) == len(windows)
 
 
 def test_chunk_weights_are_what_is_lost_without_the_chunk(toy):
