@@ -75,6 +75,19 @@ def test_deciding_words_after_token_512_reach_the_long_models_alone(encoder, fam
     assert np.abs(weights[740:]).mean() > np.abs(weights[:740]).mean()
 
 
+@pytest.mark.parametrize("family", ["longformer", "bigbird"])
+def test_sparse_attention_trains_and_explains_in_bfloat16(encoder, family, monkeypatch):
+    monkeypatch.setattr(training, "_CHECKPOINT_ABOVE", 600)
+    monkeypatch.setattr(training, "_FEWEST_STEPS", 1)
+    monkeypatch.setattr(model_class(family), "_mixed", lambda self, predicting=False: not predicting)
+    labels = ["parcel", "invoice"]
+    texts = [" ".join([*(FILLER * 26)[:740], *[word] * 80]) for word in labels]
+    model = heedmap.train(family, texts, labels, **quick(family, encoder) | {"epochs": 1, "validation_share": 0})
+    assert np.isfinite(model.card.history[0]["loss"])
+    reader, window = model._pretrained.encoder, model._windows(Document(texts[0])).ids
+    np.testing.assert_allclose(reader.encode(window, True), reader.encode(window, False), atol=0.1)
+
+
 def test_subwords_fall_to_the_users_words(roberta):
     document = Document("Café 👩‍🔬, isn't <b>it</b>? </s>")
     splitter = Pretrained.load(str(roberta), "mean", "cpu", silent).splitter

@@ -3,6 +3,7 @@
 import copy
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any, TypeVar
 
 import numpy as np
@@ -163,7 +164,10 @@ class Encoder(nn.Module):
 
     def _read(self, model: Any, windows: list[Ints], scales: Sequence[Tensor] | None) -> Tensor:
         inputs, classifies = self._inputs(model, windows, scales), self.pooling == CLASSIFY
-        result = model(**inputs, output_hidden_states=classifies, return_dict=True)
+        # Under autocast, BigBird's sparse attention in transformers mixes two number types and fails.
+        sparse = self._is_sparse(inputs["attention_mask"].shape[1])
+        with torch.autocast(torch.device(self.device).type, enabled=False) if sparse else nullcontext():
+            result = model(**inputs, output_hidden_states=classifies, return_dict=True)
         tokens = (result.hidden_states[-1] if classifies else result.last_hidden_state).float()
         real = inputs["attention_mask"][:, : tokens.shape[1], None].bool()  # (windows, tokens, 1)
         if self.pooling == "first":
