@@ -50,7 +50,7 @@ def _form() -> None:
     orders = {family: _family(family, dataset, health, options) for family in families}
     if st.button("Start training", type="primary", disabled=not orders or None in orders.values()):
         for family, order in orders.items():
-            jobs.train(family, dataset, **options, **(order or {}))
+            st.session_state["training_job"] = jobs.train(family, dataset, **options, **(order or {})).id
 
 
 def _options() -> dict[str, Any]:
@@ -109,6 +109,8 @@ def _training_jobs() -> list[jobs.Job]:
 def _job(job: jobs.Job) -> None:
     with st.container(border=True, key=f"job-{job.id}"):
         job_line(job)
+        if job.status == "done" and job.id == st.session_state.get("training_job"):
+            st.session_state.update(model=job.result["model"], training_job=None)  # the other pages open on it
         if scores := job.result.get("scores"):
             st.markdown(f"Accuracy on {scores['test_documents']:,} held-out texts: **{scores['test_accuracy']:.1%}**")
         warn(job.result.get("notices", []))

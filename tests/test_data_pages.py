@@ -86,6 +86,7 @@ def test_train_from_empty_to_a_model_and_its_errors():
     app.number_input(key="setting/tfidf/default/c").set_value(2.5)
     assert "90.0%" in said(finish_jobs(click(app, "Start training")).markdown)
     assert heedmap.stored_model("noisy-tfidf").settings.c == 2.5
+    assert app.session_state["model"] == "noisy-tfidf"
     app.text_input(key="name/tfidf").set_value("noisy-tfidf")
     assert "already" in said(click(app, "Start training").error)
 
