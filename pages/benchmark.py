@@ -35,9 +35,7 @@ def show() -> None:
         st.caption(literal(board.run.note))
     if view == "All datasets":
         overview_chart(board.rows, list(dict.fromkeys(line.model for line in board.run.lines)))
-        st.caption(
-            literal(" ".join(dict.fromkeys(f"{row.model}: {row.stand_in}" for row in board.rows if row.stand_in)))
-        )
+        st.caption(literal(" ".join(tables.caveats(board.rows))))
     else:
         dataset = pick("Results on", [each.name for each in board.run.datasets], "benchmark_dataset", width=330)
         rows = [row for row in board.rows if row.dataset == dataset]
@@ -90,9 +88,15 @@ def _leaderboard(board: Leaderboard, rows: list[Row]) -> None:
     cells = [{title: value for title, value in each.items() if title != "Dataset"} for each in tables.shown(rows)]
     for sentence in (concluded := board.conclusions(rows[0].dataset)):
         st.markdown(f":material/balance: **{literal(sentence)}**")
-    st.dataframe(cells, height="content", column_config={"Model": st.column_config.TextColumn(pinned=True)})
     ended, total = sum(len(row.results) for row in rows), sum(len(row.line.cells) for row in rows)
-    st.caption(literal(f"{ended:,} of {total:,} cells have ended. {tables.legend(rows)}"))
+    st.dataframe(
+        cells,
+        height="content",
+        column_config={"Model": st.column_config.TextColumn(pinned=True)},
+        key=f"leaderboard/{board.run.id}/{rows[0].dataset}/{ended}",  # or the columns keep the last table's widths
+    )
+    meanings = "A cell is one model trained on one fold with one seed. Unread is the share of words past its limit."
+    st.caption(literal(f"{ended:,} of {total:,} cells have ended. {tables.legend(rows)} {meanings}"))
     scored = {row.model: row for row in rows if row.scored}
     if not scored:
         return
@@ -135,4 +139,4 @@ def _costs(board: Leaderboard, rows: list[Row]) -> None:
         cost_chart(rows, "training_seconds", "Seconds of training")
     with inference:
         cost_chart(rows, "inference_seconds", "Milliseconds a text", 1_000)
-    st.caption(literal(" ".join(f"{row.model}: {row.stand_in}" for row in rows if row.stand_in)))
+    st.caption(literal(" ".join(tables.caveats(rows))))

@@ -21,6 +21,10 @@ from scripts import results_page
 CORPORA = ["bbcsport", "bbc", "r8", "ohsumed_single", "20ng", "imdb", "reuters", "ohsumed", "agnews_test"]
 FROZEN = ["use", "use-lstm", "use-cnn", "bert-lstm", "bert-cnn"]
 LONG = [f"{each}:encoder=FacebookAI/roberta-base:epochs=1:batch_size=4" for each in ("longformer", "bigbird")]
+FILES = (
+    "The commands name tables made from the corpora. To run one, put the catalogue's name, such as bbcsport or "
+    "ohsumed-single, in the file's place; the folds may then differ."
+)
 
 
 class Study(NamedTuple):
@@ -79,7 +83,7 @@ def gathered(id: str, study: Study) -> Run:
         lines,
         results,
         study.title,
-        study.note,
+        f"{study.note} {FILES}",
     )
 
 

@@ -253,6 +253,15 @@ def test_the_shipped_results_are_whole_and_their_front_is_beaten_by_nothing():
     assert "not run" in {row.status for row in heedmap.stored_benchmark().rows}
 
 
+def test_a_high_score_on_one_split_is_not_the_best_that_five_folds_are_held_against():
+    board = heedmap.stored_benchmark()
+    rows = [row for row in board.rows if row.dataset == "bbcsport"]
+    best = next(row for row in rows if row.standing == "best")
+    assert (rows[0].protocol, best.protocol) == ("one 80/20 split", "5 folds")
+    assert board.row("bbcsport", "lda").standing == "worse"
+    assert any("bert:epochs=1: on bbcsport, only one 80/20 split" in each for each in tables.caveats(rows))
+
+
 def test_the_page_from_the_shipped_results_to_a_failed_run():
     app = page("benchmark")
     assert set(app.dataframe[0].value["Model"]) >= {"tfidf", "han", "hwan"}

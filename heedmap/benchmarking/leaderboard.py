@@ -17,7 +17,7 @@ from heedmap.core.errors import HeedmapError, unknown_name
 from heedmap.core.metrics import Estimate, holm, plain
 from heedmap.evaluating.comparison import SIGNIFICANT
 
-BEST, TIED, WORSE = "best", "no clear gap", "worse"
+BEST, TIED, WORSE, BETTER = "best", "no clear gap", "worse", "better on fewer texts"
 _PEAKS = ("peak_ram_bytes", "peak_gpu_bytes")
 
 
@@ -59,6 +59,10 @@ class Row:
             tested = from_bits(result.tested, texts)
             right[seeds.index(cell.seed), tested] = from_bits(result.right, texts)[tested]
         return Answers(right)
+
+    @property
+    def tested_texts(self) -> int:
+        return int(self.answers.tested.sum())
 
     @cached_property
     def accuracy(self) -> Estimate | None:
@@ -250,10 +254,12 @@ def _p_text(p_value: float) -> str:
 def _rank(rows: list[Row]) -> None:
     if len(rows) < 2:
         return
-    rows[0].standing = BEST
-    tests = [(row, found.p_value) for row in rows[1:] if (found := rows[0].answers.minus(row.answers))]
-    for (row, _), p_value in zip(tests, holm([each for _, each in tests]), strict=True):
-        row.standing, row.p_value = WORSE if p_value < SIGNIFICANT else TIED, p_value
+    # A lucky score on one small split must not become the yardstick: too few texts could tell nothing from it.
+    best = max(rows, key=lambda row: row.tested_texts)
+    best.standing = BEST
+    tests = [(row, found) for row in rows if row is not best and (found := best.answers.minus(row.answers))]
+    for (row, (gap, _)), p_value in zip(tests, holm([each.p_value for _, each in tests]), strict=True):
+        row.standing, row.p_value = TIED if p_value >= SIGNIFICANT else WORSE if gap.mean > 0 else BETTER, p_value
 
 
 def pareto_front(rows: list[Row], cost: str) -> list[Row]:

@@ -7,7 +7,7 @@ from heedmap.benchmarking.protocol import Dataset
 
 W, K = "Wawrzyński and Szymański 2021", "Khandve et al. 2022"
 CITATIONS = {
-    W: "Applied Sciences 11(13):6113, doi:10.3390/app11136113, Tables 3 to 5",
+    W: "Applied Sciences volume 11, article 6113, doi:10.3390/app11136113, Tables 3 to 5",
     K: "Hierarchical Neural Network Approaches for Long Document Classification, Table 1; one split each",
 }
 # A dataset is the papers' if its name starts like this and it has about as many texts.

@@ -13,7 +13,7 @@ from heedmap.core.wording import duration, encodable, file_size
 
 LEGEND = (
     "Accuracy is in percent, with its 95% interval; SD is over folds and seeds. A model is worse when a paired test "
-    "against its dataset's best says so (p < 0.05, Holm's correction)."
+    "against its dataset's best says so (p < 0.05, Holm's correction). The column 'A text' is the time to label one."
 )
 _GAIN = "Gain: "
 _GAIN_LEGEND = (
@@ -77,6 +77,18 @@ def _shown(row: Row) -> dict[str, str]:
     return cells | {
         title: show(row.measures[name]) for name, (title, show) in _MEASURES.items() if name in row.measures
     }
+
+
+def caveats(rows: list[Row]) -> list[str]:
+    """What a chart leaves unsaid: stand-ins, and rows that were tested on fewer texts than their dataset's others."""
+    found: dict[str, dict[str, None]] = {}
+    for row in rows:
+        if row.stand_in:
+            found.setdefault(row.stand_in, {})[row.model] = None
+        most = max(each.tested_texts for each in rows if each.dataset == row.dataset)
+        if row.status == "done" and row.tested_texts < most:
+            found.setdefault(f"on {row.dataset}, only {row.protocol}.", {})[row.model] = None
+    return [f"{', '.join(models)}: {caveat}" for caveat, models in found.items()]
 
 
 def citations(rows: list[Row]) -> list[str]:
@@ -153,12 +165,12 @@ def as_latex(board: Leaderboard) -> str:
         )
         body.append([*names, *values, *[", ".join(papers)] * quoted])
     caption = _latex(" ".join([legend(board.rows), *board.conclusions()]))
-    caption += r" The best is bold, and $\dagger$ marks worse."
+    caption += " The best is bold." + r" $\dagger$ marks worse." * any(row.standing == WORSE for row in board.rows)
     lines = [
         *(f"% {line}" for each in [*board.run.commands, *board.hardware] for line in each.splitlines()),
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
-        rf"\caption{{{caption}}}",
+        rf"\caption{{{caption}}}\label{{tab:heedmap-{board.run.id}}}",
         rf"\resizebox{{\linewidth}}{{!}}{{\begin{{tabular}}{{ll{'r' * (len(header) - 2)}}}",
         r"\toprule",
         " & ".join(header) + r" \\ \midrule",

@@ -2,11 +2,15 @@
 
 from collections import Counter
 
+import numpy as np
 import plotly.graph_objects as go
 
 from heedmap.benchmarking.leaderboard import Row, pareto_front
 from heedmap.pages.widgets.charts import COLOURS, GREY, show_chart
 from heedmap.pages.widgets.text import chart_label
+
+_PLOT, _LETTER, _LINE = (520, 280), 6, 13  # pixels, roughly
+_SIDES = {"top center": (0, 1), "bottom center": (0, -1), "middle right": (1, 0), "middle left": (-1, 0)}
 
 
 def short_names(rows: list[Row]) -> dict[str, str]:
@@ -17,8 +21,29 @@ def short_names(rows: list[Row]) -> dict[str, str]:
     return {model: chart_label(model if family in shared else family) for model, family in families.items()}
 
 
+def _label_sides(rows: list[Row], cost: str, names: dict[str, str]) -> dict[str, str]:
+    """For each model, the side of its point on which its name covers least of the points and earlier names."""
+    places = np.array([(np.log(row.measures[cost] + 1e-9), row.accuracy.mean) for row in rows if row.accuracy])
+    reach = max(row.accuracy.high for row in rows if row.accuracy) - min(
+        row.accuracy.low for row in rows if row.accuracy
+    )
+    places *= np.divide(_PLOT, (np.ptp(places[:, 0]) or 1, reach))
+    taken, sides = [(place, np.array([4, 4])) for place in places], {}
+    for row, place in zip((row for row in rows if row.accuracy), places, strict=True):
+        half = np.array([_LETTER * len(names[row.model]), _LINE]) / 2
+        centres = {side: place + np.multiply(way, half + 5) for side, way in _SIDES.items()}
+        covered = {
+            side: sum(np.maximum(half + size - abs(centre - at), 0).prod() for at, size in taken)
+            for side, centre in centres.items()
+        }
+        sides[row.model] = min(covered, key=covered.__getitem__)
+        taken.append((centres[sides[row.model]], half))
+    return sides
+
+
 def cost_chart(rows: list[Row], cost: str, axis: str, scale: float = 1) -> None:
     figure, front, names = go.Figure(), pareto_front(rows, cost), short_names(rows)
+    sides = _label_sides(rows, cost, names)
     others = [row for row in rows if row.accuracy and not any(row is each for each in front)]
     for title, chosen, colour, mode in (
         ("Pareto front", front, COLOURS[0], "lines+"),
@@ -34,7 +59,7 @@ def cost_chart(rows: list[Row], cost: str, axis: str, scale: float = 1) -> None:
             y=[each.mean for each in scores],
             error_y=errors | {"thickness": 0.6, "width": 0},
             text=[names[row.model] for row in chosen],
-            textposition=[("top center", "bottom center")[place % 2] for place in range(len(chosen))],
+            textposition=[sides[row.model] for row in chosen],
             mode=f"{mode}markers+text",
             line={"color": colour, "shape": "hv"},
             marker={"size": 9},

@@ -52,6 +52,7 @@ def confusion_chart(evaluation: Evaluation, on_click: Callable[[str, str], None]
         "ticktext": [chart_label(snippet(classes[each], 24)) for each in shown],
     }
     figure.update_xaxes(title="Predicted", range=[-0.5, len(shown) - 0.5], showgrid=False, zeroline=False, **ticks)
+    figure.update_xaxes(autotickangles=[0, -30, -90])  # leaning right, the last name would be cut off and dropped
     figure.update_yaxes(title="Labelled", range=[len(shown) - 0.5, -0.5], showgrid=False, zeroline=False, **ticks)
     figure.update_layout(hovermode="closest", hoverdistance=-1)
     show_chart(
