@@ -92,6 +92,7 @@ def test_a_researcher_sees_a_benchmark_fill_in_and_leaves_with_tables_and_a_comm
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.get_by_text(re.compile("^[0-5] of 6 cells have ended"))).to_be_visible()
     expect(page.get_by_text("6 of 6 cells have ended")).to_be_visible(timeout=180_000)
+    expect(page.get_by_role("button", name="Cancel")).to_have_count(0)  # the job's end redraws the page once more
     expect(page.get_by_text(re.compile("On noisy, attention is .*more faithful"))).to_contain_text("over 20 texts")
 
     page.get_by_role("button", name="Download", exact=True).click()
