@@ -53,13 +53,15 @@ def explaining(model: heedmap.Classifier, texts: list[str]) -> None:
     for text in texts:
         document, weights, label = Document(text), {}, int(model.predict_proba([text])[0].argmax())
         for contender in (lime_package, ours("lime")):
-            taken, found = contender(model, document, label)
-            seconds[next(iter(found))].append(taken)
+            started = time.process_time()  # the package takes minutes, during which other work may come and go
+            found = contender(model, document, label)[1]
+            seconds[next(iter(found))].append(time.process_time() - started)
             weights |= found
         tests = gather_evidence(model, document, Target(label), weights).tests
         for name, result in tests.items():
             scores[name].append(result.comprehensiveness)
-        print(f"{len(document.tokens)} words:", {name: round(each[-1], 3) for name, each in scores.items()}, flush=True)
+        print(f"{len(document.tokens)} words:", {name: round(each[-1], 3) for name, each in scores.items()})
+        print("Processor seconds:", {name: round(each[-1], 1) for name, each in seconds.items()}, flush=True)
     for name, values in scores.items():
         timing = (
             f", {np.mean(seconds[name]):.2f} s, {sum(seconds['lime package']) / sum(seconds[name]):.1f} times faster"
@@ -72,10 +74,12 @@ def explaining(model: heedmap.Classifier, texts: list[str]) -> None:
 def main() -> None:
     parser = corpora.parser(__doc__)
     parser.add_argument("--documents", type=int, default=4)
+    parser.add_argument("--skip-encoding", action="store_true")
     options = parser.parse_args()
     corpus = corpora.read(options.folder, "bbcsport").with_test_part(0.2)
     model, test = corpora.trained("bert-lstm", corpus, options.cache, encoder=MINILM), corpus.test_part().texts
-    encoding(model, test[:60])
+    if not options.skip_encoding:
+        encoding(model, test[:60])
     explaining(model, [test[row] for row in np.random.default_rng(0).permutation(len(test))[: options.documents]])
 
 
