@@ -33,7 +33,7 @@ def milestones(page: Page, marker: str) -> dict[str, Locator]:
     return {
         "attention": page.locator(".word", has_text=marker).first,
         "LIME": page.locator('.head[data-panel$="/lime"] .legend'),
-        "verdict": page.get_by_role("link", name="See the evidence"),
+        "verdict": page.locator('a[href="#believe"]'),
     }
 
 
@@ -50,7 +50,7 @@ def paste(page: Page, words: int) -> None:
 
 
 def crowd(browser: Browser, url: str, count: int = 10, words: int = 400) -> None:
-    """Each browser explains a text of its own, and its clock starts at its own click."""
+    """Each browser explains a text of its own, and its clock starts when it sends it."""
     pages = [browser.new_page(viewport={"width": 1440, "height": 900}) for _ in range(count)]
     passages = sample_text(count * words).split()
     for number, page in enumerate(pages):
@@ -59,7 +59,7 @@ def crowd(browser: Browser, url: str, count: int = 10, words: int = 400) -> None
         page.get_by_role("textbox", name="Your document").fill(text)
     pending, waits = {}, {name: [] for name in milestones(pages[0], "")}
     for number, page in enumerate(pages):
-        page.get_by_role("button", name="Explain", exact=True).dispatch_event("click")
+        page.locator("textarea").press("Control+Enter")
         clicked = time.perf_counter()
         pending |= {(name, number): (each, clicked) for name, each in milestones(page, f"Marker{number}").items()}
     while pending:
