@@ -139,7 +139,11 @@ def test_ten_browsers_each_get_their_own_answer_while_a_job_trains(local, browse
     texts = [f"N{number}xyz {' '.join(text.split()[:12])}" for number, text in enumerate(passages.texts[::55][:10])]
     with ExitStack() as stack:
         stack.callback(jobs.cancel, job.id)
-        tabs = [stack.enter_context(watched_page(browser, url)) for _ in texts]
+        # Small and still, or painting ten tabs without a GPU takes the cores from the server.
+        light = {"viewport": {"width": 900, "height": 500}, "reduced_motion": "reduce"}
+        tabs = [stack.enter_context(watched_page(browser, url, **light)) for _ in texts]
+        for tab in tabs:
+            tab.set_default_timeout(180_000)
         for tab in tabs:
             tab.goto(f"{url}/?source=Paste+text")
         for tab, text in zip(tabs, texts, strict=True):
@@ -149,6 +153,6 @@ def test_ten_browsers_each_get_their_own_answer_while_a_job_trains(local, browse
         assert job.refreshed().active
         for tab, text, row in zip(tabs, texts, starter("han").predict_proba(texts), strict=True):
             answer = f"sotu-han predicts {starter('han').classes_[row.argmax()]} ({percent(row.max())})"
-            expect(tab.get_by_role("heading", name="predicts")).to_have_text(answer)
+            expect(tab.get_by_role("heading", name="predicts")).to_have_text(answer, timeout=180_000)
             expect(column(tab, "sotu-han/attention").first).to_contain_text(text[:5])
         paste(tabs[0], texts[1])
