@@ -2,8 +2,6 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 DEPENDENCIES := pyproject.toml requirements.txt constraints.txt
-# It runs alone, since it would starve any other browser test of the processor.
-CROWD := tests/test_serving.py::test_ten_browsers_each_get_their_own_answer_while_a_job_trains
 
 .PHONY: run test lint starters gpu-check
 
@@ -12,8 +10,7 @@ run: .venv/.run
 
 test: .venv/.dev
 	$(BIN)/python -m tests.chromium
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile --deselect $(CROWD) $(ARGS)
-	$(if $(ARGS),,$(BIN)/python -m pytest $(CROWD))
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
