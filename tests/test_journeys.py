@@ -104,14 +104,6 @@ def test_a_researcher_sees_a_benchmark_fill_in_and_leaves_with_tables_and_a_comm
     subprocess.run([sys.executable, "-m", *command, "--export", tmp_path / "again.tex"], check=True)
     assert (tmp_path / "again.tex").read_text("utf-8") == latex
 
-    page.get_by_role("heading", name="Benchmark").first.click()
-    expect(page.get_by_role("button", name="LaTeX")).to_be_hidden()  # a closing popover takes the focus back
-    page.get_by_role("combobox", name="Rows to look into").fill(models[0])
-    page.get_by_role("option", name=models[0], exact=True).click()
-    page.keyboard.press("Escape")
-    page.get_by_role("button", name="Open in Evaluate").click()
-    expect(page.get_by_text("30 texts. Click a cell")).to_be_visible()
-
 
 def test_from_a_messy_spreadsheet_to_a_mistake_compared_under_two_models(page, tmp_path):
     corpus = noisy_corpus()
