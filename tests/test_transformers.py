@@ -131,6 +131,14 @@ def test_two_workers_on_the_same_chunks_each_encode_half():
     assert len(encoded) == len(windows)
 
 
+def test_models_that_are_opened_at_once_leave_torch_as_it_was(toy, tmp_path):
+    toy("bert-lstm", topical_corpus).save(tmp_path / "model")
+    before = dict(vars(torch.nn.init))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: heedmap.load(tmp_path / "model", device="cpu"), range(24)))
+    assert vars(torch.nn.init) == before
+
+
 def test_chunk_weights_are_what_is_lost_without_the_chunk(toy):
     model, words = toy("bert-lstm", topical_corpus), (FILLER[::3] + FILLER[1::3])[:18]
     weights = heedmap.explain(model, " ".join(words), "chunks", "shipping", against="access").layer.words

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,9 @@ from heedmap.models.transformer.windows import Splitter
 # Besides the private ones, these could make transformers fetch and run code.
 _NOT_KEPT = ("attn_implementation", "experts_implementation", "auto_map", "quantization_config", "custom_pipelines")
 _PREFIX = "encoder."
+# While it builds a model, transformers swaps functions of torch for the whole process. Two builds that overlap
+# would each put back what the other had swapped in.
+_BUILDING = threading.Lock()
 
 
 @dataclass
@@ -43,14 +47,15 @@ class Pretrained:
         transformers.logging.disable_progress_bar()
         try:
             config = _config(json.loads((folder / "config.json").read_bytes()))
-            model, report = _auto(pooling).from_pretrained(
-                folder,
-                config=config,
-                dtype=torch.float32,
-                trust_remote_code=False,
-                weights_only=True,
-                output_loading_info=True,
-            )
+            with _BUILDING:
+                model, report = _auto(pooling).from_pretrained(
+                    folder,
+                    config=config,
+                    dtype=torch.float32,
+                    trust_remote_code=False,
+                    weights_only=True,
+                    output_loading_info=True,
+                )
             tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
             splitter = Splitter(tokenizer.backend_tokenizer.to_str(), tokenizer.unk_token_id)
             dense = nn.Identity() if pooling == CLASSIFY else _dense_layers(folder)
@@ -115,7 +120,7 @@ class Pretrained:
     @classmethod
     def restore(cls, state: dict[str, Any], tensors: Tensors, device: str) -> "Pretrained":
         transformers.logging.set_verbosity_error()
-        with torch.random.fork_rng(devices=[]), no_init_weights():
+        with _BUILDING, torch.random.fork_rng(devices=[]), no_init_weights():
             model = _auto(state["pooling"]).from_config(
                 _config(state["config"]), dtype=torch.float32, trust_remote_code=False
             )
