@@ -1,7 +1,8 @@
-"""Starting another process of this very Heedmap, installed or not."""
+"""Other processes of this very Heedmap, installed or not."""
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from heedmap.core.home import home
@@ -16,3 +17,13 @@ def child_environment() -> dict[str, str]:
     package = Path(str(sys.modules["heedmap"].__file__)).parent
     paths = [str(package.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
     return os.environ | {"HEEDMAP_HOME": str(home()), "PYTHONPATH": os.pathsep.join(paths)}
+
+
+def give_way() -> None:
+    """Lets other processes have the processor first."""
+    if hasattr(os, "nice"):
+        niceness = os.nice(5)
+        # Linux shares the processor among sessions first, and `nice` only counts within one.
+        if os.getsid(0) == os.getpid():
+            with suppress(OSError):
+                Path("/proc/self/autogroup").write_text(str(niceness))

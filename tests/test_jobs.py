@@ -9,6 +9,7 @@ import sys
 import time
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -89,6 +90,12 @@ def test_a_job_outlives_the_process_group_that_started_it():
     script = "import heedmap, os; heedmap.jobs.train('tfidf', 'noisy'); os.killpg(0, 9)"
     assert subprocess.call([sys.executable, "-c", script], start_new_session=True) == -signal.SIGKILL
     assert jobs.wait(jobs.all_jobs()[0].id, 60).status == "done"
+
+
+@pytest.mark.skipif(not os.access("/proc/self/autogroup", os.W_OK), reason="only Linux groups processes by session")
+def test_a_training_job_gives_way_to_processes_of_other_sessions():
+    job = until(jobs.train("han", "noisy", **SLOW), lambda job: job.status == "running")
+    assert Path(f"/proc/{job.pid}/autogroup").read_text().split()[-1] == str(min(os.nice(0) + 5, 19))
 
 
 def test_a_bad_order_is_refused_at_once_and_a_failure_keeps_its_cause():

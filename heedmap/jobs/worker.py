@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.processes import give_way
 from heedmap.core.progress import Update, scores_line
 from heedmap.jobs.queue import TRAINING, all_jobs
 from heedmap.jobs.record import Job, Status, read_state
@@ -33,8 +34,8 @@ class Worker:
         # Under the lock, so that a job that was submitted earlier is sure to be listed.
         while self._must_wait():
             time.sleep(2 * _BEAT)
-        if job.lane == TRAINING and hasattr(os, "nice"):
-            os.nice(5)  # the pages come first
+        if job.lane == TRAINING:
+            give_way()  # the pages come first
         job.status, job.history = "running", []
         self.report(Update("Starting"))
         try:
