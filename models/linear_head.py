@@ -58,7 +58,8 @@ def fit_head(
     head = _svm(vectors, data.targets, c, seed)
     progress(Update("Fitting the SVM", _CALIBRATION_FOLDS + 1, _CALIBRATION_FOLDS + 1))
     if sum(map(len, truths)) < FEWEST_HELD_OUT:
-        card.notices.append("Too few texts to hold some out, so the probabilities are not calibrated.")
+        cause = "Too few texts to hold some out" if unseen.any() else "No text was held out"
+        card.notices.append(f"{cause}, so the probabilities are not calibrated.")
         return head
     held_out, targets = np.concatenate(margins), np.concatenate(truths)
     if (held_out.argmax(axis=1) == targets).mean() <= 1 / len(data.classes):

@@ -100,6 +100,11 @@ def test_a_model_that_learned_nothing_general_says_so():
     assert "no better than guessing" in model.card.notices[0]
 
 
+def test_an_svm_head_with_no_validation_texts_says_why_it_is_not_calibrated():
+    model = heedmap.train("han", *planted_corpus(), **QUICK | {"epochs": 1, "head": "svm", "validation_share": 0})
+    assert "No text was held out, so the probabilities are not calibrated." in model.card.notices
+
+
 def test_training_stops_early_and_restores_the_best_epoch():
     texts, labels = planted_corpus()
     noise = np.random.default_rng(0).permutation(labels)
