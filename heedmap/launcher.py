@@ -8,7 +8,6 @@ import tomllib
 import webbrowser
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
-from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -17,11 +16,11 @@ from urllib.parse import urlencode
 import streamlit as st
 from starlette.middleware import Middleware
 
-from heedmap.core.devices import choose_device
 from heedmap.core.errors import HeedmapError, first_line
 from heedmap.gate import Gate, access_token
 from heedmap.pages import navigation
 from heedmap.pages.access import policy
+from heedmap.pages.libraries import load_libraries
 
 CONFIG = Path(navigation.__file__).with_name("streamlit.toml")
 
@@ -46,8 +45,7 @@ def server_parts(*, open_browser: bool = False) -> dict[str, Any]:
         # With no display, Python would start a text browser in this very terminal.
         if open_browser and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & set(os.environ)):
             threading.Thread(target=webbrowser.open, args=(opened,), daemon=True).start()
-        # The first page needs torch, whose import can run while the browser loads.
-        threading.Thread(target=partial(choose_device, "auto", can_use_gpu=True), daemon=True).start()
+        threading.Thread(target=load_libraries, daemon=True).start()  # while the browser loads
         yield
 
     return {"lifespan": started, "middleware": [Middleware(Gate)]}

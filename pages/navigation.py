@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from heedmap.pages import access, benchmark, compare, datasets, evaluate, explain, faithfulness, guide, models, train
+from heedmap.pages.libraries import load_libraries
 from heedmap.pages.widgets.links import follow_link, offer_link
 from heedmap.pages.widgets.session import DESTINATION, apply_pending
 from heedmap.pages.widgets.text import showing_errors
@@ -48,6 +49,7 @@ def main() -> None:
         return
     if wanted := st.session_state.pop(DESTINATION, None):
         st.switch_page(pages[wanted])
+    load_libraries()
     path = current.url_path or "explain"
     follow_link(path)
     guarded(current.run)

@@ -1,7 +1,8 @@
 """Who gets in, what a browser may do, and many browsers at once. Every request goes to a server that a test started."""
 
-import os
 import re
+import subprocess
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -14,7 +15,7 @@ from heedmap.core.wording import percent
 from heedmap.pages import access
 from heedmap.pages.navigation import PAGES
 from tests.apps import labelled, page, run, said, start
-from tests.chromium import column, paste, serving, watched_page
+from tests.chromium import ROOT, column, paste, serving, watched_page
 from tests.samples import TICKETS, noisy_corpus
 
 SERVE = ("heedmap", "serve", "--no-browser")
@@ -133,28 +134,50 @@ def test_a_browser_names_paths_only_in_the_allowed_folder(monkeypatch, tmp_path)
 
 
 @pytest.mark.browser
-@pytest.mark.skipif(not os.environ.get("HEEDMAP_SLOW"), reason="it times out on two cores; set HEEDMAP_SLOW=1")
-def test_ten_browsers_each_get_their_own_answer_while_a_job_trains(local, browser, starter, passages, monkeypatch):
-    url, home = local
-    monkeypatch.setenv("HEEDMAP_HOME", str(home))
+def test_ten_browsers_each_get_their_own_answer_while_a_job_trains(home, browser, starter, passages):
     job = jobs.train("han", TICKETS, vectors="random", epochs=1_000, patience=1_000, hidden_size=256)
     texts = [f"N{number}xyz {' '.join(text.split()[:12])}" for number, text in enumerate(passages.texts[::55][:10])]
     with ExitStack() as stack:
         stack.callback(jobs.cancel, job.id)
+        url = stack.enter_context(serving(home))  # a cold one, where the first answers race to load everything
         # Small and still, or painting ten tabs without a GPU takes the cores from the server.
         light = {"viewport": {"width": 900, "height": 500}, "reduced_motion": "reduce"}
         tabs = [stack.enter_context(watched_page(browser, url, **light)) for _ in texts]
-        for tab in tabs:
-            tab.set_default_timeout(180_000)
         for tab in tabs:
             tab.goto(f"{url}/?source=Paste+text")
         for tab, text in zip(tabs, texts, strict=True):
             tab.get_by_role("textbox", name="Your document").fill(text)
         for tab in tabs:
             tab.get_by_role("button", name="Explain", exact=True).click()
-        assert job.refreshed().active
         for tab, text, row in zip(tabs, texts, starter("han").predict_proba(texts), strict=True):
             answer = f"sotu-han predicts {starter('han').classes_[row.argmax()]} ({percent(row.max())})"
-            expect(tab.get_by_role("heading", name="predicts")).to_have_text(answer, timeout=180_000)
+            expect(tab.get_by_role("heading", name="predicts")).to_have_text(answer)
             expect(column(tab, "sotu-han/attention").first).to_contain_text(text[:5])
+        assert job.refreshed().status == "running"
         paste(tabs[0], texts[1])
+
+
+HALF_IMPORTED = """
+import sys, threading, time
+from tests.apps import start
+
+def stall(event, arguments):
+    if event == "import" and arguments[0] == "pandas.core.api":
+        begun.set()
+        time.sleep(4)
+
+import heedmap.pages.navigation
+begun = threading.Event()
+sys.addaudithook(stall)
+threading.Thread(target=__import__, args=["pandas"]).start()
+assert begun.wait(60)
+start('''
+from heedmap.pages import navigation, widgets
+navigation.PAGES["explain"] = "Explain", lambda: widgets.charts.bar_chart({"a": 1}, "key", "axis", "A chart")
+navigation.main()
+''')
+"""
+
+
+def test_a_page_waits_for_a_library_that_another_thread_has_half_imported():
+    subprocess.run([sys.executable, "-c", HALF_IMPORTED], cwd=ROOT, check=True)

@@ -1,0 +1,13 @@
+"""The libraries that must be whole before any page runs."""
+
+from importlib import import_module
+
+# Plotly, SciPy and scikit-learn do not import these, but use them if `sys.modules` has them. A module is there from
+# the start of its import, so one browser's page would crash on what another's had half imported.
+_LOOKED_UP = ("torch", "pyarrow", "pandas", "PIL.Image")
+
+
+def load_libraries() -> None:
+    """If another thread is importing one, this waits for it."""
+    for name in _LOOKED_UP:
+        import_module(name)
