@@ -32,7 +32,7 @@ def server_config(host: str, port: int | None) -> dict[str, Any]:
 
 
 def server_parts(*, open_browser: bool = False) -> dict[str, Any]:
-    """For `st.App`: the gate, and what happens once the server is up."""
+    """For `st.App`: the gate, what happens once the server is up, and what a crash shows."""
 
     @asynccontextmanager
     async def started(app: st.App) -> AsyncIterator[None]:
@@ -48,7 +48,7 @@ def server_parts(*, open_browser: bool = False) -> dict[str, Any]:
         threading.Thread(target=load_libraries, daemon=True).start()  # while the browser loads
         yield
 
-    return {"lifespan": started, "middleware": [Middleware(Gate)]}
+    return {"lifespan": started, "middleware": [Middleware(Gate)], "on_script_error": navigation.show_fault}
 
 
 def launch(host: str, port: int | None, *, open_browser: bool) -> None:

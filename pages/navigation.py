@@ -56,6 +56,17 @@ def main() -> None:
     offer_link(path)
 
 
+def show_fault(error: Exception) -> bool:
+    """In place of Streamlit's message, which sends the user to its cloud service. The error is in the log already."""
+    with st.container(key="fault"):
+        st.error(
+            f"Heedmap met a fault of its own ({type(error).__name__}). Your datasets, models and jobs are safe. "
+            "The details are in the terminal where the server runs."
+        )
+        st.button("Try again", key="after_fault")
+    return True
+
+
 def guarded(page: Callable[[], None]) -> None:
     """A user's mistake ends the page with its message; what was drawn before it stays."""
     with showing_errors():

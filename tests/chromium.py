@@ -71,7 +71,7 @@ def watched_page(browser, url, **options):
     page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
     page.on("request", lambda request: request.url.startswith((url, "data:", "blob:")) or problems.append(request.url))
     yield page
-    expect(page.get_by_test_id("stException")).to_have_count(0)
+    expect(page.locator("[data-testid=stException], .st-key-fault")).to_have_count(0)
     page.close()
     assert problems == []
 

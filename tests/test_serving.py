@@ -101,6 +101,13 @@ def test_with_a_login_nothing_is_drawn_before_it(monkeypatch):
     assert ([each.label for each in app.button], len(app.selectbox)) == (["Log in"], 0)
 
 
+def test_a_crash_keeps_its_details_from_the_browser_and_offers_a_way_on():
+    app = start("from heedmap.launcher import *; server_parts()['on_script_error'](KeyError('/srv/secret'))")
+    assert "a fault of its own (KeyError)" in said(app.error)
+    assert "secret" not in said(app.error)
+    assert [each.label for each in app.button] == ["Try again"]
+
+
 def test_read_only_offers_no_change(monkeypatch):
     heedmap.store_dataset(noisy_corpus())
     heedmap.store(heedmap.train_on_corpus("tfidf", noisy_corpus()), "mine")
