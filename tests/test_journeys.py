@@ -45,6 +45,14 @@ def choose(page, label, option):
     page.keyboard.press("Escape")
 
 
+def open_list(page, label):
+    """Scrolling closes a list, and its event comes a frame late: a click that scrolled would undo itself."""
+    box = page.get_by_role("combobox", name=label)
+    box.scroll_into_view_if_needed()
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    box.click()
+
+
 def test_an_engineer_finds_that_a_model_leans_on_headers_and_trains_without_them(page, tmp_path):
     upload(page, mail_corpus(), tmp_path)
     expect(page.get_by_text("Mail headers")).to_be_visible()
@@ -103,6 +111,14 @@ def test_a_researcher_sees_a_benchmark_fill_in_and_leaves_with_tables_and_a_comm
     command = shlex.split(latex.splitlines()[0].removeprefix("% "))
     subprocess.run([sys.executable, "-m", *command, "--export", tmp_path / "again.tex"], check=True)
     assert (tmp_path / "again.tex").read_text("utf-8") == latex
+
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="LaTeX")).to_be_hidden()
+    open_list(page, "Rows to look into")
+    page.get_by_role("option", name=models[0], exact=True).click()
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Open in Evaluate").click()
+    expect(page.get_by_text("30 texts. Click a cell")).to_be_visible()
 
 
 def test_from_a_messy_spreadsheet_to_a_mistake_compared_under_two_models(page, tmp_path):
