@@ -82,11 +82,11 @@ def _shown(row: Row) -> dict[str, str]:
 def caveats(rows: list[Row]) -> list[str]:
     """What a chart leaves unsaid: stand-ins, and rows that were tested on fewer texts than their dataset's others."""
     found: dict[str, dict[str, None]] = {}
+    most = {row.dataset: row.tested_texts for row in sorted(rows, key=lambda row: row.tested_texts)}
     for row in rows:
         if row.stand_in:
             found.setdefault(row.stand_in, {})[row.model] = None
-        most = max(each.tested_texts for each in rows if each.dataset == row.dataset)
-        if row.status == "done" and row.tested_texts < most:
+        if row.status == "done" and row.tested_texts < most[row.dataset]:
             found.setdefault(f"on {row.dataset}, only {row.protocol}.", {})[row.model] = None
     return [f"{', '.join(models)}: {caveat}" for caveat, models in found.items()]
 
@@ -148,12 +148,7 @@ def as_latex(board: Leaderboard) -> str:
         title for title in cells[0] if title in ("Accuracy", "SD", "Macro F1", "Training", "A text") or ":" in title
     ]
     quoted = "Published" in cells[0]
-    header = [
-        "Dataset",
-        "Model",
-        *map(_latex, titles),
-        *["Published"] * quoted,
-    ]
+    header = ["Dataset", "Model", *map(_latex, titles), *["Published"] * quoted]
     body = []
     for row, each in zip(board.rows, cells, strict=True):
         values = [_latex(each[title]) for title in titles]
@@ -194,9 +189,8 @@ def suffix_of(file: str | Path) -> str:
 
 
 def exported(board: Leaderboard, suffix: str) -> bytes:
-    return encodable(FORMATS[suffix](board)).encode(
-        "utf-8-sig" if suffix == ".csv" else "utf-8"
-    )  # Excel needs the mark
+    encoding = "utf-8-sig" if suffix == ".csv" else "utf-8"  # Excel needs the mark
+    return encodable(FORMATS[suffix](board)).encode(encoding)
 
 
 def _markdown(text: str) -> str:

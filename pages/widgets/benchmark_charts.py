@@ -23,13 +23,11 @@ def short_names(rows: list[Row]) -> dict[str, str]:
 
 def _label_sides(rows: list[Row], cost: str, names: dict[str, str]) -> dict[str, str]:
     """For each model, the side of its point on which its name covers least of the points and earlier names."""
-    places = np.array([(np.log(row.measures[cost] + 1e-9), row.accuracy.mean) for row in rows if row.accuracy])
-    reach = max(row.accuracy.high for row in rows if row.accuracy) - min(
-        row.accuracy.low for row in rows if row.accuracy
-    )
-    places *= np.divide(_PLOT, (np.ptp(places[:, 0]) or 1, reach))
+    scored = [row for row in rows if row.accuracy]
+    costs, scores = np.log([row.measures[cost] + 1e-9 for row in scored]), np.array([row.accuracy for row in scored])
+    places = np.column_stack([costs, scores[:, 0]]) * np.divide(_PLOT, (np.ptp(costs) or 1, np.ptp(scores)))
     taken, sides = [(place, np.array([4, 4])) for place in places], {}
-    for row, place in zip((row for row in rows if row.accuracy), places, strict=True):
+    for row, place in zip(scored, places, strict=True):
         half = np.array([_LETTER * len(names[row.model]), _LINE]) / 2
         centres = {side: place + np.multiply(way, half + 5) for side, way in _SIDES.items()}
         covered = {

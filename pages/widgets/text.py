@@ -12,7 +12,7 @@ from heedmap.core.wording import encodable
 
 _HARMLESS = regex.compile(
     r"(?:[('>]|\(?[<>+-](?=\d))?"
-    r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:(?:[-,']|(?<=\d)\.(?=\d))[\p{L}\p{N}\p{M}]+)*[%)']*[.,;:?!]*|[→=<]"
+    r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:(?:[-,']|(?<=\d)[./](?=\d))[\p{L}\p{N}\p{M}]+)*[%)']*[.,;:?!]*|[→=<]"
 )
 
 
