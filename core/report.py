@@ -13,45 +13,60 @@ from heedmap.core.palette import colour, full_colour_at
 from heedmap.core.training_set import as_list
 from heedmap.core.verdict import Check
 from heedmap.core.wording import (
+    ASKS,
     ATTENTION_CAVEAT,
     MEASURES,
+    TERMS,
     diagnostics_line,
     encodable,
     percent,
     prediction_line,
     question,
+    snippet,
 )
 
 _CLASSES_LISTED = 10
+_FEWEST_SUMMARISED = 10  # sentences
 
 
-def report_page(explanations: Sequence[Explanation], check: Check | None = None) -> str:
-    """Explanations of one text, side by side, as a whole HTML page."""
+def report_page(
+    explanations: Sequence[Explanation], check: Check | None = None, *, name: str = "", notices: Iterable[str] = ()
+) -> str:
+    """Explanations of one text, side by side, as a whole HTML page.
+
+    `name` says which document it is. `notices` are more that its reader should know, such as pages that had no text.
+    """
+    title = encodable(_text(f"Heedmap report on {name}" if name else "Heedmap report"))
+    body = report_fragment(explanations, check, name=name, notices=notices)
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        '<meta name="color-scheme" content="light dark"><title>Heedmap report</title></head>'
-        f'<body style="margin:1.5em">{report_fragment(explanations, check)}</body></html>\n'
+        f'<meta name="color-scheme" content="light dark"><title>{title}</title></head>'
+        f'<body style="margin:1.5em">{body}</body></html>\n'
     )
 
 
-def report_fragment(explanations: Sequence[Explanation], check: Check | None = None) -> str:
+def report_fragment(
+    explanations: Sequence[Explanation], check: Check | None = None, *, name: str = "", notices: Iterable[str] = ()
+) -> str:
     explanations = as_list(explanations, "explanations")
     if len({each.text for each in explanations}) != 1:
         raise HeedmapError("A report shows explanations of one text. Pass one or more of the same text.")
-    notices = dict.fromkeys(f"{each.model}: {notice}" for each in explanations for notice in each.notices)
-    notes = [*notices, *([ATTENTION_CAVEAT] if any(each.method == "attention" for each in explanations) else [])]
+    first, notes = explanations[0], as_list(notices, "notices")
+    notes += dict.fromkeys(f"{each.model}: {notice}" for each in explanations for notice in each.notices)
+    notes += [ATTENTION_CAVEAT] * any(each.method == "attention" for each in explanations)
     parts = [
         f"<style>{Path(__file__).with_name('report.css').read_text('utf-8')}</style>",
         # The last two classes keep a notebook from reading $...$ as maths.
         '<div class="heedmap tex2jax_ignore mathjax_ignore">',
-        f"<h2>{_text(question(explanations[0]))}</h2>",
+        f"<h2>{_text(question(first))}</h2>",
+        f"<p>The document: <bdi>{_text(name)}</bdi> ({len(first.words):,} words)</p>" if name else "",
         _probabilities(explanations),
         _check(check) if check else "",
         *(f"<p>{_text(note)}</p>" for note in notes),
-        "<p><small>A bar is a sentence's weight and a highlight a word's. <span class=\"unread\">Grey italics</span> ",
-        'were never read; <span class="unknown">dotted</span> words are unknown to the model.</small></p>',
+        _summary(explanations) if len(first.sentences) >= _FEWEST_SUMMARISED else "",
+        _key(explanations),
         f'<table class="panels"><thead><tr>{"".join(map(_heading, explanations))}</tr></thead><tbody>',
         *(f"<tr>{''.join(cells)}</tr>" for cells in zip(*map(_sentences, explanations), strict=True)),
         "</tbody></table></div>",
@@ -82,6 +97,39 @@ def _check(check: Check) -> str:
     rows = [[name, f"{test.comprehensiveness:.3f}", f"{test.sufficiency:.3f}"] for name, test in check.tests.items()]
     table = _table([f"Tested on {check.model}", "Comprehensiveness", "Sufficiency"], rows)
     return f'<p class="verdict">{_text(check.verdict)}</p>{table}<p><small>{_text(MEASURES)}</small></p>'
+
+
+def _summary(explanations: Sequence[Explanation]) -> str:
+    titles = "".join(f"<th>{_text(each.title)}<small>{_text(each.model)}</small></th>" for each in explanations)
+    cells = "".join(f"<td>{_heaviest(each)}</td>" for each in explanations)
+    return f'<h3>What weighed most</h3><table class="tops"><tr>{titles}</tr><tr>{cells}</tr></table>'
+
+
+def _heaviest(explanation: Explanation) -> str:
+    signed, top = explanation.signed, full_colour_at(explanation.layer.words)
+    words = ", ".join(
+        f'<bdi style="background:{colour(word.weight, top, signed)}">{_text(snippet(word.text, 40))}</bdi>'
+        for word in explanation.top_words()
+    )
+    sentences = "".join(
+        f"<li>{('<em>For:</em> ' if each.weight > 0 else '<em>Against:</em> ') * signed}"
+        f"<bdi>{_text(snippet(each.text))}</bdi></li>"
+        for each in explanation.top_sentences()
+    )
+    return f"{words or 'No word has any weight.'}<ol>{sentences}</ol>"
+
+
+def _key(explanations: Sequence[Explanation]) -> str:
+    """The marks, and those methods and terms that this report has."""
+    meanings = {each.title: ASKS[each.method] for each in explanations if each.method in ASKS}
+    headings = " ".join(f"{each.layer.meaning} {diagnostics_line(each)}" for each in explanations)
+    meanings |= {term: meaning for term, meaning in TERMS.items() if term in headings}
+    terms = "".join(f"<br><strong>{_text(term)}:</strong> {_text(meaning)}" for term, meaning in meanings.items())
+    return (
+        "<h3>The whole text</h3><p><small>A bar is a sentence's weight and a highlight a word's. "
+        '<span class="unread">Grey italics</span> were never read; <span class="unknown">dotted</span> words are '
+        f"unknown to the model.{terms}</small></p>"
+    )
 
 
 def _heading(explanation: Explanation) -> str:

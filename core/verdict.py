@@ -10,6 +10,7 @@ from heedmap.core.explanation import Explanation
 from heedmap.core.faithfulness import PERCENTS, RANDOM, Evidence, gather_evidence
 from heedmap.core.predictor import Predictor
 from heedmap.core.progress import Progress, silent
+from heedmap.core.wording import joined
 
 FEWEST_WORDS = 5
 LEAST_GAIN = 0.02  # of comprehensiveness over chance, however steady chance is
@@ -73,14 +74,10 @@ def verdict(evidence: Evidence, names: list[str]) -> str:
     trusted = [name for name in beating if gains[name] >= CLOSE * gains[beating[0]]]
     clauses = []
     if failing := [name for name in ranked if name not in beating]:
-        clauses.append(f"{_joined(failing)} {'is' if len(failing) == 1 else 'are'} no better than chance")
+        clauses.append(f"{joined(failing)} {'is' if len(failing) == 1 else 'are'} no better than chance")
     if weaker := [name for name in beating if name not in trusted]:
-        clauses.append(f"{_joined(weaker)} {'beats' if len(weaker) == 1 else 'beat'} chance but by clearly less")
+        clauses.append(f"{joined(weaker)} {'beats' if len(weaker) == 1 else 'beat'} chance by much less")
     if not clauses:
         how = "clearly beats chance" if len(trusted) == 1 else "beat chance about equally"
-        return f"{_joined(trusted)} {how} here; you can trust {'it' if len(trusted) == 1 else 'them'}."
-    return f"Trust {_joined(trusted)} here: {', and '.join(clauses)}."
-
-
-def _joined(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+        return f"{joined(trusted)} {how} here; you can trust {'it' if len(trusted) == 1 else 'them'}."
+    return f"Trust {joined(trusted)} here: {', and '.join(clauses)}."

@@ -7,6 +7,22 @@ MEASURES = (
     "Comprehensiveness is the mean fall in the class's probability when the top 1, 5, 10, 20 and 50% of the words "
     "are deleted; higher is better. Sufficiency is the mean fall when only those words are kept; lower is better."
 )
+# For readers who do not build classifiers: the question that each method answers, and the terms in its heading.
+ASKS = {
+    "attention": "Where did the network look?",
+    "chunks": "A transformer reads a long text in pieces. How much does the prediction move without each piece?",
+    "lime": "Which words move the prediction when many random sets of them are deleted?",
+    "lime-reference": "LIME's question, put by the widely used package.",
+    "gradients": "How much does each word add on the way from a blank text to this one?",
+    "tfidf": "What does each word add to the score of a model that adds words up?",
+}
+TERMS = {
+    "Log-odds": "The scale on which evidence adds up: +0.7 doubles the odds of the class, and -0.7 halves them.",
+    "samples": "Copies of the text with random words deleted, which the model reads for LIME.",
+    "held-out R²": "How well LIME's weights predict the model on samples that they were not fitted to; 1 is perfect.",
+    "between seeds": "Between two separate draws of samples. If few agree, the order of the words is partly luck.",
+    "completeness error": "How far the sum of the gradients' weights is from what it should be; 0 is perfect.",
+}
 _DIAGNOSTICS = {
     "samples": "{:,.0f} samples",
     "held_out_r2": "held-out R² {:.2f}",
@@ -35,6 +51,10 @@ def prediction_line(explanation: Explanation) -> str:
 def question(explanation: Explanation) -> str:
     rival = "" if explanation.against is None else f" rather than {explanation.against}"
     return f"Why {explanation.label}{rival}?"
+
+
+def joined(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def encodable(text: str) -> str:

@@ -1,5 +1,7 @@
 """The home page: one document, every method side by side, and whether to believe them."""
 
+from functools import partial
+
 import streamlit as st
 
 from heedmap.core.export import as_csv, as_json
@@ -8,7 +10,7 @@ from heedmap.core.wording import ATTENTION_CAVEAT, percent
 from heedmap.pages.widgets import what_if
 from heedmap.pages.widgets.charts import probability_chart
 from heedmap.pages.widgets.choices import Choices, choose, choose_panels
-from heedmap.pages.widgets.document_input import document_input
+from heedmap.pages.widgets.document_input import Given, given_document
 from heedmap.pages.widgets.evidence import show_evidence
 from heedmap.pages.widgets.heatmap import heatmap
 from heedmap.pages.widgets.insights import show_insights
@@ -24,11 +26,11 @@ def show() -> None:
     with choices_slot:
         choices = choose()
     with document_slot:
-        text = document_input()
-    if not text or text.isspace():
+        given = given_document()
+    if not given or not given.text.strip():
         st.info("There is no text yet. Paste or upload a document, or pick an example.")
         return
-    history = History.of(text)
+    history = History.of(given.text)
     with prediction:
         _prediction(history, choices)
     draft, model = history.current, choices.model
@@ -45,7 +47,7 @@ def show() -> None:
         st.space("stretch")
         bench = Workbench(draft.document, choices, label, shown)
         what_if.controls(history, model, choices.seed, status)
-        _downloads(bench)
+        _downloads(bench, given)
     with notices:
         _notices(bench)
     line = literal(what_if.outcome(history, model, choices.label))
@@ -92,11 +94,13 @@ def _notices(bench: Workbench) -> None:
         st.warning(literal(f"{', '.join(models)}: {notice}"))
 
 
-def _downloads(bench: Workbench) -> None:
+def _downloads(bench: Workbench, given: Given) -> None:
     explanations, results = bench.finished(), bench.results
     check = results.check if results.checked == explanations else None
+    notices = [*given.notices, *["The text was edited before it was explained."] * (bench.document.text != given.text)]
+    report = partial(report_page, explanations, check, name=given.name, notices=notices)
     files = [
-        ("Report (HTML)", "html", "text/html", lambda: report_page(explanations, check).encode()),
+        ("Report (HTML)", "html", "text/html", lambda: report().encode()),
         ("Weights (CSV)", "csv", "text/csv", lambda: as_csv(explanations).encode("utf-8-sig")),
         ("Weights (JSON)", "json", "application/json", lambda: as_json(explanations).encode()),
     ]

@@ -3,7 +3,9 @@
 import streamlit as st
 
 from heedmap.core.document import MAX_CHARACTERS
+from heedmap.core.wording import ASKS, TERMS
 
+_TERMS = "\n".join(f"| {term} | {meaning} |" for term, meaning in TERMS.items())
 _GUIDE = f"""
 ### How to read the heatmaps
 
@@ -24,18 +26,18 @@ small: click it to jump. Each column has its own scale, so compare colours withi
 
 | Method | The question it answers |
 |---|---|
-| HAN attention | Where did the network look? It weighs the words of each sentence, then the sentences. |
+| HAN attention | {ASKS["attention"]} It weighs the words of each sentence, then the sentences. |
 | HWAN attention | The same, for a network that mixes a word statistic (its *feature*) into the attention. |
-| LIME | Which words move the prediction when many random sets of them are deleted? |
-| LIME (lime package) | The same question, put by the widely used package. Much slower. |
-| Integrated gradients | How much does each word add on the way from a blank text to this one? |
-| TF-IDF, BoW, LSA, P-SIF | What does each word add to the score of a model that adds words up? These are exact. |
-| Chunks | A transformer reads a long text in pieces. How much does the prediction move without each piece? |
+| LIME | {ASKS["lime"]} |
+| LIME (lime package) | {ASKS["lime-reference"]} Much slower. |
+| Integrated gradients | {ASKS["gradients"]} |
+| TF-IDF, BoW, LSA, P-SIF | {ASKS["tfidf"]} These are exact. |
+| Chunks | {ASKS["chunks"]} |
 | BERT, Longformer or BigBird attention | Where did the transformer's summary of the text look? |
 
-*Log-odds* are the scale on which evidence adds up: +0.7 doubles the odds of the class, and -0.7 halves them.
-LIME's *held-out R²* says how well its weights predict the model on deletions that they were not fitted to; 1 is
-perfect. The gradients' *completeness error* is how far their sum is from what it should be; 0 is perfect.
+| Under a heading | It means |
+|---|---|
+{_TERMS}
 
 ### Whether to believe them
 

@@ -7,7 +7,7 @@ import pytest
 import heedmap
 from heedmap import launcher
 from heedmap.cli import main
-from tests.samples import HARD, TICKETS, noisy_corpus, word_file
+from tests.samples import HARD, TICKETS, noisy_corpus, pdf_file, word_file
 
 
 @pytest.fixture
@@ -150,3 +150,12 @@ def test_from_a_file_to_a_compared_model(run, tmp_path):
         result(f"models {line}")
     assert result("models card a")["dataset"] == "noisy"
     assert "--yes" in run("models delete a")[2]
+
+
+def test_a_report_names_the_file_and_its_unread_pages_but_not_its_folder(run, tmp_path):
+    (tmp_path / "private").mkdir()
+    (tmp_path / "private" / "speech.pdf").write_bytes(pdf_file(["Tonight we thank our troops.", ""]))
+    assert run("explain sotu-tfidf private/speech.pdf --html out.html")[0] == 0
+    report = (tmp_path / "out.html").read_text("utf-8")
+    assert "<p>speech.pdf has no text on 1 of its 2 pages" in report
+    assert "private" not in report

@@ -37,6 +37,24 @@ def test_a_report_shows_the_text_literally_and_fetches_nothing(name):
     assert check.verdict in page.text_content()
 
 
+def test_a_report_on_a_long_text_names_it_and_opens_with_what_weighed_most():
+    explanation, _ = explained("All is well here. " * 20 + "It came <b>late</b> again.")
+    html = heedmap.report([explanation], name="</title><b>\ud83d.pdf", notices=["<b>Two</b> pages had no text."])
+    page = lxml.html.fromstring(html.encode())
+    assert page.findtext(".//title") == "Heedmap report on </title><b>\\ud83d.pdf"
+    assert "<b>Two</b> pages had no text." in page.text_content()
+    assert page.xpath("//*[@class='tops']//bdi/text()")[0] == "late"
+    assert page.xpath("//*[@class='tops']//li")[0].text_content() == "For: It came <b>late</b> again."
+    assert not page.xpath("//b")
+
+
+@pytest.mark.parametrize(("method", "terms"), [("attention", 0), ("lime", 4), ("gradients", 2)])
+def test_a_report_explains_the_terms_that_it_uses_and_no_others(toy, method, terms):
+    explanation = heedmap.explain(toy("han"), "Parcel zxqv bamon derel.", method)
+    title, *listed = lxml.html.fromstring(explanation.to_html()).xpath("//small/strong/text()")
+    assert (title, len(listed)) == (f"{explanation.title}:", terms)
+
+
 def test_a_report_marks_what_was_not_read(toy):
     explanation = heedmap.explain(toy("han", max_sentences=2, max_words=3), "Parcel zxqv bamon derel.", "attention")
     page = lxml.html.fromstring(explanation.to_html())

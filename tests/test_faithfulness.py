@@ -42,7 +42,7 @@ def test_the_measures_on_a_worked_example():
     ("drops", "whole", "words", "expected"),
     [
         ({"A": 0.12, "B": 0.6}, 0.9, 99, "Trust B here: A is no better than chance."),
-        ({"A": 0.3, "B": 0.6, "C": 0.55}, 0.9, 99, "Trust B and C here: A beats chance but by clearly less."),
+        ({"A": 0.3, "B": 0.6, "C": 0.55}, 0.9, 99, "Trust B and C here: A beats chance by much less."),
         ({"A": 0.5, "B": 0.6}, 0.9, 99, "B and A beat chance about equally here; you can trust them."),
         ({"A": 0.15, "B": 0.05}, 0.9, 99, "No method beats"),
         ({"A": 0.6}, 0.9, 2, "too short"),

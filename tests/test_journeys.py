@@ -74,7 +74,9 @@ def test_an_expert_finds_the_wrong_labels_and_takes_away_a_report_on_a_pdf(page,
     listed = csv.DictReader(io.StringIO(downloaded(page, "Download the list")))
     assert {row["text"] for row in listed} == {noisy_corpus().texts[row] for row in MISLABELLED}
 
-    (tmp_path / "long.pdf").write_bytes(pdf_file([planted_text("invoice", page, 30) for page in range(20)] + ["Finis"]))
+    (tmp_path / "long.pdf").write_bytes(
+        pdf_file([planted_text("invoice", page, 30) for page in range(20)] + ["", "Finis"])
+    )
     page.get_by_role("link", name="Explain").click()
     page.get_by_role("radio", name="Upload").click()
     expect(page.get_by_text("There is no text yet")).to_be_visible()
@@ -83,7 +85,7 @@ def test_an_expert_finds_the_wrong_labels_and_takes_away_a_report_on_a_pdf(page,
     settled(page)
     page.get_by_role("button", name="Download", exact=True).click()
     report = downloaded(page, "Report (HTML)")
-    assert all(part in report for part in ("noisy-tfidf", "billing", "Finis"))
+    assert all(part in report for part in ("noisy-tfidf", "billing", "Finis", "on long.pdf", "no text on 1 of its"))
 
 
 def test_a_researcher_sees_a_benchmark_fill_in_and_leaves_with_tables_and_a_command(page, tmp_path):

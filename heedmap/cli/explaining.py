@@ -1,5 +1,6 @@
 """`heedmap explain` and `faithfulness`."""
 
+import os
 import textwrap
 from pathlib import Path
 from typing import Annotated
@@ -52,7 +53,8 @@ def explain(
 ) -> None:
     """Show why a model labels one document as it does."""
     terminal.refuse_overwriting(file, html, csv)
-    document = Document(terminal.read_text(file, encoding))
+    read = terminal.read_file_text(file, encoding)
+    document = Document(read.text)
     classifier = workspace.load(model, device=device)
     names = terminal.split_names(method) if method else usual_methods(type(classifier))
     for name in names:
@@ -77,7 +79,10 @@ def explain(
     own = insight.of_text(classifier, document.text, explanations[0].label, against)
     terminal.note(notice for each in explanations for notice in each.notices)
     if html:
-        terminal.write(html, report_page(explanations, checked).encode())
+        # A report is sent on, so it leaves the sender's folders out.
+        shown = "" if file == "-" else Path(file).name
+        notices = [notice.removeprefix(f"{Path(file).parent}{os.sep}") for notice in read.notices]
+        terminal.write(html, report_page(explanations, checked, name=shown, notices=notices).encode())
     if csv:
         terminal.write(csv, as_csv(explanations).encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
     if as_json:

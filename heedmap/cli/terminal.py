@@ -18,7 +18,7 @@ from rich.text import Text
 from heedmap.core.errors import HeedmapError
 from heedmap.core.progress import Progress, Update, scores_line
 from heedmap.core.storage import write_file
-from heedmap.data.documents import MAX_DOCUMENT_BYTES, extract_text, read_document
+from heedmap.data.documents import MAX_DOCUMENT_BYTES, FileText, extract_text, read_document
 from heedmap.data.sources import table_suffix
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A name from `heedmap models`, or a model's folder.")]
@@ -94,6 +94,10 @@ def split_names(names: str) -> list[str]:
 
 
 def read_text(file: str, encoding: str | None) -> str:
+    return read_file_text(file, encoding).text
+
+
+def read_file_text(file: str, encoding: str | None) -> FileText:
     """A document's text, from standard input if `file` is a dash."""
     if file == "-":
         found = extract_text(sys.stdin.buffer.read(MAX_DOCUMENT_BYTES + 1), "Standard input", encoding)
@@ -102,7 +106,7 @@ def read_text(file: str, encoding: str | None) -> str:
         if table_suffix(file):
             tell(f"Note: {file} is read as one document, not row by row.")
     note(found.notices)
-    return found.text
+    return found
 
 
 def refuse_overwriting(source: str, *outputs: Path | None) -> None:

@@ -17,6 +17,7 @@ from heedmap.core.metrics import Estimate, holm, mcnemar, plain, share_interval
 from heedmap.core.predictor import Predictor
 from heedmap.core.progress import Progress, silent
 from heedmap.core.training_set import Label
+from heedmap.core.wording import joined
 from heedmap.data.corpus import Corpus
 from heedmap.data.trimmings import TRIMMINGS, WORDS, Trimmer, cut
 from heedmap.evaluating.comparison import SIGNIFICANT
@@ -59,7 +60,7 @@ class Shortcuts:
         last, kinds = self.tests[-1], [each.kind for each in self.tests if each.kind != ALL]
         answer = f"{self.model} does not clearly lean on any one of these"
         return (
-            f"{f'{self.model} leans on {_joined(leaned)}' if leaned else answer}. Without {_joined(kinds)} its "
+            f"{f'{self.model} leans on {joined(leaned)}' if leaned else answer}. Without {joined(kinds)} its "
             f"accuracy goes from {self.accuracy.mean:.1%} to {last.without.mean:.1%}; without as many random words, "
             f"to {last.without_random.mean:.1%}."
         )
@@ -72,7 +73,7 @@ class Shortcuts:
             for each in self.tests
             if each.kind != ALL and each.alone.low > each.commonest
         ]
-        return f"With nothing else to read, it scores {_joined(scores)}." if scores else ""
+        return f"With nothing else to read, it scores {joined(scores)}." if scores else ""
 
     def table(self) -> list[dict[str, str]]:
         return [
@@ -200,7 +201,3 @@ def _accuracy(right: Mask) -> Estimate:
 
 def _p_value(first: Mask, second: Mask) -> float:
     return mcnemar(int((first & ~second).sum()), int((second & ~first).sum()))
-
-
-def _joined(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,7 +1,7 @@
 """Where the document comes from: an example, pasted text or a file."""
 
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -18,6 +18,12 @@ from heedmap.pages.widgets.uploads import encoding_input, keep_upload
 _EXAMPLE, _PASTE, _UPLOAD, _DATASET = "Example", "Paste text", "Upload a file", "From a dataset"
 
 
+class Given(NamedTuple):
+    text: str
+    name: str = ""  # for a report
+    notices: tuple[str, ...] = ()  # what of the file is missing from the text
+
+
 def showing_row(dataset: str, row: int) -> dict[str, Any]:
     """The state in which `document_input` gives this row."""
     return {"source": _DATASET, "dataset": dataset, f"row/{dataset}": row + 1}
@@ -25,6 +31,12 @@ def showing_row(dataset: str, row: int) -> dict[str, Any]:
 
 def document_input(dataset: str | None = None) -> str | None:
     """The text, or None while no file is chosen. A page that has chosen a `dataset` already passes it."""
+    given = given_document(dataset)
+    return given.text if given else None
+
+
+def given_document(dataset: str | None = None) -> Given | None:
+    """The same, with where the text came from."""
     source = open_tab([_EXAMPLE, _PASTE, _UPLOAD, _DATASET], "source")
     if source == _DATASET:
         return _of_dataset(dataset)
@@ -40,7 +52,7 @@ def _examples() -> Corpus:
     return test.select([row for turn in zip_longest(*by_era) for row in turn if row is not None])
 
 
-def _example() -> str:
+def _example() -> Given:
     examples = _examples()
     row = pick(
         "A State of the Union passage that the starter models never saw in training",
@@ -48,10 +60,10 @@ def _example() -> str:
         "example",
         format_func=lambda row: f"{examples.ids[row]} (true class: {examples.labels[row]})",
     )
-    return examples.texts[row]
+    return Given(examples.texts[row], examples.ids[row])
 
 
-def _pasted() -> str:
+def _pasted() -> Given:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         # No max_chars: Streamlit would cut a longer text without a word.
         text = st.text_area(
@@ -63,10 +75,10 @@ def _pasted() -> str:
             label_visibility="collapsed",
         )
         st.button("Explain", type="primary")  # leaving the box for the button is what sends the text
-    return text
+    return Given(text)
 
 
-def _uploaded() -> str | None:
+def _uploaded() -> Given | None:
     upload = keep_upload("document", "Your document", DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES)
     if upload is None:
         return None
@@ -75,10 +87,10 @@ def _uploaded() -> str | None:
     if not found.text.strip():
         raise HeedmapError(f"{upload.name} has no text in it. Choose another file.")
     warn(found.notices)
-    return found.text
+    return Given(found.text, upload.name, found.notices)
 
 
-def _of_dataset(dataset: str | None) -> str:
+def _of_dataset(dataset: str | None) -> Given:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         corpus = corpus_of(dataset or pick_dataset())
         key = f"row/{corpus.name}"
@@ -86,4 +98,4 @@ def _of_dataset(dataset: str | None) -> str:
         row = st.number_input(f"Text, of {len(corpus):,}", 1, len(corpus), key=key, persist_state="session") - 1
     labelled = f", labelled {corpus.labels[row]}" if corpus.labels[row] else ""
     st.caption(literal(f"Its id is {corpus.ids[row]}{labelled}."))
-    return corpus.texts[row]
+    return Given(corpus.texts[row], f"{corpus.name}, {corpus.ids[row]}")
