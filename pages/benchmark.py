@@ -13,7 +13,7 @@ from heedmap.pages.widgets.benchmark_charts import cost_chart, overview_chart
 from heedmap.pages.widgets.benchmark_form import benchmark_form
 from heedmap.pages.widgets.document_list import ON_DATASET
 from heedmap.pages.widgets.job_view import job_line
-from heedmap.pages.widgets.session import open_tab, pick, rerun_with
+from heedmap.pages.widgets.session import open_tab, pick, redraw_page, rerun_with
 from heedmap.pages.widgets.text import literal, showing_errors, warn
 
 _TITLES = {".csv": "CSV", ".json": "JSON", ".md": "Markdown", ".tex": "LaTeX"}
@@ -65,7 +65,7 @@ def _follow_jobs() -> None:
     @st.fragment(run_every=1.0 if any(job.active for job in drawn) else None)
     def redraw() -> None:
         if marks(found := listed()) != marks(drawn):
-            st.rerun()
+            redraw_page()
         for job in found:
             job_line(job)
 

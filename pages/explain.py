@@ -15,6 +15,7 @@ from heedmap.pages.widgets.evidence import show_evidence
 from heedmap.pages.widgets.heatmap import heatmap
 from heedmap.pages.widgets.insights import show_insights
 from heedmap.pages.widgets.progress import progress_bar
+from heedmap.pages.widgets.session import redraw_page
 from heedmap.pages.widgets.text import literal
 from heedmap.pages.widgets.what_if import History
 from heedmap.pages.widgets.workbench import Workbench
@@ -46,7 +47,7 @@ def show() -> None:
         shown = choose_panels(choices)
         st.space("stretch")
         bench = Workbench(draft.document, choices, label, shown)
-        what_if.controls(history, model, choices.seed, status)
+        editing = what_if.controls(history, model, choices.seed, status)
         _downloads(bench, given)
     with notices:
         _notices(bench)
@@ -65,14 +66,18 @@ def show() -> None:
     else:
         st.info("Every panel is switched off. Switch one on above.")
 
-    show_insights(model, draft.unstruck.document.text, label, choices.against)
+    with st.container():
+        show_insights(model, draft.unstruck.document.text, label, choices.against)
     check, step = bench.results.check, bench.next_step()
     if check:
         status.markdown(f":material/balance: **{literal(check.verdict)}** [See the evidence](#believe)")
-        show_evidence(check)
-    if step:
+        with st.container():
+            show_evidence(check)
+    else:
+        st.empty()  # or the last text's evidence would stay until all the work on this one has ended
+    if step and not editing:  # the redraw would close the editor
         step.run(progress_bar(outcome if check and not history.changed else status, step.title))
-        st.rerun()
+        redraw_page()
 
 
 def _prediction(history: History, choices: Choices) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from heedmap.pages import access, benchmark, compare, datasets, evaluate, explain, faithfulness, guide, models, train
 from heedmap.pages.libraries import load_libraries
@@ -48,12 +49,20 @@ def main() -> None:
     if not access.logged_in():
         return
     if wanted := st.session_state.pop(DESTINATION, None):
-        st.switch_page(pages[wanted])
+        _switch(pages[wanted])
     load_libraries()
     path = current.url_path or "explain"
     follow_link(path)
     guarded(current.run)
     offer_link(path)
+
+
+def _switch(page: st.Page) -> None:
+    # A job's timer may tick once more. Streamlit would take that for a return to the old page, and blank the new one.
+    # It drops the ticks of a fragment that it has forgotten, but has no public way to forget one.
+    if context := get_script_run_ctx():
+        context.fragment_storage.clear()
+    st.switch_page(page)
 
 
 def show_fault(error: Exception) -> bool:

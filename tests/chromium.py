@@ -83,8 +83,13 @@ def paste(page, text):
     expect(page.locator(".cell").first).to_contain_text(text[:5])
 
 
+def idle(page):
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
 def settled(page):
     expect(page.get_by_role("button", name="Download", exact=True)).to_be_enabled()
+    idle(page)
     expect(page.get_by_role("progressbar")).to_have_count(0)
 
 

@@ -30,7 +30,7 @@ def url(tmp_path_factory):
 @pytest.fixture
 def page(browser, url):
     with watched_page(browser, url) as page:
-        page.goto(url)
+        page.goto(f"{url}/?source=Paste+text")
         yield page
 
 
@@ -52,6 +52,9 @@ def test_pasted_markup_stays_text_in_all_four_panels_and_a_word_shows_its_number
         )
     expected = heedmap.explain(heedmap.load("sotu-han"), "\n\n".join(lines), "attention").words[2].weight
     assert float(tooltip.locator("td").nth(1).text_content().rstrip("%")) == pytest.approx(100 * expected, rel=0.01)
+    expect(page.locator(".hovered")).to_have_count(4)
+    page.get_by_role("button", name="feature", exact=True).press("Space")  # a redraw under the resting pointer
+    expect(page.get_by_role("button", name="feature", exact=True)).to_have_attribute("aria-pressed", "true")
     expect(page.locator(".hovered")).to_have_count(4)
 
 
@@ -159,8 +162,11 @@ def test_class_names_stay_text_and_unread_words_are_grey(page):
 
 
 def test_a_long_document_is_drawn_in_part_and_its_end_is_one_click_away(page, passages):
+    paste(page, SPEECH)
+    expect(page.get_by_text("Should I believe it?")).to_be_visible()
     paste(page, " ".join(" ".join(passages.texts).split()[:20_000]) + ". Finis.")
     assert page.locator(".word").count() < 8_000
+    expect(page.get_by_text("Should I believe it?")).to_have_count(0)  # that was about the text before
     page.locator(".overview").first.locator("span").last.click()
     expect(page.locator(".row.found")).to_be_in_viewport()
     page.locator(".heatmap .text").press("End")

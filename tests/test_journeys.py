@@ -10,7 +10,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.chromium import column, downloaded, serving, settled, watched_page
+from tests.chromium import column, downloaded, idle, serving, settled, watched_page
 from tests.samples import MISLABELLED, SMALL_HAN, mail_corpus, noisy_corpus, pdf_file, planted_text, workbook
 
 pytestmark = pytest.mark.browser
@@ -32,11 +32,15 @@ def upload(page, corpus, tmp_path):
     expect(page.get_by_text(f"Health report: {len(corpus)} texts")).to_be_visible()
     page.get_by_role("button", name="Save dataset").click()
     expect(page.get_by_role("button", name="Train on it")).to_be_visible()
+    idle(page)
 
 
 def train_and_evaluate(page, name):
     page.get_by_role("button", name="Start training").click()
-    page.locator("[class*=st-key-job-]", has_text=f"Train {name}").get_by_role("button", name="Evaluate").click()
+    # Until a redraw ends, a new card still holds the buttons of the card that was in its place.
+    card = page.locator("[class*=st-key-job-]", has_text=re.compile(rf"Train {name}\s*done"))
+    card.get_by_role("button", name="Evaluate").click()
+    expect(page.get_by_role("combobox", name="Model", exact=True)).to_have_value(name)
 
 
 def choose(page, label, option):

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from markdown_it import MarkdownIt
+from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
 
 import heedmap
 from heedmap.core.document import Document
@@ -186,3 +187,17 @@ def test_literal_text_holds_no_markup(text):
         mark in token.content for token in inline.children if token.type == "text" for mark in ("$", "www.", ":red")
     )
     assert "<" not in chart_label(text)
+
+
+def test_a_click_on_a_link_during_a_step_of_work_is_followed(monkeypatch):
+    explain = Workbench._explain
+
+    def interrupted(self, panel, samples, progress):
+        explain(self, panel, samples, progress)
+        if panel.method == "lime":
+            context = get_script_run_ctx()
+            guide = next(key for key, each in context.pages_manager.get_pages().items() if "read" in each["page_name"])
+            context.script_requests.request_rerun(RerunData(page_script_hash=guide))
+
+    monkeypatch.setattr(Workbench, "_explain", interrupted)
+    assert "How to read the heatmaps" in said(start().markdown)

@@ -151,6 +151,7 @@ def test_ten_browsers_each_get_their_own_answer_while_a_job_trains(home, browser
         light = {"viewport": {"width": 900, "height": 500}, "reduced_motion": "reduce"}
         tabs = [stack.enter_context(watched_page(browser, url, **light)) for _ in texts]
         for tab in tabs:
+            tab.set_default_timeout(180_000)  # ten tabs, a server and a job share the cores
             tab.goto(f"{url}/?source=Paste+text")
         for tab, text in zip(tabs, texts, strict=True):
             tab.get_by_role("textbox", name="Your document").fill(text)
@@ -158,7 +159,7 @@ def test_ten_browsers_each_get_their_own_answer_while_a_job_trains(home, browser
             tab.get_by_role("button", name="Explain", exact=True).click()
         for tab, text, row in zip(tabs, texts, starter("han").predict_proba(texts), strict=True):
             answer = f"sotu-han predicts {starter('han').classes_[row.argmax()]} ({percent(row.max())})"
-            expect(tab.get_by_role("heading", name="predicts")).to_have_text(answer)
+            expect(tab.get_by_role("heading", name="predicts")).to_have_text(answer, timeout=180_000)
             expect(column(tab, "sotu-han/attention").first).to_contain_text(text[:5])
         assert job.refreshed().status == "running"
         paste(tabs[0], texts[1])

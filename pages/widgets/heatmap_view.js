@@ -44,6 +44,9 @@ class View {
     this.heads.replaceChildren(...this.panels.map((panel) => panelHead(panel, this)));
     this.tops.replaceChildren(...this.panels.map((panel) => panelTops(panel, this)));
     this.markWindow();
+    // A resting pointer sends no event, and its numbers would be those of the old panels.
+    const under = this.pointer && this.root.getRootNode().elementFromPoint(...this.pointer);
+    if (under) this.hover(under, ...this.pointer);
   }
 
   showLayer(panel, layer) {
@@ -73,6 +76,7 @@ class View {
     const found = this.locate(node);
     this.text.node.querySelectorAll(".hovered").forEach((twin) => twin.classList.remove("hovered"));
     this.tooltip.hidden = !found;
+    this.pointer = found && [x, y];
     if (!found) return;
     found.row.querySelectorAll(`[data-word="${found.word}"]`).forEach((twin) => twin.classList.add("hovered"));
     this.tooltip.replaceChildren(...numbers(this, found.sentence, found.word));

@@ -9,6 +9,7 @@ from heedmap import jobs
 from heedmap.jobs import Job
 from heedmap.pages import access
 from heedmap.pages.widgets.charts import COLOURS, show_chart
+from heedmap.pages.widgets.session import redraw_page
 from heedmap.pages.widgets.text import literal, showing_errors
 
 _REDRAW = 1.0  # seconds
@@ -23,7 +24,7 @@ def watch(read: Callable[[], list[Job]], draw: Callable[[Job], None]) -> None:
     def redraw() -> None:
         found = read()
         if {job.id for job in found if job.active} != active:
-            st.rerun()
+            redraw_page()
         for job in found:
             draw(job)
 
@@ -40,7 +41,7 @@ def job_line(job: Job) -> None:
             allowed = not access.policy().read_only
             if allowed and job.active and st.button("Cancel", key=f"cancel/{job.id}"):
                 jobs.cancel(job.id)
-                st.rerun()
+                redraw_page()
             if allowed and not job.active and job.status != "done" and st.button("Resume", key=f"resume/{job.id}"):
                 jobs.resume(job.id)
                 st.rerun()

@@ -48,6 +48,12 @@ def rerun_with(state: dict[str, Any], page: str | None = None) -> None:
     st.rerun()
 
 
+def redraw_page() -> None:
+    """`st.rerun` alone would overrule a click on another page's link that came while the page was busy."""
+    st.session_state.get(DESTINATION)  # here Streamlit sees to such a click
+    st.rerun()
+
+
 def apply_pending() -> None:
     st.session_state.update(st.session_state.pop("pending", {}))
     if message := st.session_state.pop("toast", None):

@@ -16,7 +16,7 @@ from heedmap.core.explainers import require_words
 from heedmap.core.wording import percent
 from heedmap.pages.widgets.model_picker import loaded
 from heedmap.pages.widgets.progress import progress_bar
-from heedmap.pages.widgets.session import recall
+from heedmap.pages.widgets.session import recall, redraw_page
 from heedmap.pages.widgets.text import literal
 from heedmap.workspace import StoredModel
 
@@ -83,14 +83,16 @@ class History:
         self.push(self.original)  # so that a reset can be undone too
 
 
-def controls(history: History, model: StoredModel, seed: int, status: DeltaGenerator) -> None:
+def controls(history: History, model: StoredModel, seed: int, status: DeltaGenerator) -> bool:
+    """Whether the editor is open."""
     st.button("Undo", disabled=not history.drafts, on_click=history.undo)
     st.button("Reset", disabled=not history.changed, on_click=history.reset)
-    if st.button("Edit text"):
+    if editing := st.button("Edit text"):
         _edit(history)
     options: dict[str, Unit] = {"Remove a few words": "words", "Remove a few sentences": "sentences"}
     if wanted := st.menu_button("What would change the label?", list(options)):
         _flip(history, model, options[wanted], seed, status)
+    return editing
 
 
 def outcome(history: History, model: StoredModel, label: str | None) -> str:
@@ -109,7 +111,7 @@ def outcome(history: History, model: StoredModel, label: str | None) -> str:
     return f"{', '.join(changes)}: {moved}.{flipped}{empty} {draft.note}"
 
 
-@st.dialog("Edit the text", width="large")
+@st.dialog("Edit the text", width="large", on_dismiss="rerun")
 def _edit(history: History) -> None:
     edited = st.text_area("Text", history.current.remaining.text, height=400, label_visibility="collapsed")
     if st.button("Apply", type="primary"):
@@ -140,4 +142,4 @@ def _flip(history: History, model: StoredModel, unit: Unit, seed: int, status: D
     quoted = ", ".join(words[:_WORDS_QUOTED]) + (" and more" if len(words) > _WORDS_QUOTED else "")
     note = f"The search removed: {quoted if unit == 'words' else f'{len(found.removed)} of the sentences'}."
     history.push(Draft(draft.document, (*draft.removed, *kept[found.removed_words].tolist()), note))
-    st.rerun()
+    redraw_page()
