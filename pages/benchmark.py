@@ -1,6 +1,7 @@
 """The Benchmark page: run a grid of datasets and models, and read its leaderboard."""
 
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -18,6 +19,7 @@ from heedmap.pages.widgets.text import literal, showing_errors, warn
 
 _TITLES = {".csv": "CSV", ".json": "JSON", ".md": "Markdown", ".tex": "LaTeX"}
 _VIEWS = ("Leaderboard", "Accuracy and cost", "All datasets")
+_WIDEST_COLUMN = 120  # letters; a double click shows a longer value
 
 
 def show() -> None:
@@ -92,8 +94,8 @@ def _leaderboard(board: Leaderboard, rows: list[Row]) -> None:
     st.dataframe(
         cells,
         height="content",
-        column_config={"Model": st.column_config.TextColumn(pinned=True)},
-        key=f"leaderboard/{board.run.id}/{rows[0].dataset}/{ended}",  # or the columns keep the last table's widths
+        # Left to itself, a table keeps the widths of the last one in its place, and cuts off longer values.
+        column_config={title: _fitted_column(title, [each[title] for each in cells]) for title in cells[0]},
     )
     meanings = "A cell is one model trained on one fold with one seed. Unread is the share of words past its limit."
     st.caption(literal(f"{ended:,} of {total:,} cells have ended. {tables.legend(rows)} {meanings}"))
@@ -128,6 +130,11 @@ def _leaderboard(board: Leaderboard, rows: list[Row]) -> None:
             rerun_with(
                 state | {"compare_view": ON_DATASET, "evaluate_view": None}, "evaluate" if evaluate else "compare"
             )
+
+
+def _fitted_column(title: str, values: list[str]) -> Any:
+    letters = min(max(map(len, [title, *values])), _WIDEST_COLUMN)
+    return st.column_config.TextColumn(width=round(6.2 * letters) + 22, pinned=title == "Model")
 
 
 def _costs(board: Leaderboard, rows: list[Row]) -> None:

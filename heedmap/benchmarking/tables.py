@@ -149,17 +149,19 @@ def as_latex(board: Leaderboard) -> str:
     ]
     quoted = "Published" in cells[0]
     header = ["Dataset", "Model", *map(_latex, titles), *["Published"] * quoted]
-    body = []
+    body, protocols = [], {row.protocol for row in board.rows}
+    shared = protocols.pop() if len(protocols) == 1 else ""  # the caption says it once
     for row, each in zip(board.rows, cells, strict=True):
         values = [_latex(each[title]) for title in titles]
         values[0] = {BEST: rf"\textbf{{{values[0]}}}", WORSE: rf"{values[0]}$^\dagger$"}.get(row.standing, values[0])
-        names = [_latex(row.dataset), marked(row.model, row.protocol, row.stand_in)]
+        names = [_latex(row.dataset), marked(row.model, "" if shared else row.protocol, row.stand_in)]
         papers = (
             marked(f"{it.percent:.2f}", it.paper, it.not_comparable and f"not comparable: {it.not_comparable}")
             for it in row.published
         )
         body.append([*names, *values, *[", ".join(papers)] * quoted])
-    caption = _latex(" ".join([legend(board.rows), *board.conclusions()]))
+    sentences = [*board.conclusions(), *[f"Protocol: {shared}."] * bool(shared), legend(board.rows).replace(" '", " `")]
+    caption = _latex(" ".join(sentences))
     caption += " The best is bold." + r" $\dagger$ marks worse." * any(row.standing == WORSE for row in board.rows)
     lines = [
         *(f"% {line}" for each in [*board.run.commands, *board.hardware] for line in each.splitlines()),
