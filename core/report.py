@@ -102,7 +102,8 @@ def _check(check: Check) -> str:
 def _summary(explanations: Sequence[Explanation]) -> str:
     titles = "".join(f"<th>{_text(each.title)}<small>{_text(each.model)}</small></th>" for each in explanations)
     cells = "".join(f"<td>{_heaviest(each)}</td>" for each in explanations)
-    return f'<h3>What weighed most</h3><table class="tops"><tr>{titles}</tr><tr>{cells}</tr></table>'
+    key = "<small>Blue speaks for the class and orange against it. Purple is weight without a direction.</small>"
+    return f'<h3>What weighed most</h3>{key}<table class="tops"><tr>{titles}</tr><tr>{cells}</tr></table>'
 
 
 def _heaviest(explanation: Explanation) -> str:

@@ -37,11 +37,12 @@ def show() -> None:
         st.caption(literal(board.run.note))
     if view == "All datasets":
         overview_chart(board.rows, list(dict.fromkeys(line.model for line in board.run.lines)))
-        st.caption(literal(" ".join(tables.caveats(board.rows))))
+        _caveats(board.rows)
     else:
         dataset = pick("Results on", [each.name for each in board.run.datasets], "benchmark_dataset", width=330)
         rows = [row for row in board.rows if row.dataset == dataset]
         (_leaderboard if view == "Leaderboard" else _costs)(board, rows)
+        _caveats(rows)
         warn(f"{row.model} failed: {error}" for row in rows for error in row.errors)
         st.caption(literal(" ".join([*rows[0].data.notices, *tables.citations(rows)])))
     with st.expander("Hardware, and the command that repeats it"):
@@ -134,7 +135,7 @@ def _leaderboard(board: Leaderboard, rows: list[Row]) -> None:
 
 def _fitted_column(title: str, values: list[str]) -> Any:
     letters = min(max(map(len, [title, *values])), _WIDEST_COLUMN)
-    return st.column_config.TextColumn(width=round(6.2 * letters) + 22, pinned=title == "Model")
+    return st.column_config.TextColumn(width=round(6.4 * letters) + 22, pinned=title == "Model")
 
 
 def _costs(board: Leaderboard, rows: list[Row]) -> None:
@@ -146,4 +147,8 @@ def _costs(board: Leaderboard, rows: list[Row]) -> None:
         cost_chart(rows, "training_seconds", "Seconds of training")
     with inference:
         cost_chart(rows, "inference_seconds", "Milliseconds a text", 1_000)
-    st.caption(literal(" ".join(tables.caveats(rows))))
+
+
+def _caveats(rows: list[Row]) -> None:
+    if found := tables.caveats(rows):
+        st.text("\n".join(found))
