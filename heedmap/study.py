@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.core.classifier import check_seed
+from heedmap.core.classifier import Classifier, check_seed
 from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
 from heedmap.core.explainers import check_method, explain_document, usual_methods
@@ -20,7 +20,7 @@ from heedmap.core.metrics import Estimate, bootstrap, plain
 from heedmap.core.predictor import Predictor
 from heedmap.core.progress import Progress, Update, silent
 from heedmap.core.target import Target
-from heedmap.core.training_set import Label, as_list
+from heedmap.core.training_set import Label, as_list, text_hashes
 from heedmap.data.corpus import Corpus
 from heedmap.datasets import require_corpus
 
@@ -67,7 +67,10 @@ def faithfulness(
     class_names: Iterable[Label] | None = None,
     progress: Progress = silent,
 ) -> Study:
-    """Deletion tests of each method on a random draw from the corpus's test part, with 95% bootstrap intervals."""
+    """Deletion tests of each method on a random draw of held-out texts, with 95% bootstrap intervals.
+
+    Held-out texts are the rows marked as test, or else those that the model was not trained on.
+    """
     predictor = as_predictor(model, class_names)
     require_corpus(corpus)
     if not isinstance(documents, Integral) or documents < 2:
@@ -76,7 +79,7 @@ def faithfulness(
     for name in names:
         check_method(predictor, name)
 
-    notices, held_out = corpus.notices(), corpus.test_part()
+    notices, held_out = corpus.notices(), corpus.test_part() or _unseen(corpus, predictor)
     if not held_out:
         notices.append(f"{corpus.name} has no test part, so the texts may be ones that the model was trained on.")
     drawn = _draw(held_out or corpus, documents, check_seed(seed))
@@ -93,6 +96,12 @@ def faithfulness(
     plausible, scored = _plausibility_scores(predictor, marked, names, seed, progress)
     notices += _mismatches(predictor, corpus, drawn)
     return Study(predictor.name, corpus.name, len(drawn), rows, plausible, scored, notices)
+
+
+def _unseen(corpus: Corpus, model: Predictor) -> Corpus:
+    """The rows that the model is known not to have been trained on."""
+    known = model.trained_on if isinstance(model, Classifier) else None
+    return corpus.select([] if known is None else np.flatnonzero(~np.isin(text_hashes(corpus.texts), known)).tolist())
 
 
 def _mismatches(model: Predictor, corpus: Corpus, drawn: Corpus) -> list[str]:

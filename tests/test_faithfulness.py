@@ -9,7 +9,7 @@ from heedmap.core.foreign import as_predictor
 from heedmap.core.metrics import bootstrap
 from heedmap.core.target import Target
 from heedmap.core.verdict import verdict
-from tests.samples import PLANTED, planted_corpus, planted_text
+from tests.samples import PLANTED, corpus_of, planted_corpus, planted_text
 
 TEXT = " ".join(f"w{number}" for number in range(100))
 
@@ -101,7 +101,7 @@ def test_a_study_says_when_it_uses_training_texts(toy):
         "No test text has rationales"
         in heedmap.faithfulness(toy("tfidf"), marked_corpus("train"), documents=2).notices[0]
     )
-    unsplit = heedmap.faithfulness(toy("tfidf"), marked_corpus(None).training_part(), documents=2)
+    unsplit = heedmap.faithfulness(toy("tfidf"), corpus_of(*planted_corpus()), documents=2)
     assert "no test part" in unsplit.notices[0]
     assert unsplit.plausibility == {}
 
@@ -124,3 +124,11 @@ def test_a_flip_finds_the_planted_words_or_says_that_there_is_none():
 
     assert [span.text for span in heedmap.find_flip(either, TEXT, class_names=["no", "yes"]).removed] == ["w3", "w70"]
     assert heedmap.find_flip(either, "nothing to see here", class_names=["no", "yes"]) is None
+
+
+def test_with_no_test_part_a_study_draws_the_texts_that_the_model_never_saw():
+    corpus = corpus_of(*planted_corpus())
+    model = heedmap.train_on_corpus("tfidf", corpus, test_share=0.2)
+    study = heedmap.faithfulness(model, corpus, ["tfidf"], documents=len(corpus))
+    assert study.documents == model.card.scores["test_documents"] < len(corpus)
+    assert not any("trained on" in notice for notice in study.notices)

@@ -1,4 +1,4 @@
-"""`heedmap evaluate`, `compare`, `label-errors` and `nearest`."""
+"""`heedmap evaluate`, `compare`, `shortcuts`, `label-errors` and `nearest`."""
 
 from collections.abc import Sequence
 from typing import Annotated, Any
