@@ -119,6 +119,22 @@ class Classifier(Predictor, Generic[SettingsT]):
         """The logits and the document vectors. A family overrides this to read each text once."""
         return self.logits(documents), self._vectors(documents)
 
+    def introduction(self) -> str:
+        """For a reader who has only a report."""
+        card = self.card
+        texts = f"on {card.documents:,} texts" + f" of {card.dataset}" * bool(card.dataset)
+        said = f"The {self.title} model {self.name} was trained {texts if card.documents else 'elsewhere'}"
+        if not card.scores:
+            return f"{said}. It has no test score."
+        return "{}. It labelled {test_accuracy:.1%} of {test_documents:,} test texts rightly.".format(
+            said, **card.scores
+        )
+
+    def cautions(self, text: str) -> list[str]:
+        """What to know before trusting its answer on this text."""
+        seen = self.trained_on is not None and text_hashes([text])[0] in self.trained_on
+        return [f"{self.name} was trained on this very text, so it may just repeat the label that it was given."] * seen
+
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model into `folder`, atomically replacing a model that is there."""
         self._check_fitted()

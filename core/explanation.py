@@ -117,6 +117,11 @@ class Explanation:
         """The heaviest distinct words, of either sign, each at its heaviest occurrence."""
         return list(map(self._word, top_word_places(self.document, self.layer, count)))
 
+    def top_terms(self, count: int = 10) -> list[WeightedSpan]:
+        """The same, but each weighs what all its occurrences add up to, so that a frequent word can lead."""
+        terms = top_term_totals(self.document, self.layer, count)
+        return [replace(self._word(place), weight=total, within_sentence=None) for place, total in terms]
+
     def top_sentences(self, count: int = 3) -> list[WeightedSpan]:
         return [self.sentences[place] for place in heaviest_first(self.layer.sentences)[:count]]
 
@@ -164,3 +169,12 @@ def top_word_places(document: Document, layer: Layer, count: int) -> list[int]:
             break
         heaviest.setdefault(document.tokens[place], place)
     return list(heaviest.values())
+
+
+def top_term_totals(document: Document, layer: Layer, count: int) -> list[tuple[int, float]]:
+    """For each of the heaviest tokens, the place of its heaviest occurrence and the sum over all of them."""
+    totals = np.bincount(document.term_of_word, layer.words).astype(float)
+    return [
+        (int(np.where(document.term_of_word == term, np.abs(layer.words), -1).argmax()), float(totals[term]))
+        for term in heaviest_first(totals)[:count]
+    ]

@@ -27,7 +27,7 @@ class Estimate(NamedTuple):
     high: float
 
     def __str__(self) -> str:
-        return f"{self.mean:.3f} ({self.low:.3f} to {self.high:.3f})"
+        return f"{self.mean:z.3f} ({self.low:z.3f} to {self.high:z.3f})"
 
     def as_percent(self) -> str:
         return f"{self.mean:.1%} ({self.low:.1%} to {self.high:.1%})"

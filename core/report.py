@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from heedmap.core.errors import HeedmapError
-from heedmap.core.explanation import Explanation
+from heedmap.core.explanation import Explanation, WeightedSpan
 from heedmap.core.palette import colour, full_colour_at
 from heedmap.core.training_set import as_list
 from heedmap.core.verdict import Check
@@ -94,7 +94,7 @@ def _probabilities(explanations: Sequence[Explanation]) -> str:
 
 
 def _check(check: Check) -> str:
-    rows = [[name, f"{test.comprehensiveness:.3f}", f"{test.sufficiency:.3f}"] for name, test in check.tests.items()]
+    rows = [[name, f"{test.comprehensiveness:z.3f}", f"{test.sufficiency:z.3f}"] for name, test in check.tests.items()]
     table = _table([f"Tested on {check.model}", "Comprehensiveness", "Sufficiency"], rows)
     return f'<p class="verdict">{_text(check.verdict)}</p>{table}<p><small>{_text(MEASURES)}</small></p>'
 
@@ -108,10 +108,16 @@ def _summary(explanations: Sequence[Explanation]) -> str:
 
 def _heaviest(explanation: Explanation) -> str:
     signed, top = explanation.signed, full_colour_at(explanation.layer.words)
-    words = ", ".join(
-        f'<bdi style="background:{colour(word.weight, top, signed)}">{_text(snippet(word.text, 40))}</bdi>'
-        for word in explanation.top_words()
-    )
+
+    def listed(words: list[WeightedSpan]) -> str:
+        return ", ".join(
+            f'<bdi style="background:{colour(word.weight, top, signed)}">{_text(snippet(word.text, 40))}</bdi>'
+            for word in words
+        )
+
+    words = listed(explanation.top_words())
+    if signed and (terms := listed(explanation.top_terms())):
+        words = f"<small>Words, all their uses added up</small>{terms}<small>Words, in a single use</small>{words}"
     sentences = "".join(
         f"<li>{('<em>For:</em> ' if each.weight > 0 else '<em>Against:</em> ') * signed}"
         f"<bdi>{_text(snippet(each.text))}</bdi></li>"

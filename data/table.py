@@ -19,6 +19,7 @@ class ReadOptions:
     encoding: str | None = None
     sheet: str | None = None
     merge_labels: bool = False  # those that differ only by case, spaces or a final full stop
+    id_column: ColumnName = None
 
     def __post_init__(self) -> None:
         names = [self.text_column] if isinstance(self.text_column, str) else self.text_column or ()

@@ -48,6 +48,7 @@ def read_corpus(
     label_column: ColumnName = None,
     split_column: ColumnName = None,
     group_column: ColumnName = None,
+    id_column: ColumnName = None,
     encoding: str | None = None,
     sheet: str | None = None,
     merge_labels: bool = False,
@@ -61,13 +62,13 @@ def read_corpus(
     if not isinstance(source, str | os.PathLike) or source == "":
         raise HeedmapError(f"A corpus cannot be read from {source!r:.40}. Give a path or a dataset's name.")
     texts = tuple(text_column) if isinstance(text_column, list | tuple) else (str(text_column or ""),)
-    options = ReadOptions(texts, label_column, split_column, group_column, encoding, sheet, merge_labels)
+    options = ReadOptions(texts, label_column, split_column, group_column, encoding, sheet, merge_labels, id_column)
     if not is_named(source):
         if not os.path.exists(path := Path(source).expanduser()):  # noqa: PTH110 - Path.exists raises on a long name
             names = listing(list(dict.fromkeys([EXAMPLE_CORPUS, *DATASETS.folders(), *CATALOGUE])))
             raise HeedmapError(f"There is no file or folder {path}. Check the path, or name one of: {names}.")
         return read_file_corpus(path, options, progress)
-    if any((options.text_column, label_column, split_column, group_column, sheet)):
+    if any((options.text_column, label_column, split_column, group_column, id_column, sheet)):
         raise HeedmapError(f"The columns of {source} were settled when it was stored. Leave out the column options.")
     corpus = _read_named(str(source), progress)
     if label_column is False:

@@ -18,6 +18,7 @@ from heedmap.pages.widgets.dataset_picker import pick_dataset
 from heedmap.pages.widgets.document_input import document_input
 from heedmap.pages.widgets.document_list import ON_DATASET, ON_DOCUMENT, document_list
 from heedmap.pages.widgets.heatmap import Heading, heatmap
+from heedmap.pages.widgets.links import pick_class
 from heedmap.pages.widgets.model_picker import available_models, companions, loaded
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import open_tab, pick, recall
@@ -63,14 +64,7 @@ def _on_document(models: list[StoredModel]) -> None:
             "lime",
             format_func=lambda name: f"Their own {name} weights" if METHODS[name].built_in else METHODS[name].title,
         )
-        label = st.selectbox(
-            "Class to explain",
-            classes,
-            None,
-            placeholder="The first model's answer",
-            key=f"label{hash(tuple(classes))}",
-            persist_state="session",
-        )
+        label = pick_class("Class to explain", "label", classes, "The first model's answer")
     if not text or text.isspace():
         st.info("There is no text yet. Paste or upload a document, or pick an example.")
         return
@@ -93,6 +87,7 @@ def _on_document(models: list[StoredModel]) -> None:
             for each in models
         ]
     with st.container():
+        warn(caution for each in models for caution in loaded(each).cautions(draft.document.text))
         warn(f"{each.model}: {notice}" for each in explanations for notice in each.reading.notices())
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Click a word to remove it, and see every model's answer move.")

@@ -12,7 +12,7 @@ from heedmap.data.sources import EXAMPLE_CORPUS, stem_of
 from heedmap.data.tabulating import to_corpus
 from heedmap.jobs import orders
 from heedmap.pages import access
-from heedmap.pages.widgets.dataset_picker import health_of, pick_dataset
+from heedmap.pages.widgets.dataset_picker import health_of, pick_dataset, take_up_own_dataset
 from heedmap.pages.widgets.document_input import showing_row
 from heedmap.pages.widgets.health import show_health
 from heedmap.pages.widgets.job_view import watch_one
@@ -28,6 +28,7 @@ _ADD, _STORED, _CATALOGUE = "Add a dataset", "Your datasets", "The papers' corpo
 
 def show() -> None:
     st.subheader("Datasets", anchor=False)
+    take_up_own_dataset()
     views = {_ADD: _add, _STORED: _stored, _CATALOGUE: _catalogue}
     views[open_tab(list(views), "datasets_view", _STORED if datasets.DATASETS.folders() else _ADD)]()
 
@@ -45,7 +46,7 @@ def _add() -> None:
             f"{limits.MAX_ROWS:,} rows, {limits.MAX_FILES:,} files and {MAX_CLASSES:,} classes."
         )
         return
-    if (read := table_input(upload, key, ("label", "split", "group"))) is None:
+    if (read := table_input(upload, key, ("label", "split", "group", "id"))) is None:
         return
     table, options = read
     stem, scope = stem_of(Path(upload.name)), (upload.id, options)

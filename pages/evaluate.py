@@ -149,7 +149,8 @@ def _label_errors(model: StoredModel, dataset: str) -> None:
     corpus.require_labels("a search for wrong labels")
     st.caption(
         "Every row, training rows too, is judged by a TF-IDF model that never saw it. It confidently disputes these "
-        "labels, the least believable first. It can be wrong: read them before you change them."
+        "labels, the least believable first. It can be wrong: read them before you change them. Your own "
+        "model has learned most of these labels, so Explain may side with them."
     )
     if not (result := result_of(Analysis("out-of-fold", dataset), f"Check the labels of {dataset}")):
         return

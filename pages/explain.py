@@ -14,11 +14,13 @@ from heedmap.pages.widgets.document_input import Given, given_document
 from heedmap.pages.widgets.evidence import show_evidence
 from heedmap.pages.widgets.heatmap import heatmap
 from heedmap.pages.widgets.insights import show_insights
+from heedmap.pages.widgets.model_picker import loaded
 from heedmap.pages.widgets.progress import progress_bar
 from heedmap.pages.widgets.session import redraw_page
-from heedmap.pages.widgets.text import literal
+from heedmap.pages.widgets.text import literal, warn
 from heedmap.pages.widgets.what_if import History
 from heedmap.pages.widgets.workbench import Workbench
+from heedmap.shelf import as_name
 
 
 def show() -> None:
@@ -70,7 +72,8 @@ def show() -> None:
         show_insights(model, draft.unstruck.document.text, label, choices.against)
     check, step = bench.results.check, bench.next_step()
     if check:
-        status.markdown(f":material/balance: **{literal(check.verdict)}** [See the evidence](#believe)")
+        verdict = literal("So far: " * bool(step) + check.verdict)
+        status.markdown(f":material/balance: **{verdict}** [See the evidence](#believe)")
         with st.container():
             show_evidence(check)
     else:
@@ -91,6 +94,7 @@ def _prediction(history: History, choices: Choices) -> None:
 
 def _notices(bench: Workbench) -> None:
     """What the models did not read or know. A method's doubts about itself stand in its panel."""
+    warn(loaded(bench.choices.model).cautions(bench.document.text))
     models_by_notice: dict[str, dict[str, None]] = {}
     for explanation in bench.finished():
         for notice in explanation.reading.notices():
@@ -103,6 +107,8 @@ def _downloads(bench: Workbench, given: Given) -> None:
     explanations, results = bench.finished(), bench.results
     check = results.check if results.checked == explanations else None
     notices = [*given.notices, *["The text was edited before it was explained."] * (bench.document.text != given.text)]
+    model, stem = loaded(bench.choices.model), f"heedmap-{as_name(given.name)}" if given.name else "heedmap"
+    notices += [model.introduction(), *model.cautions(bench.document.text)]
     report = partial(report_page, explanations, check, name=given.name, notices=notices)
     files = [
         ("Report (HTML)", "html", "text/html", lambda: report().encode()),
@@ -111,4 +117,4 @@ def _downloads(bench: Workbench, given: Given) -> None:
     ]
     with st.popover("Download", disabled=check is None):
         for title, suffix, mime, build in files:
-            st.download_button(title, build, f"heedmap.{suffix}", mime, on_click="ignore", width="stretch")
+            st.download_button(title, build, f"{stem}.{suffix}", mime, on_click="ignore", width="stretch")

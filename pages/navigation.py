@@ -33,13 +33,26 @@ _LOGO = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 104 24">
 _STYLE = """<style>
 .stMainBlockContainer { padding: 4.2rem 2rem 3rem }
 .st-key-verdict, .st-key-outcome { min-height: 2.2rem; margin-block: -0.5rem; justify-content: center }
+:has(> .st-key-script) { display: none }
 </style>"""
+# Streamlit puts an open popover at the end of the page, a hundred presses of Tab from its button.
+_FOCUS_POPOVERS = """<script>
+window.heedmapPopovers ??= new MutationObserver(() => {
+  const body = document.querySelector('[data-testid="stPopoverBody"]');
+  if (!body || !document.activeElement.matches('[data-testid="stPopoverButton"]:focus-visible') || body.visited) return;
+  const first = body.querySelector('button:enabled, input:enabled, [tabindex="0"]');
+  first?.focus({ preventScroll: true });
+  body.visited = body.contains(document.activeElement);
+});
+heedmapPopovers.observe(document.body, { childList: true, subtree: true, attributeFilter: ["style"] });
+</script>"""
 
 
 def main() -> None:
     st.set_page_config(page_title="Heedmap", page_icon=_ICON, layout="wide")
     st.logo(_LOGO)
     st.html(_STYLE)
+    st.container(key="script").html(_FOCUS_POPOVERS, unsafe_allow_javascript=True)
     apply_pending()
     pages = {
         path: st.Page(show, title=title, url_path=path, default=path == "explain")

@@ -12,7 +12,7 @@ from heedmap.data.health import Health
 from heedmap.jobs.orders import TEST_SHARE
 from heedmap.models import FAMILIES, model_class
 from heedmap.pages import access
-from heedmap.pages.widgets.dataset_picker import health_of, pick_dataset
+from heedmap.pages.widgets.dataset_picker import health_of, pick_dataset, take_up_own_dataset
 from heedmap.pages.widgets.job_view import curves, job_line, watch
 from heedmap.pages.widgets.session import pick, rerun_with
 from heedmap.pages.widgets.settings_form import setting_key, settings_form
@@ -25,6 +25,7 @@ _ENDED_SHOWN = 8
 
 def show() -> None:
     st.subheader("Train", anchor=False)
+    take_up_own_dataset()
     form, running = st.columns(2, gap="large")
     with form, showing_errors():
         if access.may_change("Training"):

@@ -7,7 +7,7 @@ import pytest
 import heedmap
 from heedmap import launcher
 from heedmap.cli import main
-from tests.samples import HARD, TICKETS, noisy_corpus, pdf_file, word_file
+from tests.samples import HARD, MISLABELLED, TICKETS, noisy_corpus, pdf_file, word_file
 
 
 @pytest.fixture
@@ -159,3 +159,13 @@ def test_a_report_names_the_file_and_its_unread_pages_but_not_its_folder(run, tm
     report = (tmp_path / "out.html").read_text("utf-8")
     assert "<p>speech.pdf has no text on 1 of its 2 pages" in report
     assert "private" not in report
+    assert "trained on 2," in report
+    assert "labelled 94.9% of 551 test texts" in report
+
+
+def test_rows_are_named_by_the_column_that_the_user_gives(run, tmp_path):
+    corpus = noisy_corpus()
+    rows = map("R{},{},{}\n".format, range(len(corpus)), map(json.dumps, corpus.texts), corpus.labels)
+    (tmp_path / "t.csv").write_text("Ref,text,label\n" + "".join(rows))
+    listed = json.loads(run("label-errors t.csv --id-column ref --json")[1])
+    assert {each["id"] for each in listed} == {f"R{row}" for row in MISLABELLED}

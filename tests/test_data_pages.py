@@ -1,10 +1,12 @@
 """The Datasets, Train, Models, Evaluate and Compare pages under AppTest: empty, normal and in error."""
 
 import pytest
+from streamlit.testing.v1 import AppTest
 
 import heedmap
 from heedmap import jobs, transfer
 from heedmap.pages.widgets import analysing
+from heedmap.pages.widgets.document_input import showing_row
 from tests.apps import click, labelled, page, panels, run, said, shown_text
 from tests.samples import MISLABELLED, TICKETS, noisy_corpus, workbook
 from tests.test_catalogue import SERVED
@@ -160,3 +162,21 @@ def test_compare_on_a_document_and_a_dataset(stored):
         ["mine/lime", "saw-all/lime", "difference"],
         noisy_corpus().texts[0],
     )
+
+
+def test_a_look_at_a_starter_model_does_not_change_what_is_trained_on():
+    heedmap.store_dataset(noisy_corpus())
+    app = AppTest.from_string(
+        "from heedmap.pages.navigation import *; guarded(PAGES[st.session_state.open][1])", default_timeout=120
+    )
+    for name, dataset in (("train", "noisy"), ("faithfulness", "sotu")) * 2:
+        app.session_state["open"] = name
+        assert labelled(run(app).selectbox, "Dataset").value == dataset
+
+
+def test_explaining_a_training_text_says_that_the_model_has_seen_it():
+    heedmap.store_dataset(corpus := noisy_corpus())
+    heedmap.store(heedmap.train_on_corpus("tfidf", corpus), "mine")
+    for split in ("train", "test"):
+        app = page("explain", model="mine", seconds=0, **showing_row("noisy", corpus.splits.index(split)))
+        assert ("trained on this very text" in said(app.warning)) == (split == "train")

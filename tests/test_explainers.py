@@ -240,3 +240,10 @@ def test_a_scikit_learn_pipeline_is_explained_and_checked(head, classes):
 def test_mistakes_are_named(model, options, message):
     with pytest.raises(heedmap.HeedmapError, match=message):
         heedmap.explain(model, REVIEW, **options)
+
+
+def test_a_frequent_word_leads_by_its_total_and_a_rare_one_by_its_single_use(toy):
+    explanation = heedmap.explain(toy("tfidf"), "Parcel bamon. " * 40 + "Invoice.", "tfidf", "shipping")
+    (word,), (term,) = explanation.top_words(1), explanation.top_terms(1)
+    assert (word.text, term.text) == ("Invoice", "Parcel")
+    assert term.weight == pytest.approx(sum(each.weight for each in explanation.words if each.text == "Parcel"))

@@ -77,11 +77,13 @@ def explain(
         checked = check_explanations(classifier, explanations, seed, progress) if check else None
         found = search_flip(classifier, document, "words", seed, progress) if flip else None
     own = insight.of_text(classifier, document.text, explanations[0].label, against)
-    terminal.note(notice for each in explanations for notice in each.notices)
+    learned = classifier.cautions(document.text)
+    terminal.note([*learned, *(notice for each in explanations for notice in each.notices)])
     if html:
         # A report is sent on, so it leaves the sender's folders out.
         shown = "" if file == "-" else Path(file).name
         notices = [notice.removeprefix(f"{Path(file).parent}{os.sep}") for notice in read.notices]
+        notices += [classifier.introduction(), *learned]
         terminal.write(html, report_page(explanations, checked, name=shown, notices=notices).encode())
     if csv:
         terminal.write(csv, as_csv(explanations).encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
@@ -109,15 +111,19 @@ def _print_explanation(explanation: Explanation) -> None:
     terminal.say(". ".join(filter(None, [explanation.title, explanation.layer.meaning, diagnostics_line(explanation)])))
     if explanation.method == "attention":
         terminal.say(f"  {ATTENTION_CAVEAT}")
-    words = ", ".join(f"{word.text[:40]} {number(word.weight)}" for word in explanation.top_words())
-    terminal.say(f"  Top words: {words or 'none has any weight'}")
+    lists = {"Top words": explanation.top_words()}
+    if explanation.signed and (terms := explanation.top_terms()) != lists["Top words"]:
+        lists["With all their uses added up"] = terms
+    for title, spans in lists.items():
+        words = ", ".join(f"{word.text[:40]} {number(word.weight)}" for word in spans)
+        terminal.say(f"  {title}: {words or 'none has any weight'}")
     for sentence in explanation.top_sentences():
         terminal.say(f"  {number(sentence.weight)}  {textwrap.shorten(sentence.text, 100, placeholder='...')}")
 
 
 def _print_check(check: Check) -> None:
     terminal.say()
-    rows = ([name, f"{test.comprehensiveness:.3f}", f"{test.sufficiency:.3f}"] for name, test in check.tests.items())
+    rows = ([name, f"{test.comprehensiveness:z.3f}", f"{test.sufficiency:z.3f}"] for name, test in check.tests.items())
     terminal.print_table(["Deletion test", "Comprehensiveness (higher is better)", "Sufficiency (lower)"], rows)
     terminal.say(check.verdict)
 

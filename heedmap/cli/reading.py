@@ -48,11 +48,15 @@ def reading_options(
         bool, typer.Option("--merge-labels", help="Those that differ by case or spaces.", rich_help_panel=_PANEL)
     ] = False,
     encoding: terminal.Encoding = None,
+    id_column: Annotated[
+        str | None, typer.Option(help='The column that names each row; "" for none.', rich_help_panel=_PANEL)
+    ] = None,
 ) -> dict[str, Any]:
     columns = {
         "label_column": "" if no_labels else label_column,
         "split_column": split_column,
         "group_column": group_column,
+        "id_column": id_column,
     }
     named = {role: False if name == "" else name for role, name in columns.items()}
     return named | {"text_column": text_column, "sheet": sheet, "merge_labels": merge_labels, "encoding": encoding}

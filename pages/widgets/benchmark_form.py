@@ -11,12 +11,13 @@ from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.sources import EXAMPLE_CORPUS
 from heedmap.models import FAMILIES, model_class
 from heedmap.pages import access
-from heedmap.pages.widgets.dataset_picker import health_of
+from heedmap.pages.widgets.dataset_picker import health_of, take_up_own_dataset
 from heedmap.pages.widgets.session import pick
 from heedmap.pages.widgets.text import literal
 
 
 def benchmark_form() -> None:
+    take_up_own_dataset()
     stored, state = [*datasets.DATASETS.folders(), EXAMPLE_CORPUS], st.session_state
     with st.container(horizontal=True, vertical_alignment="bottom"):
         preset = pick("Start from", list(PRESETS), "grid", format_func=lambda name: PRESETS[name].title, width=330)

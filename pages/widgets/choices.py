@@ -7,6 +7,7 @@ import streamlit as st
 from heedmap.core.explainers import METHODS, lime_reference, methods_of
 from heedmap.models import KINDS, model_class
 from heedmap.pages.widgets.heatmap import Heading
+from heedmap.pages.widgets.links import pick_class
 from heedmap.pages.widgets.model_picker import available_models, companions, pick_model
 from heedmap.workspace import StoredModel
 
@@ -57,19 +58,8 @@ def choose() -> Choices:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model = pick_model(models)
         classes = [str(label) for label in model.classes]
-        # Models with the same classes share these widgets, so a switch between them keeps the question.
-        scope = str(hash(tuple(classes)))
-        label = st.selectbox(
-            "Class to explain",
-            classes,
-            None,
-            placeholder="The predicted one",
-            key=f"label{scope}",
-            persist_state="session",
-        )
-        against = st.selectbox(
-            "Rather than", classes, None, placeholder="All the others", key=f"against{scope}", persist_state="session"
-        )
+        label = pick_class("Class to explain", "label", classes, "The predicted one")
+        against = pick_class("Rather than", "against", classes, "All the others")
         with st.popover("Options"):
             others = st.multiselect(
                 "Other models to show beside it",

@@ -9,6 +9,8 @@ from heedmap.data.sources import EXAMPLE_CORPUS
 from heedmap.pages.widgets.session import pick
 from heedmap.workspace import StoredModel
 
+_PUT_ASIDE = "own_dataset"
+
 
 def pick_dataset(model: StoredModel | None = None) -> str:
     """The choice is kept between pages. With a new `model`, it moves to the dataset that trained it."""
@@ -16,8 +18,17 @@ def pick_dataset(model: StoredModel | None = None) -> str:
     if model and st.session_state.get("dataset_follows") != model.name:
         st.session_state["dataset_follows"] = model.name
         if model.card.dataset in names:
+            if model.starter:
+                st.session_state.setdefault(_PUT_ASIDE, st.session_state.get("dataset"))
             st.session_state["dataset"] = model.card.dataset
     return pick("Dataset", names, "dataset")
+
+
+def take_up_own_dataset() -> None:
+    """A look at a starter model moves the choice to its corpus. Pages that work on the user's data move it back."""
+    own = st.session_state.pop(_PUT_ASIDE, None)
+    if own and st.session_state.get("dataset") == EXAMPLE_CORPUS:
+        st.session_state.update(dataset=own, dataset_follows=None)
 
 
 def corpus_of(name: str) -> Corpus:

@@ -97,5 +97,6 @@ def _of_dataset(dataset: str | None) -> Given:
         st.session_state[key] = min(st.session_state.get(key) or 1, len(corpus))
         row = st.number_input(f"Text, of {len(corpus):,}", 1, len(corpus), key=key, persist_state="session") - 1
     labelled = f", labelled {corpus.labels[row]}" if corpus.labels[row] else ""
-    st.caption(literal(f"Its id is {corpus.ids[row]}{labelled}."))
+    part = {"train": " It is a training text.", "test": " It is a test text."}.get(corpus.splits[row] or "", "")
+    st.caption(literal(f"Its id is {corpus.ids[row]}{labelled}.{part}"))
     return Given(corpus.texts[row], f"{corpus.name}, {corpus.ids[row]}")

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from heedmap.core import palette
 from heedmap.core.document import Document
-from heedmap.core.explanation import Explanation, heaviest_first, top_word_places
+from heedmap.core.explanation import Explanation, heaviest_first, top_term_totals, top_word_places
 from heedmap.core.wording import diagnostics_line, prediction_line, question
 
 KEY = "heatmap"
@@ -91,6 +91,8 @@ def _weights(explanation: Explanation) -> dict[str, Any]:
                 "words": _packed(layer.words, "<f4"),
                 "sentences": _packed(layer.sentences, "<f4"),
                 "topWords": top_word_places(explanation.document, layer, _TOP_WORDS),
+                # Totals without a direction would only put "the" first.
+                "topTerms": top_term_totals(explanation.document, layer, _TOP_WORDS) if layer.signed else [],
                 "topSentences": heaviest_first(layer.sentences)[:_TOP_SENTENCES],
             }
             for name, layer in explanation.finding.layers.items()

@@ -65,13 +65,14 @@ function overview(layer, view) {
 function panelTops({ layer }, view) {
   if (!layer) return element("section", "tops");
   const { doc } = view;
-  const words = layer.topWords.map((word) => {
-    const weight = layer.words[word];
+  const chipOf = ([word, weight]) => {
     const label = [element("bdi", "", doc.word(word).slice(0, 40)), element("small", "", layer.format(weight, 2))];
     const chip = button("chip", () => view.text.jump(doc.sentenceOf(word)), ...label);
     chip.style.background = layer.colour(weight);
     return chip;
-  });
+  };
+  const words = layer.topWords.map((word) => chipOf([word, layer.words[word]]));
+  const terms = [element("h4", "", "With all their uses added up"), element("div", "chips", ...layer.topTerms.map(chipOf))];
   const sentences = layer.topSentences.map((sentence) => {
     const weight = element("small", "", layer.format(layer.sentences[sentence], 2));
     return button("line", () => view.text.jump(sentence), weight, element("bdi", "", doc.sentence(sentence).slice(0, 200)));
@@ -81,6 +82,7 @@ function panelTops({ layer }, view) {
     "tops",
     element("h4", "", "Top words"),
     element("div", "chips", ...(words.length ? words : ["None has any weight."])),
+    ...(layer.topTerms.length ? terms : []),
     element("h4", "", "Top sentences"),
     ...sentences,
   );

@@ -98,7 +98,7 @@ class TextView {
     this.node.querySelector(".found")?.classList.remove("found");
     row.classList.add("found");
     this.node.scrollTop = row.offsetTop - 30;
-    this.node.scrollIntoView({ block: "nearest" });
+    row.scrollIntoView({ block: "nearest" });
   }
 
   /** The first sentence in view and the one after the last. */

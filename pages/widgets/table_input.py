@@ -20,6 +20,7 @@ _ROLES = {
     "label": ("Label", "What the model should learn to say. Without one, the texts can only be predicted."),
     "split": ("Train or test", "A column that says train or test. Without one, Heedmap holds out a part."),
     "group": ("Group", "Rows with one value here, such as one customer's, stay on one side of a split."),
+    "id": ("Row name", "Shown beside each text, so that you find it in your file. Without one, its row number is."),
 }
 
 

@@ -137,7 +137,7 @@ def _flip(history: History, model: StoredModel, unit: Unit, seed: int, status: D
         draft, kept = Draft(draft.remaining), np.arange(len(found.removed_words))
     words = [
         word if count == 1 else f"{word} ({count} times)"
-        for word, count in Counter(span.text for span in found.removed).items()
+        for word, count in Counter(span.text for span in found.removed).most_common()
     ]
     quoted = ", ".join(words[:_WORDS_QUOTED]) + (" and more" if len(words) > _WORDS_QUOTED else "")
     note = f"The search removed: {quoted if unit == 'words' else f'{len(found.removed)} of the sentences'}."
