@@ -46,9 +46,10 @@ class Deletions:
     units: Units
     variants: Any  # sparse rows (variants, units): 1 where the unit is kept
     choices: Ints  # (samples, blocks): rows of `variants`
+    kept_share: float = KEPT_SHARE
 
     @classmethod
-    def draw_halves(cls, units: Units, samples: int, seed: int) -> "Deletions":
+    def draw_halves(cls, units: Units, samples: int, seed: int, kept_share: float = KEPT_SHARE) -> "Deletions":
         """Two independent draws, one after the other. They share no variant, as if two seeds had made them."""
         from scipy.sparse import csr_array
 
@@ -59,14 +60,16 @@ class Deletions:
         for half, half_samples in enumerate((samples // 2, samples - samples // 2)):
             for first, length, size in zip((np.cumsum(lengths) - lengths).tolist(), lengths, sizes, strict=True):
                 # Each unit is kept in the same share of its pool, which is steadier than a coin a cell.
-                pool = random.permuted(np.tile(np.arange(size)[:, None] < round(KEPT_SHARE * size), length), axis=0)
+                keeping = np.arange(size)[:, None] < max(round(kept_share * size), 1)
+                pool = random.permuted(np.tile(keeping, length), axis=0)
                 columns.append(np.nonzero(pool)[1].astype(np.int32) + first)
                 counts.append(pool.sum(axis=1))
             first_variants = np.cumsum(sizes) - sizes + half * sizes.sum()
             choices.append((random.integers(0, sizes, (half_samples, len(sizes))) + first_variants).astype(np.int32))
         row_ends = np.cumsum(np.concatenate([[0], *counts]), dtype=np.int32)
         entries = (np.ones(row_ends[-1], np.float32), np.concatenate(columns), row_ends)
-        return cls(units, csr_array(entries, shape=(2 * sizes.sum(), lengths.sum())), np.concatenate(choices))
+        variants = csr_array(entries, shape=(2 * sizes.sum(), lengths.sum()))
+        return cls(units, variants, np.concatenate(choices), kept_share)
 
     @property
     def halves(self) -> tuple[slice, slice]:

@@ -17,6 +17,7 @@ class Predictor(ABC):
     title: ClassVar[str] = "Model"  # of its kind
     # The default effort, which a model that is slow to run sets lower.
     lime_samples: ClassVar[int] = 1_000
+    saturates: ClassVar[bool] = False  # it can be sure from a few words, so LIME may have to delete more
     most_gradient_steps: ClassVar[int] = 150
     name: str
 

@@ -25,6 +25,7 @@ TERMS = {
 }
 _DIAGNOSTICS = {
     "samples": "{:,.0f} samples",
+    "kept_share": "each with {:.0%} of the words",
     "held_out_r2": "held-out R² {:.2f}",
     "training_r2": "R² {:.2f} on its own samples",
     "stability": "{:.0%} of top words agree between seeds",

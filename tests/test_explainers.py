@@ -247,3 +247,17 @@ def test_a_frequent_word_leads_by_its_total_and_a_rare_one_by_its_single_use(toy
     (word,), (term,) = explanation.top_words(1), explanation.top_terms(1)
     assert (word.text, term.text) == ("Invoice", "Parcel")
     assert term.weight == pytest.approx(sum(each.weight for each in explanation.words if each.text == "Parcel"))
+
+
+def test_lime_deletes_more_where_half_the_text_leaves_a_model_as_sure(monkeypatch):
+    clues = {f"clue{number}" for number in range(15)}
+    text = " ".join([*sorted(clues), *(f"other{number}" for number in range(45))])
+
+    def model(texts):
+        return [[0.99, 0.01] if clues & set(each.split()) else [0.01, 0.99] for each in texts]
+
+    assert heedmap.explain(model, text, class_names=["yes", "no"]).top_words() == []
+    monkeypatch.setattr("heedmap.core.foreign.ForeignPredictor.saturates", True)
+    explanation = heedmap.explain(model, text, class_names=["yes", "no"])
+    assert {word.text for word in explanation.top_words(15)} == clues
+    assert explanation.diagnostics["kept_share"] == 0.1

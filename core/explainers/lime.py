@@ -7,7 +7,7 @@ import numpy as np
 from heedmap.core.arrays import Floats
 from heedmap.core.black_box import logits_keeping
 from heedmap.core.capabilities import OffersFastPerturbation
-from heedmap.core.deletions import Deletions, Units
+from heedmap.core.deletions import KEPT_SHARE, Deletions, Units
 from heedmap.core.document import Document
 from heedmap.core.explainers.request import Request
 from heedmap.core.explainers.surrogate import Design, fit, r_squared
@@ -16,6 +16,7 @@ from heedmap.core.explanation import Finding, Layer
 MOST_REFINED = 64_000  # samples; a time budget stops here at the latest
 TOP_COMPARED = 10  # words, for the stability
 _LOW_FIT = 0.3
+_SPARSE_SHARE = 0.1
 
 
 def explain(request: Request) -> Finding:
@@ -35,6 +36,14 @@ def explain(request: Request) -> Finding:
 
 
 def _with_samples(request: Request, wanted: int) -> Finding:
+    """A model that is as sure of half the text as of all of it shows little there. It may show more on a tenth."""
+    found = _keeping(request, wanted, KEPT_SHARE)
+    if not request.model.saturates or found.diagnostics.get("held_out_r2", 1) >= _LOW_FIT:
+        return found
+    return max(found, _keeping(request, wanted, _SPARSE_SHARE), key=lambda each: each.diagnostics["held_out_r2"])
+
+
+def _keeping(request: Request, wanted: int, share: float) -> Finding:
     """Two independent halves: each tests the other's fit, their top words give the stability, and both are fitted."""
     model, document = request.model, request.document
     if isinstance(model, OffersFastPerturbation):
@@ -45,13 +54,14 @@ def _with_samples(request: Request, wanted: int) -> Finding:
         return Finding(_layers(document, np.zeros(len(document.tokens))), {"samples": 0})
 
     samples = min(wanted, units.most_samples())
-    deletions = Deletions.draw_halves(units, samples, request.seed)
+    deletions = Deletions.draw_halves(units, samples, request.seed, share)
     values = request.target.log_odds(_logits(request, deletions))
     design = Design.of(document, deletions)
     halves = [(design.rows(half), values[half]) for half in deletions.halves]
     first, second = (fit(*half) for half in halves)
     held_out_r2 = (r_squared(halves[1][0], first, halves[1][1]) + r_squared(halves[0][0], second, halves[0][1])) / 2
     diagnostics = {"samples": samples, "held_out_r2": held_out_r2, "stability": _top_overlap(first, second)}
+    diagnostics |= {} if share == KEPT_SHARE else {"kept_share": share}
 
     notices = []
     if samples < wanted:

@@ -23,6 +23,7 @@ class Design:
     picks: Any  # (samples, variants)
     variants: Any  # (variants, terms), scaled so that every column of the product varies alike
     scale: Floats  # (terms,): 0 for a term that is never deleted
+    kept_share: float = KEPT_SHARE
 
     @classmethod
     def of(cls, document: Document, deletions: Deletions) -> "Design":
@@ -34,10 +35,12 @@ class Design:
         occurrences = csr_array((np.ones(len(cells[0]), np.float32), cells), shape=shape)  # (units, terms)
         spread = np.sqrt(occurrences.power(2).sum(axis=0))
         scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
-        return cls(deletions.picks, deletions.variants @ occurrences.multiply(scale).tocsr(), scale)
+        return cls(
+            deletions.picks, deletions.variants @ occurrences.multiply(scale).tocsr(), scale, deletions.kept_share
+        )
 
     def rows(self, chosen: slice) -> "Design":
-        return Design(self.picks[chosen], self.variants, self.scale)
+        return Design(self.picks[chosen], self.variants, self.scale, self.kept_share)
 
     def predict(self, weights: Floats) -> Floats:
         """Up to a constant, given each term's weight an occurrence."""
@@ -50,7 +53,7 @@ def fit(design: Design, values: Floats) -> Floats:
     from scipy.sparse.linalg import LinearOperator, cg
 
     picks_t, variants_t = design.picks.T, design.variants.T
-    penalty = _NOISE * np.count_nonzero(design.scale) * KEPT_SHARE * (1 - KEPT_SHARE)
+    penalty = _NOISE * np.count_nonzero(design.scale) * design.kept_share * (1 - design.kept_share)
 
     def correlate(per_sample: Floats) -> Floats:
         # Centring stands in for an intercept.

@@ -53,6 +53,7 @@ class WindowedClassifier(Classifier[SettingsT], OffersGradients, OffersFastPertu
     can_use_gpu = True
     libraries = ("torch", "transformers")
     most_gradient_steps = 41
+    saturates = True
     layers: ClassVar[str] = "mean"  # in networks.LAYERS
 
     _pretrained: "Pretrained"
