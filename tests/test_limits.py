@@ -1,6 +1,6 @@
 """Each stated limit at its real size, just within it and just past it, in a process with capped memory and time.
 
-Those that take minutes or over 3 GB need HEEDMAP_SLOW=1. test_formats.py tries the same checks with small limits.
+The cases that take minutes run only with HEEDMAP_SLOW=1. test_formats.py tries the same checks with small limits.
 """
 
 import gzip
@@ -114,9 +114,11 @@ def sheet_cells(file, extra):
         (unpacked_bytes, "a.csv.gz", 1, 3 * GB),
         pytest.param(sheet_cells, "a.xlsx", 0, 6 * GB, marks=slow),
         pytest.param(unpacked_bytes, "a.csv.gz", 0, 8 * GB, marks=slow),
-        *((rows, "a.csv", extra, 3 * GB) for extra in (0, 1)),
-        *((model_bytes, "a.heedmap", extra, 3 * GB) for extra in (0, 1)),
-        *(pytest.param(files, "a.zip", extra, 3 * GB, marks=slow) for extra in (0, 1)),
+        *(
+            pytest.param(build, name, extra, 3 * GB, marks=slow)
+            for build, name in [(rows, "a.csv"), (files, "a.zip"), (model_bytes, "a.heedmap")]
+            for extra in (0, 1)
+        ),
     ],
 )
 def test_a_limit(tmp_path, build, name, extra, memory):

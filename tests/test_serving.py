@@ -152,6 +152,7 @@ def test_ten_browsers_each_get_their_own_answer_while_a_job_trains(home, browser
         tabs = [stack.enter_context(watched_page(browser, url, **light)) for _ in texts]
         for tab in tabs:
             tab.set_default_timeout(180_000)  # ten tabs, a server and a job share the cores
+            tab.route("**/PlotlyChart*", lambda route: None)  # never answered: ten charts would double the work
             tab.goto(f"{url}/?source=Paste+text")
         for tab, text in zip(tabs, texts, strict=True):
             tab.get_by_role("textbox", name="Your document").fill(text)
