@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import heedmap
-from heedmap.core.folds import assign_folds, tie_rows
+from heedmap.core.stats.folds import assign_folds, tie_rows
 from heedmap.data.sources import EXAMPLE_CORPUS
 
 FOLDS = 5

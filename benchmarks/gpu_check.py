@@ -14,8 +14,8 @@ import transformers
 
 import heedmap
 from benchmarks.han_epoch import PaddedNetwork, encode, trainer_of
-from heedmap.core.devices import choose_device, describe
-from heedmap.core.progress import silent
+from heedmap.core.system.devices import choose_device, describe
+from heedmap.core.system.progress import silent
 from heedmap.models.gpu import has_bfloat16
 from heedmap.models.hierarchical.network import Fusion, Network
 from heedmap.models.hierarchical.training import Part

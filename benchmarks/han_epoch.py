@@ -8,8 +8,8 @@ from torch import Tensor
 
 import heedmap
 from benchmarks import corpora
-from heedmap.core.document import Document
-from heedmap.core.progress import silent
+from heedmap.core.system.progress import silent
+from heedmap.core.text.document import Document
 from heedmap.models.gpu import sent
 from heedmap.models.han_settings import HanSettings
 from heedmap.models.hierarchical.batch import Batch, Encoded

@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 
 import heedmap
 from benchmarks import corpora
-from heedmap.core.words import word_pattern
+from heedmap.core.text.words import word_pattern
 from tests.chromium import chromium, serving
 
 

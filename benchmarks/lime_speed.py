@@ -10,9 +10,9 @@ from lime.lime_text import IndexedString, LimeTextExplainer
 import heedmap
 from benchmarks import corpora
 from heedmap.core.arrays import Floats
-from heedmap.core.document import Document
-from heedmap.core.faithfulness import gather_evidence
-from heedmap.core.target import Target
+from heedmap.core.explain.faithfulness import gather_evidence
+from heedmap.core.model.target import Target
+from heedmap.core.text.document import Document
 
 Timed = tuple[float, dict[str, Floats]]  # seconds, and a weight for each of Heedmap's words under each name
 

@@ -9,9 +9,9 @@ from sentence_transformers import SentenceTransformer
 import heedmap
 from benchmarks import corpora
 from benchmarks.lime_speed import lime_package, ours
-from heedmap.core.document import Document
-from heedmap.core.faithfulness import gather_evidence
-from heedmap.core.target import Target
+from heedmap.core.explain.faithfulness import gather_evidence
+from heedmap.core.model.target import Target
+from heedmap.core.text.document import Document
 from heedmap.models.word_vectors import MINILM
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heedmap.core.arrays import Floats
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.core.predictor import Predictor
-from heedmap.core.reading import Reading
-from heedmap.core.training_set import Label, as_list
+from heedmap.core.model.predictor import Predictor
+from heedmap.core.model.reading import Reading
+from heedmap.core.model.training_set import Label, as_list
+from heedmap.core.text.document import Document
 
 # A tree says 0 and 1. Without a floor its log-odds would be infinite.
 _LEAST_PROBABILITY = 1e-9

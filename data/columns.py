@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from heedmap.core.errors import listing
-from heedmap.core.training_set import MAX_CLASSES
+from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.data.corpus import SPLIT_NAMES
 from heedmap.data.table import ReadOptions, Table, as_text
 

@@ -8,7 +8,7 @@ from unicodedata import normalize
 import numpy as np
 
 from heedmap.core.errors import HeedmapError, listing
-from heedmap.core.folds import tie_rows, validation_rows
+from heedmap.core.stats.folds import tie_rows, validation_rows
 
 Split = Literal["train", "test"] | None
 Rationale = list[tuple[int, int]]

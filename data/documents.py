@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from heedmap.core.document import check_length
 from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.text.document import check_length
 from heedmap.data.decoding import decode, read_bytes
 from heedmap.data.limits import check_size
 

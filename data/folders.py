@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.data.archives import Member
 from heedmap.data.corpus import SPLIT_NAMES, Split
 from heedmap.data.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, extract_text

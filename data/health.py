@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from heedmap.core.document import Document
 from heedmap.core.errors import listing
-from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.data.giveaways import Clue, telling_lines, telling_words
 from heedmap.data.trimmings import TRIMMINGS

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from heedmap.core.errors import HeedmapError, listing
-from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.data.archives import ARCHIVES, Member, members_of
 from heedmap.data.corpus import Corpus
 from heedmap.data.decoding import read_bytes, unpack

@@ -5,9 +5,9 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from heedmap.core.document import MAX_CHARACTERS, check_length
 from heedmap.core.errors import HeedmapError
-from heedmap.core.training_set import MAX_CLASSES
+from heedmap.core.model.training_set import MAX_CLASSES
+from heedmap.core.text.document import MAX_CHARACTERS, check_length
 from heedmap.data.columns import Columns, find_columns
 from heedmap.data.corpus import SPLIT_NAMES, Corpus, Rationale, Split
 from heedmap.data.table import ReadOptions, Table, as_text

@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from heedmap.core.arrays import Mask
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError, unknown_name
-from heedmap.core.progress import Progress, Update, silent
-from heedmap.core.training_set import as_list
+from heedmap.core.model.training_set import as_list
+from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 
 WORDS = "your words"

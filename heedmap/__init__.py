@@ -3,14 +3,14 @@
 from heedmap import jobs
 from heedmap.benchmarking.api import benchmark, export_benchmark, stored_benchmark
 from heedmap.benchmarking.leaderboard import Leaderboard
-from heedmap.core.classifier import Classifier
-from heedmap.core.counterfactual import Flip
-from heedmap.core.document import MAX_CHARACTERS
 from heedmap.core.errors import HeedmapError
-from heedmap.core.explanation import Explanation
-from heedmap.core.reading import UnreadTextWarning
-from heedmap.core.report import report_page as report
-from heedmap.core.verdict import Check
+from heedmap.core.explain.explanation import Explanation
+from heedmap.core.explain.flips import Flip
+from heedmap.core.explain.verdict import Check
+from heedmap.core.model.classifier import Classifier
+from heedmap.core.model.reading import UnreadTextWarning
+from heedmap.core.render.report import report_page as report
+from heedmap.core.text.document import MAX_CHARACTERS
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.corpus import Corpus
 from heedmap.data.health import Health

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from heedmap.core.errors import HeedmapError, listing
-from heedmap.core.progress import Progress, Update, silent
-from heedmap.core.storage import Format
+from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.system.storage import Format
 from heedmap.data.catalogue import CATALOGUE, read_published
 from heedmap.data.corpus import Corpus
 from heedmap.data.health import Health, check_health

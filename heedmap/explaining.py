@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-from heedmap.core.counterfactual import Flip, Unit, search_flip
-from heedmap.core.document import Document
-from heedmap.core.explainers import explain_document
-from heedmap.core.explanation import Explanation
+from heedmap.core.explain.explanation import Explanation
+from heedmap.core.explain.flips import Flip, Unit, search_flip
+from heedmap.core.explain.methods import explain_document
+from heedmap.core.explain.verdict import Check, check_explanations
 from heedmap.core.foreign import as_predictor
-from heedmap.core.progress import Progress, silent
-from heedmap.core.training_set import Label, as_list
-from heedmap.core.verdict import Check, check_explanations
+from heedmap.core.model.training_set import Label, as_list
+from heedmap.core.system.progress import Progress, silent
+from heedmap.core.text.document import Document
 
 
 def explain(

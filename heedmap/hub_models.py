@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from heedmap.core.classifier import Model
-from heedmap.core.progress import Progress
+from heedmap.core.model.classifier import Model
+from heedmap.core.system.progress import Progress
 from heedmap.models.hub_classifier import HubClassifier
 from heedmap.models.transformer.settings import HubSettings
 

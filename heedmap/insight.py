@@ -3,14 +3,14 @@
 from typing import Any, NamedTuple
 
 from heedmap import datasets
-from heedmap.core.capabilities import OffersNeighbours, OffersTopics
-from heedmap.core.classifier import Model
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
-from heedmap.core.explainers import find_target
-from heedmap.core.metrics import plain
-from heedmap.core.topics import Topic
-from heedmap.core.training_set import Label, text_hashes
+from heedmap.core.explain.methods import find_target
+from heedmap.core.model.capabilities import OffersNeighbours, OffersTopics
+from heedmap.core.model.classifier import Model
+from heedmap.core.model.topics import Topic
+from heedmap.core.model.training_set import Label, text_hashes
+from heedmap.core.stats.metrics import plain
+from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.data.sources import EXAMPLE_CORPUS
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from heedmap.core.errors import HeedmapError, first_line, unknown_name
-from heedmap.core.home import home
-from heedmap.core.storage import Format
+from heedmap.core.system.home import home
+from heedmap.core.system.storage import Format
 
 T = TypeVar("T")
 MALFORMED = (KeyError, TypeError, ValueError, RuntimeError, AttributeError, IndexError)

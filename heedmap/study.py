@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.core.classifier import Classifier, check_seed
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
-from heedmap.core.explainers import check_method, explain_document, usual_methods
-from heedmap.core.faithfulness import RANDOM, DeletionTest, gather_evidence, plausibility
+from heedmap.core.explain.faithfulness import RANDOM, DeletionTest, gather_evidence, plausibility
+from heedmap.core.explain.methods import check_method, explain_document, usual_methods
 from heedmap.core.foreign import as_predictor
-from heedmap.core.metrics import Estimate, bootstrap, plain
-from heedmap.core.predictor import Predictor
-from heedmap.core.progress import Progress, Update, silent
-from heedmap.core.target import Target
-from heedmap.core.training_set import Label, as_list, text_hashes
+from heedmap.core.model.classifier import Classifier, check_seed
+from heedmap.core.model.predictor import Predictor
+from heedmap.core.model.target import Target
+from heedmap.core.model.training_set import Label, as_list, text_hashes
+from heedmap.core.stats.metrics import Estimate, bootstrap, plain
+from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.datasets import require_corpus
 

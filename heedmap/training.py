@@ -5,13 +5,13 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
-from heedmap.core.classifier import Model
 from heedmap.core.errors import HeedmapError
-from heedmap.core.metrics import classification_scores
-from heedmap.core.progress import Progress, Update, silent
-from heedmap.core.settings import Settings
-from heedmap.core.training_set import Label, as_documents
-from heedmap.core.wording import duration
+from heedmap.core.model.classifier import Model
+from heedmap.core.model.settings import Settings
+from heedmap.core.model.training_set import Label, as_documents
+from heedmap.core.render.wording import duration
+from heedmap.core.stats.metrics import classification_scores
+from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.data.corpus import Corpus
 from heedmap.datasets import read_corpus, require_corpus
 from heedmap.models import model_class

@@ -8,14 +8,14 @@ from typing import Any
 
 import heedmap.models
 from heedmap import hub_models
-from heedmap.core.card import Card, saved_card, saved_classes
-from heedmap.core.classifier import Classifier, Model
 from heedmap.core.errors import HeedmapError, listing
-from heedmap.core.progress import Progress, silent
-from heedmap.core.settings import Settings
-from heedmap.core.storage import MODEL
-from heedmap.core.training_set import Label
-from heedmap.core.wording import duration, file_size
+from heedmap.core.model.card import Card, saved_card, saved_classes
+from heedmap.core.model.classifier import Classifier, Model
+from heedmap.core.model.settings import Settings
+from heedmap.core.model.training_set import Label
+from heedmap.core.render.wording import duration, file_size
+from heedmap.core.system.progress import Progress, silent
+from heedmap.core.system.storage import MODEL
 from heedmap.models import model_class
 from heedmap.shelf import MALFORMED, Shelf
 

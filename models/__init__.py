@@ -2,8 +2,8 @@
 
 from importlib import import_module
 
-from heedmap.core.classifier import Model
 from heedmap.core.errors import unknown_name
+from heedmap.core.model.classifier import Model
 
 FAMILIES = {
     "bow": "tfidf.BowClassifier",

@@ -5,12 +5,12 @@ from typing import TypeVar
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints
-from heedmap.core.capabilities import OffersChunks
-from heedmap.core.classifier import Cost
-from heedmap.core.document import Document
-from heedmap.core.progress import Progress
-from heedmap.core.target import Target
-from heedmap.core.training_set import TrainingSet
+from heedmap.core.model.capabilities import OffersChunks
+from heedmap.core.model.classifier import Cost
+from heedmap.core.model.target import Target
+from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.system.progress import Progress
+from heedmap.core.text.document import Document
 from heedmap.models.transformer.classifier import reading_seconds
 from heedmap.models.transformer.settings import BERT, DISTILUSE, ChunkSettings, UseSettings
 from heedmap.models.transformer.trainable import TrainableClassifier

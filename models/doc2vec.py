@@ -9,14 +9,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask, Tensors
-from heedmap.core.capabilities import OffersNeighbours, Remembered
-from heedmap.core.classifier import Cost
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
-from heedmap.core.folds import validation_rows
-from heedmap.core.progress import Progress, Update
-from heedmap.core.settings import setting
-from heedmap.core.training_set import TrainingSet, text_hashes
+from heedmap.core.model.capabilities import OffersNeighbours, Remembered
+from heedmap.core.model.classifier import Cost
+from heedmap.core.model.settings import setting
+from heedmap.core.model.training_set import TrainingSet, text_hashes
+from heedmap.core.stats.folds import validation_rows
+from heedmap.core.system.progress import Progress, Update
+from heedmap.core.text.document import Document
 from heedmap.models.terms import PAPER, TermClassifier, TermSettings, unit_rows
 from heedmap.models.vocabulary import UNKNOWN
 

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from heedmap.core.arrays import Ints, Tensors
-from heedmap.core.checkpoint import Checkpoint
 from heedmap.core.errors import HeedmapError
-from heedmap.core.progress import Progress, Update
+from heedmap.core.model.checkpoint import Checkpoint
+from heedmap.core.system.progress import Progress, Update
 
 Scores = dict[str, float]
 Weights = dict[str, Tensor]

@@ -9,15 +9,21 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask, Tensors
-from heedmap.core.capabilities import Attention, OffersAttention, OffersFastPerturbation, OffersGradients, WordShares
-from heedmap.core.classifier import Classifier, Cost
-from heedmap.core.deletions import Deletions, Units
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
-from heedmap.core.progress import Progress, Update
-from heedmap.core.reading import Reading, UnreadTextWarning
-from heedmap.core.target import Target
-from heedmap.core.training_set import TrainingSet
+from heedmap.core.model.capabilities import (
+    Attention,
+    OffersAttention,
+    OffersFastPerturbation,
+    OffersGradients,
+    WordShares,
+)
+from heedmap.core.model.classifier import Classifier, Cost
+from heedmap.core.model.reading import Reading, UnreadTextWarning
+from heedmap.core.model.target import Target
+from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.system.progress import Progress, Update
+from heedmap.core.text.deletions import Deletions, Units
+from heedmap.core.text.document import Document
 from heedmap.models.han_settings import HanSettings
 from heedmap.models.length_limits import LengthLimits
 from heedmap.models.linear_head import LinearHead, fit_head

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from heedmap.core.errors import HeedmapError
-from heedmap.core.settings import Settings, setting
+from heedmap.core.model.settings import Settings, setting
 from heedmap.models.word_vectors import VECTORS_HELP
 
 Limit = int | Literal["p99"] | None

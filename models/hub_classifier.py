@@ -6,12 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from heedmap.core.classifier import Cost
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError, listing
-from heedmap.core.progress import Progress
-from heedmap.core.storage import digest
-from heedmap.core.training_set import TrainingSet
+from heedmap.core.model.classifier import Cost
+from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.system.progress import Progress
+from heedmap.core.system.storage import digest
+from heedmap.core.text.document import Document
 from heedmap.models.linear_head import LinearHead
 from heedmap.models.transformer.classifier import WindowedClassifier, reading_seconds
 from heedmap.models.transformer.settings import HubSettings

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask, Tensors
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
-from heedmap.core.progress import Progress
-from heedmap.core.training_set import TrainingSet
+from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.system.progress import Progress
+from heedmap.core.text.document import Document
 from heedmap.models.han import HierarchicalClassifier
 from heedmap.models.han_settings import HwanSettings
 from heedmap.models.vocabulary import UNKNOWN, document_frequencies, inverse_frequencies

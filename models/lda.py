@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Tensors
-from heedmap.core.capabilities import OffersTopics
-from heedmap.core.classifier import Cost
-from heedmap.core.progress import Progress, Update
-from heedmap.core.settings import setting
-from heedmap.core.topics import Topics
-from heedmap.core.training_set import TrainingSet
+from heedmap.core.model.capabilities import OffersTopics
+from heedmap.core.model.classifier import Cost
+from heedmap.core.model.settings import setting
+from heedmap.core.model.topics import Topics
+from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.system.progress import Progress, Update
 from heedmap.models.terms import PAPER, DenseBagClassifier, TermSettings
 
 # A fixed number, not a tolerance: a text's result then cannot depend on the others in its batch.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heedmap.core.arrays import Ints, Mask
-from heedmap.core.document import Document
+from heedmap.core.text.document import Document
 from heedmap.models.han_settings import Limit
 
 

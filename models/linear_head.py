@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask, Tensors
-from heedmap.core.card import Card
-from heedmap.core.folds import FEWEST_HELD_OUT, assign_folds, hold_out
-from heedmap.core.progress import Progress, Update
-from heedmap.core.target import Target
-from heedmap.core.training_set import TrainingSet
+from heedmap.core.model.card import Card
+from heedmap.core.model.target import Target
+from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.stats.folds import FEWEST_HELD_OUT, assign_folds, hold_out
+from heedmap.core.system.progress import Progress, Update
 
 _CALIBRATION_FOLDS = 3
 

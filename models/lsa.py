@@ -7,14 +7,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Tensors
-from heedmap.core.capabilities import OffersTermWeights, OffersTopics, TermWeights
-from heedmap.core.classifier import Cost
-from heedmap.core.document import Document
-from heedmap.core.progress import Progress, Update
-from heedmap.core.settings import setting
-from heedmap.core.target import Target
-from heedmap.core.topics import Topics
-from heedmap.core.training_set import TrainingSet
+from heedmap.core.model.capabilities import OffersTermWeights, OffersTopics, TermWeights
+from heedmap.core.model.classifier import Cost
+from heedmap.core.model.settings import setting
+from heedmap.core.model.target import Target
+from heedmap.core.model.topics import Topics
+from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.system.progress import Progress, Update
+from heedmap.core.text.document import Document
 from heedmap.models.terms import PAPER, DenseBagClassifier, TermSettings, lengths_of, unit_rows
 from heedmap.models.tfidf import TfidfClassifier, tfidf_values
 

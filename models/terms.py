@@ -8,15 +8,15 @@ from typing import Any, ClassVar, Literal, TypeVar
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask, Tensors
-from heedmap.core.capabilities import OffersFastPerturbation
-from heedmap.core.classifier import Classifier
-from heedmap.core.deletions import Deletions, Units
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
-from heedmap.core.progress import Progress, Update
-from heedmap.core.reading import Reading
-from heedmap.core.settings import Settings, setting
-from heedmap.core.training_set import TrainingSet
+from heedmap.core.model.capabilities import OffersFastPerturbation
+from heedmap.core.model.classifier import Classifier
+from heedmap.core.model.reading import Reading
+from heedmap.core.model.settings import Settings, setting
+from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.system.progress import Progress, Update
+from heedmap.core.text.deletions import Deletions, Units
+from heedmap.core.text.document import Document
 from heedmap.models.linear_head import LinearHead, fit_head
 from heedmap.models.vocabulary import UNKNOWN, Vocabulary, document_frequencies, inverse_frequencies
 

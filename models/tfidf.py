@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints
-from heedmap.core.capabilities import OffersTermWeights, TermWeights
-from heedmap.core.classifier import Cost
-from heedmap.core.deletions import Deletions
-from heedmap.core.document import Document
-from heedmap.core.progress import Progress
-from heedmap.core.settings import setting
-from heedmap.core.target import Target
+from heedmap.core.model.capabilities import OffersTermWeights, TermWeights
+from heedmap.core.model.classifier import Cost
+from heedmap.core.model.settings import setting
+from heedmap.core.model.target import Target
+from heedmap.core.system.progress import Progress
+from heedmap.core.text.deletions import Deletions
+from heedmap.core.text.document import Document
 from heedmap.models.terms import PAPER, BagClassifier, SettingsT, StopWords, TermSettings, stop_words_setting, unit_rows
 
 

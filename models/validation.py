@@ -3,9 +3,9 @@
 import numpy as np
 
 from heedmap.core.arrays import Ints
-from heedmap.core.card import Card
-from heedmap.core.folds import FEWEST_HELD_OUT, validation_rows
-from heedmap.core.training_set import TrainingSet
+from heedmap.core.model.card import Card
+from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.stats.folds import FEWEST_HELD_OUT, validation_rows
 
 
 def divide(data: TrainingSet, share: float, seed: int, card: Card) -> tuple[Ints, Ints]:

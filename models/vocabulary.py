@@ -7,7 +7,7 @@ from itertools import repeat
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints
-from heedmap.core.document import Document
+from heedmap.core.text.document import Document
 
 UNKNOWN = -1
 

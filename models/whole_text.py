@@ -4,10 +4,10 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from heedmap.core.capabilities import Attention, OffersAttention, WordShares
-from heedmap.core.classifier import Cost
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
+from heedmap.core.model.capabilities import Attention, OffersAttention, WordShares
+from heedmap.core.model.classifier import Cost
+from heedmap.core.text.document import Document
 from heedmap.models.transformer.classifier import TOKENS_A_WORD, reading_seconds
 from heedmap.models.transformer.settings import (
     BERT,

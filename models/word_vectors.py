@@ -13,12 +13,12 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from heedmap.core.arrays import Floats
-from heedmap.core.card import Card
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.core.storage import digest
-from heedmap.core.training_set import text_hashes
-from heedmap.core.words import clean
+from heedmap.core.model.card import Card
+from heedmap.core.model.training_set import text_hashes
+from heedmap.core.system.storage import digest
+from heedmap.core.text.document import Document
+from heedmap.core.text.words import clean
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 GLOVE_REPOSITORY, GLOVE_ARCHIVE = "stanfordnlp/glove", "glove.6B.zip"

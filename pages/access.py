@@ -9,7 +9,7 @@ from pathlib import Path
 import streamlit as st
 
 from heedmap.core.errors import HeedmapError
-from heedmap.core.settings import Settings, kinds_of
+from heedmap.core.model.settings import Settings, kinds_of
 
 _NAME = re.compile(r"\w[\w.-]{0,95}(/\w[\w.-]{0,95})?")  # a keyword, a dataset, or an id on the Hub
 

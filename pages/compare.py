@@ -5,8 +5,8 @@ from functools import partial
 
 import streamlit as st
 
-from heedmap.core.explainers import METHODS, explain_document, methods_of
-from heedmap.core.wording import percent
+from heedmap.core.explain.methods import METHODS, explain_document, methods_of
+from heedmap.core.render.wording import percent
 from heedmap.evaluating.comparison import MOST_MODELS, Comparison, Disagreement
 from heedmap.evaluating.contrast import Contrast, shared_classes
 from heedmap.models import model_class

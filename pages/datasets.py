@@ -5,7 +5,7 @@ from pathlib import Path
 import streamlit as st
 
 from heedmap import datasets, jobs
-from heedmap.core.training_set import MAX_CLASSES
+from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.data import limits
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.sources import EXAMPLE_CORPUS, stem_of

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from heedmap.core.export import rows_as_csv
-from heedmap.core.wording import encodable
+from heedmap.core.render.exports import rows_as_csv
+from heedmap.core.render.wording import encodable
 from heedmap.evaluating import drivers, label_search, neighbours
 from heedmap.evaluating.analyses import Analysis
 from heedmap.evaluating.evaluation import Case, Evaluation

@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
-from heedmap.core.export import as_csv, as_json
-from heedmap.core.report import report_page
-from heedmap.core.wording import ATTENTION_CAVEAT, percent
+from heedmap.core.render.exports import as_csv, as_json
+from heedmap.core.render.report import report_page
+from heedmap.core.render.wording import ATTENTION_CAVEAT, percent
 from heedmap.pages.widgets import what_if
 from heedmap.pages.widgets.charts import probability_chart
 from heedmap.pages.widgets.choices import Choices, choose, choose_panels

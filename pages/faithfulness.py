@@ -4,9 +4,9 @@ import json
 
 import streamlit as st
 
-from heedmap.core.explainers import methods_of, usual_methods
-from heedmap.core.faithfulness import RANDOM
-from heedmap.core.wording import MEASURES
+from heedmap.core.explain.faithfulness import RANDOM
+from heedmap.core.explain.methods import methods_of, usual_methods
+from heedmap.core.render.wording import MEASURES
 from heedmap.models import model_class
 from heedmap.pages.widgets.charts import deletion_chart, interval_chart
 from heedmap.pages.widgets.choices import Panel

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from heedmap.core.document import MAX_CHARACTERS
-from heedmap.core.wording import ASKS, TERMS
+from heedmap.core.render.wording import ASKS, TERMS
+from heedmap.core.text.document import MAX_CHARACTERS
 
 _TERMS = "\n".join(f"| {term} | {meaning} |" for term, meaning in TERMS.items())
 _GUIDE = f"""

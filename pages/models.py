@@ -7,8 +7,8 @@ from pathlib import Path
 import streamlit as st
 
 from heedmap import hub_models, insight, transfer
-from heedmap.core.capabilities import OffersTopics
-from heedmap.core.wording import duration, file_size
+from heedmap.core.model.capabilities import OffersTopics
+from heedmap.core.render.wording import duration, file_size
 from heedmap.models import model_class
 from heedmap.pages import access
 from heedmap.pages.widgets.insights import topic_table

@@ -6,8 +6,8 @@ from typing import Any
 import streamlit as st
 
 from heedmap import jobs
-from heedmap.core.devices import DEVICES, choose_device
-from heedmap.core.wording import duration
+from heedmap.core.render.wording import duration
+from heedmap.core.system.devices import DEVICES, choose_device
 from heedmap.data.health import Health
 from heedmap.jobs.orders import TEST_SHARE
 from heedmap.models import FAMILIES, model_class

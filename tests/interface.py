@@ -8,7 +8,7 @@ import typer
 import heedmap
 from heedmap import jobs
 from heedmap.cli import app
-from heedmap.core.explainers import METHODS
+from heedmap.core.explain.methods import METHODS
 from heedmap.models import FAMILIES, model_class
 from heedmap.pages.navigation import PAGES
 from tests.samples import FIXTURES

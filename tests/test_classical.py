@@ -11,10 +11,10 @@ import pytest
 
 import heedmap
 from heedmap import insight
-from heedmap.core.black_box import logits_keeping
-from heedmap.core.deletions import Deletions
-from heedmap.core.document import Document
-from heedmap.core.progress import silent
+from heedmap.core.explain.black_box import logits_keeping
+from heedmap.core.system.progress import silent
+from heedmap.core.text.deletions import Deletions
+from heedmap.core.text.document import Document
 from heedmap.models.psif import sparse_codes
 from tests.samples import FILLER, PLANTED, topical_corpus
 

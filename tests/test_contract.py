@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import heedmap
-from heedmap.core.explainers import methods_of
+from heedmap.core.explain.methods import methods_of
 from heedmap.models import FAMILIES, model_class
 from tests import samples
 from tests.samples import HARD, PLANTED, planted_corpus, planted_text, topical_corpus

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from heedmap import MAX_CHARACTERS, HeedmapError
-from heedmap.core.document import Document
-from heedmap.core.sentences import LONGEST_SENTENCE
-from heedmap.core.words import WORD, clean, word_pattern
+from heedmap.core.text.document import Document
+from heedmap.core.text.sentences import LONGEST_SENTENCE
+from heedmap.core.text.words import WORD, clean, word_pattern
 from tests.samples import HARD
 
 PIECES = [

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 import heedmap
-from heedmap.core.metrics import holm, mcnemar, share_interval
+from heedmap.core.stats.metrics import holm, mcnemar, share_interval
 from tests.samples import MISLABELLED, PLANTED, corpus_of, noisy_corpus, planted_corpus, planted_text, workbook
 
 NOISY = noisy_corpus()

@@ -14,13 +14,14 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import heedmap
-from heedmap.core import black_box, deletions
-from heedmap.core.deletions import Deletions
-from heedmap.core.document import Document
-from heedmap.core.explainers import lime, lime_reference
-from heedmap.core.predictor import softmax
-from heedmap.core.progress import silent
-from heedmap.core.target import Target
+from heedmap.core.explain import black_box
+from heedmap.core.explain.methods import lime, lime_reference
+from heedmap.core.model.predictor import softmax
+from heedmap.core.model.target import Target
+from heedmap.core.system.progress import silent
+from heedmap.core.text import deletions
+from heedmap.core.text.deletions import Deletions
+from heedmap.core.text.document import Document
 from tests.samples import FILLER, HARD, PLANTED, planted_corpus, planted_text
 
 KNOWN = {"good": 2.0, "fine": 0.7, "poor": -0.5, "awful": -1.5}

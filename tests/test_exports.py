@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import heedmap
-from heedmap.core import palette
+from heedmap.core.render import palette
 from heedmap.launcher import server_config
 from tests.samples import HARD
 

@@ -3,12 +3,12 @@ import pytest
 from scipy.stats import spearmanr
 
 import heedmap
-from heedmap.core.document import Document
-from heedmap.core.faithfulness import DeletionTest, Evidence, gather_evidence, plausibility
+from heedmap.core.explain.faithfulness import DeletionTest, Evidence, gather_evidence, plausibility
+from heedmap.core.explain.verdict import verdict
 from heedmap.core.foreign import as_predictor
-from heedmap.core.metrics import bootstrap
-from heedmap.core.target import Target
-from heedmap.core.verdict import verdict
+from heedmap.core.model.target import Target
+from heedmap.core.stats.metrics import bootstrap
+from heedmap.core.text.document import Document
 from tests.samples import PLANTED, corpus_of, planted_corpus, planted_text
 
 TEXT = " ".join(f"w{number}" for number in range(100))

@@ -9,8 +9,8 @@ import pytest
 import torch
 
 import heedmap
-from heedmap.core.devices import choose_device
-from heedmap.core.progress import silent
+from heedmap.core.system.devices import choose_device
+from heedmap.core.system.progress import silent
 from heedmap.models.han_settings import HanSettings
 from heedmap.models.hierarchical import recurrence, training
 from heedmap.models.hierarchical.batch import Batch, Encoded

@@ -16,7 +16,7 @@ import pytest
 
 import heedmap
 from heedmap import jobs
-from heedmap.core import storage
+from heedmap.core.system import storage
 from tests.samples import QUICK, TICKETS, noisy_corpus, zipped
 
 SLOW = QUICK | {"epochs": 30, "patience": 30, "device": "cpu"}

@@ -16,8 +16,8 @@ import pytest
 
 from heedmap import MAX_CHARACTERS, transfer
 from heedmap.benchmarking.plan import MOST_CELLS
-from heedmap.core.explainers import MOST_SAMPLES
-from heedmap.core.training_set import MAX_CLASSES
+from heedmap.core.explain.methods import MOST_SAMPLES
+from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.data import limits
 from heedmap.data.documents import MAX_DOCUMENT_BYTES
 from tests.samples import word_file

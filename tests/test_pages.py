@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
 
 import heedmap
-from heedmap.core.document import Document
+from heedmap.core.text.document import Document
 from heedmap.pages import explain
 from heedmap.pages.widgets.text import chart_label, literal
 from heedmap.pages.widgets.what_if import Draft

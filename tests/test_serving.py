@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 import heedmap
 from heedmap import jobs
-from heedmap.core.wording import percent
+from heedmap.core.render.wording import percent
 from heedmap.pages import access
 from heedmap.pages.navigation import PAGES
 from tests.apps import labelled, page, run, said, start

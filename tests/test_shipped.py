@@ -9,8 +9,8 @@ import pytest
 
 import heedmap
 from heedmap import workspace
-from heedmap.core.document import Document
-from heedmap.core.training_set import TrainingSet
+from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.text.document import Document
 from heedmap.models import FAMILIES
 from tests.chromium import ROOT
 

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import heedmap
-from heedmap.core.document import Document
+from heedmap.core.text.document import Document
 from heedmap.data.trimmings import TRIMMINGS
 from tests.apps import page, said
 from tests.samples import PLANTED, corpus_of, mail_corpus, noisy_corpus

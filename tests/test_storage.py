@@ -7,7 +7,7 @@ import pytest
 
 import heedmap
 from heedmap import workspace
-from heedmap.core import storage
+from heedmap.core.system import storage
 from tests.samples import FIXTURES
 
 

@@ -7,8 +7,8 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.svm import LinearSVC
 
 import heedmap
-from heedmap.core.document import Document
-from heedmap.core.folds import assign_folds, tie_rows, validation_rows
+from heedmap.core.stats.folds import assign_folds, tie_rows, validation_rows
+from heedmap.core.text.document import Document
 from heedmap.models.han_settings import HanSettings, HwanSettings
 from tests.samples import QUICK, planted_corpus
 

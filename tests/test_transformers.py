@@ -11,8 +11,8 @@ import torch
 import transformers
 
 import heedmap
-from heedmap.core.document import Document
-from heedmap.core.progress import silent
+from heedmap.core.system.progress import silent
+from heedmap.core.text.document import Document
 from heedmap.models import model_class
 from heedmap.models.transformer import training
 from heedmap.models.transformer.encoder import Encoder

@@ -8,8 +8,8 @@ import pytest
 from gensim.models import KeyedVectors
 
 from heedmap import HeedmapError
-from heedmap.core.card import Card
-from heedmap.core.document import Document
+from heedmap.core.model.card import Card
+from heedmap.core.text.document import Document
 from heedmap.models import word_vectors
 from tests.samples import planted_corpus
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from heedmap.core.errors import HeedmapError, unknown_name
-from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.data.archives import ARCHIVES, Member, members_of
 from heedmap.data.catalogue import layouts, reuters
 from heedmap.data.catalogue.download import Download, download

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.core.progress import Progress, Update
+from heedmap.core.system.progress import Progress, Update
 from heedmap.data.limits import check_size
 
 

@@ -9,8 +9,8 @@ from heedmap.benchmarking import records, tables
 from heedmap.benchmarking.leaderboard import Leaderboard
 from heedmap.benchmarking.presets import plan_of
 from heedmap.benchmarking.running import run_plan
-from heedmap.core.progress import Progress, silent
-from heedmap.core.storage import write_file
+from heedmap.core.system.progress import Progress, silent
+from heedmap.core.system.storage import write_file
 
 
 def benchmark(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from heedmap.core.arrays import Ints, Mask
-from heedmap.core.storage import digest
+from heedmap.core.system.storage import digest
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from heedmap.benchmarking.records import Line, Run
 from heedmap.benchmarking.uncertainty import Answers, Difference, against_zero
 from heedmap.core.arrays import Floats
 from heedmap.core.errors import HeedmapError, unknown_name
-from heedmap.core.metrics import Estimate, holm, plain
+from heedmap.core.stats.metrics import Estimate, holm, plain
 from heedmap.evaluating.comparison import SIGNIFICANT
 
 BEST, TIED, WORSE, BETTER = "best", "no clear gap", "worse", "better on fewer texts"

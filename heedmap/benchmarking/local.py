@@ -14,7 +14,7 @@ from typing import IO
 
 from heedmap.benchmarking.cell import Cell, Result
 from heedmap.benchmarking.measuring import Material, Outcome
-from heedmap.core.processes import child_environment, python_module
+from heedmap.core.system.processes import child_environment, python_module
 
 Finished = Generator[tuple[Cell, Outcome], None, None]
 

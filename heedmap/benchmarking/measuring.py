@@ -18,16 +18,16 @@ import numpy as np
 from heedmap import study
 from heedmap.benchmarking.cell import Cell, Result, to_bits
 from heedmap.benchmarking.protocol import divide
-from heedmap.core import devices
 from heedmap.core.arrays import Floats, Tensors
-from heedmap.core.classifier import Model
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.core.faithfulness import RANDOM
-from heedmap.core.metrics import classification_scores
-from heedmap.core.predictor import softmax
-from heedmap.core.reading import UnreadTextWarning
-from heedmap.core.training_set import as_documents
+from heedmap.core.explain.faithfulness import RANDOM
+from heedmap.core.model.classifier import Model
+from heedmap.core.model.predictor import softmax
+from heedmap.core.model.reading import UnreadTextWarning
+from heedmap.core.model.training_set import as_documents
+from heedmap.core.stats.metrics import classification_scores
+from heedmap.core.system import devices
+from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.models import model_class
 from heedmap.models.word_vectors import sharing_vectors

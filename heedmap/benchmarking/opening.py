@@ -5,7 +5,7 @@ from heedmap.benchmarking.leaderboard import Row
 from heedmap.benchmarking.protocol import fingerprint_of
 from heedmap.benchmarking.records import Run, cell_folder
 from heedmap.core.errors import HeedmapError
-from heedmap.core.storage import MODEL
+from heedmap.core.system.storage import MODEL
 from heedmap.data.sources import EXAMPLE_CORPUS
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any, Self
 
-from heedmap.core.devices import DEVICES
 from heedmap.core.errors import HeedmapError, unknown_name
-from heedmap.core.settings import Settings
-from heedmap.core.wording import snippet
+from heedmap.core.model.settings import Settings
+from heedmap.core.render.wording import snippet
+from heedmap.core.system.devices import DEVICES
 from heedmap.models import FAMILIES, model_class
 
 FOLDS = 5

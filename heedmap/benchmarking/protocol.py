@@ -8,9 +8,9 @@ import numpy as np
 from heedmap.benchmarking.plan import FOLDS
 from heedmap.core.arrays import Ints
 from heedmap.core.errors import HeedmapError
-from heedmap.core.folds import assign_folds, hold_out, tie_rows
-from heedmap.core.storage import digest
-from heedmap.core.training_set import text_hashes
+from heedmap.core.model.training_set import text_hashes
+from heedmap.core.stats.folds import assign_folds, hold_out, tie_rows
+from heedmap.core.system.storage import digest
 from heedmap.data.corpus import Corpus
 
 

@@ -14,8 +14,8 @@ from heedmap.benchmarking.cell import Cell, Result
 from heedmap.benchmarking.measuring import Outcome
 from heedmap.benchmarking.protocol import Dataset
 from heedmap.core.errors import HeedmapError, first_line, unknown_name
-from heedmap.core.home import home
-from heedmap.core.storage import Format, write_atomically
+from heedmap.core.system.home import home
+from heedmap.core.system.storage import Format, write_atomically
 from heedmap.shelf import MALFORMED, locked
 
 CELL, RUN = Format("cell", 1, "predictions"), Format("benchmark", 1, "grid", ".json.gz")

@@ -17,10 +17,10 @@ from heedmap.benchmarking.measuring import Material
 from heedmap.benchmarking.plan import Plan
 from heedmap.benchmarking.protocol import Dataset, fingerprint_of
 from heedmap.benchmarking.records import Line, Run
-from heedmap.core.devices import choose_device, usable_cores
 from heedmap.core.errors import HeedmapError
-from heedmap.core.progress import Progress, Update, silent
-from heedmap.core.storage import digest
+from heedmap.core.system.devices import choose_device, usable_cores
+from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.system.storage import digest
 from heedmap.models import model_class
 
 _MOST_WORKERS = 4  # by default; each holds the dataset and a model

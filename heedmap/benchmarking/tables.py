@@ -8,8 +8,8 @@ from pathlib import Path
 from heedmap.benchmarking.leaderboard import BEST, WORSE, Leaderboard, Row
 from heedmap.benchmarking.published import CITATIONS
 from heedmap.core.errors import unknown_name
-from heedmap.core.export import rows_as_csv
-from heedmap.core.wording import duration, encodable, file_size
+from heedmap.core.render.exports import rows_as_csv
+from heedmap.core.render.wording import duration, encodable, file_size
 
 LEGEND = (
     "Accuracy is in percent, with its 95% interval; SD is over folds and seeds. A model is worse when a paired test "

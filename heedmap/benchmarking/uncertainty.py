@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heedmap.core.arrays import Floats, Mask
-from heedmap.core.metrics import Z_95, Estimate, mcnemar, share_interval
+from heedmap.core.stats.metrics import Z_95, Estimate, mcnemar, share_interval
 
 
 class Difference(NamedTuple):

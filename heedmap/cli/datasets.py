@@ -10,7 +10,7 @@ from heedmap import datasets
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Overwrite, Yes
-from heedmap.core.wording import snippet
+from heedmap.core.render.wording import snippet
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.sources import EXAMPLE_CORPUS
 from heedmap.data.trimmings import TRIMMINGS, trim

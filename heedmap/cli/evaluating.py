@@ -9,9 +9,9 @@ from heedmap import workspace
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Device, ModelName, Seed
-from heedmap.core.classifier import Model
-from heedmap.core.metrics import plain
-from heedmap.core.wording import percent, prediction_line, question, snippet
+from heedmap.core.model.classifier import Model
+from heedmap.core.render.wording import percent, prediction_line, question, snippet
+from heedmap.core.stats.metrics import plain
 from heedmap.data.corpus import Corpus
 from heedmap.data.sources import holds_many
 from heedmap.datasets import is_named

@@ -11,14 +11,13 @@ from heedmap import insight, study, workspace
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Device, Encoding, ModelName, Seed
-from heedmap.core.counterfactual import Flip, search_flip
-from heedmap.core.document import Document
-from heedmap.core.explainers import METHODS, check_method, explain_document, usual_methods
-from heedmap.core.explanation import Explanation
-from heedmap.core.export import as_csv
-from heedmap.core.report import report_page
-from heedmap.core.verdict import Check, check_explanations
-from heedmap.core.wording import (
+from heedmap.core.explain.explanation import Explanation
+from heedmap.core.explain.flips import Flip, search_flip
+from heedmap.core.explain.methods import METHODS, check_method, explain_document, usual_methods
+from heedmap.core.explain.verdict import Check, check_explanations
+from heedmap.core.render.exports import as_csv
+from heedmap.core.render.report import report_page
+from heedmap.core.render.wording import (
     ATTENTION_CAVEAT,
     MEASURES,
     diagnostics_line,
@@ -27,6 +26,7 @@ from heedmap.core.wording import (
     question,
     snippet,
 )
+from heedmap.core.text.document import Document
 
 Methods = Annotated[
     str | None,

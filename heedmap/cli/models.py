@@ -10,9 +10,9 @@ from heedmap import hub_models, insight, transfer, workspace
 from heedmap.cli import terminal
 from heedmap.cli.terminal import AsJson, Overwrite, Yes
 from heedmap.core.errors import listing
-from heedmap.core.explainers import methods_of
-from heedmap.core.metrics import plain
-from heedmap.core.settings import describe_values
+from heedmap.core.explain.methods import methods_of
+from heedmap.core.model.settings import describe_values
+from heedmap.core.stats.metrics import plain
 from heedmap.models import FAMILIES, model_class
 
 app = typer.Typer(help="List, describe, add, rename, delete, export and import models.")

@@ -9,10 +9,10 @@ from heedmap import workspace
 from heedmap.cli import terminal
 from heedmap.cli.reading import Sheet, TextColumns
 from heedmap.cli.terminal import AsJson, Device, Encoding, ModelName
-from heedmap.core.classifier import Model
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
-from heedmap.core.wording import percent, snippet
+from heedmap.core.model.classifier import Model
+from heedmap.core.render.wording import percent, snippet
+from heedmap.core.text.document import Document
 from heedmap.data.sources import holds_many
 from heedmap.datasets import is_named
 from heedmap.evaluating.prediction import predict_file

@@ -16,8 +16,8 @@ from rich.table import Table
 from rich.text import Text
 
 from heedmap.core.errors import HeedmapError
-from heedmap.core.progress import Progress, Update, scores_line
-from heedmap.core.storage import write_file
+from heedmap.core.system.progress import Progress, Update, scores_line
+from heedmap.core.system.storage import write_file
 from heedmap.data.documents import MAX_DOCUMENT_BYTES, FileText, extract_text, read_document
 from heedmap.data.sources import table_suffix
 

@@ -8,8 +8,8 @@ from heedmap import jobs, workspace
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Assignments, Device, Overwrite, Seed
-from heedmap.core.devices import choose_device
 from heedmap.core.errors import listing
+from heedmap.core.system.devices import choose_device
 from heedmap.models import FAMILIES, model_class
 from heedmap.training import slow_advice, train_on_corpus
 

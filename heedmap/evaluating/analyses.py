@@ -10,12 +10,12 @@ from typing import Any, Literal
 
 from heedmap import datasets, workspace
 from heedmap.core.arrays import Tensors
-from heedmap.core.capabilities import OffersTermWeights
-from heedmap.core.classifier import Model
 from heedmap.core.errors import HeedmapError
-from heedmap.core.home import home
-from heedmap.core.progress import Progress, Update
-from heedmap.core.storage import Format, digest
+from heedmap.core.model.capabilities import OffersTermWeights
+from heedmap.core.model.classifier import Model
+from heedmap.core.system.home import home
+from heedmap.core.system.progress import Progress, Update
+from heedmap.core.system.storage import Format, digest
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating import drivers, label_search, leaning, neighbours
 from heedmap.evaluating.outputs import Outputs, run_model

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from heedmap.core.classifier import Model
 from heedmap.core.errors import HeedmapError
-from heedmap.core.metrics import holm, mcnemar, plain
-from heedmap.core.progress import Progress, silent
-from heedmap.core.training_set import as_list
+from heedmap.core.model.classifier import Model
+from heedmap.core.model.training_set import as_list
+from heedmap.core.stats.metrics import holm, mcnemar, plain
+from heedmap.core.system.progress import Progress, silent
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating.evaluation import Evaluation, class_names
 from heedmap.evaluating.outputs import require_model, rows_to_score, run_model, seen_in_training

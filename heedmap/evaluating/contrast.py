@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from heedmap.core.arrays import Floats
-from heedmap.core.classifier import Model
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
-from heedmap.core.explainers import check_method, explain_document, require_words
-from heedmap.core.explanation import Explanation, Finding, Layer, top_word_places
-from heedmap.core.metrics import plain
-from heedmap.core.progress import Progress, silent
-from heedmap.core.reading import Reading
-from heedmap.core.training_set import Label
+from heedmap.core.explain.explanation import Explanation, Finding, Layer, top_word_places
+from heedmap.core.explain.methods import check_method, explain_document, require_words
+from heedmap.core.model.classifier import Model
+from heedmap.core.model.reading import Reading
+from heedmap.core.model.training_set import Label
+from heedmap.core.stats.metrics import plain
+from heedmap.core.system.progress import Progress, silent
+from heedmap.core.text.document import Document
 from heedmap.evaluating.comparison import models_to_compare
 
 

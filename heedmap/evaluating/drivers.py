@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from heedmap.core.arrays import Floats
-from heedmap.core.capabilities import OffersTermWeights
-from heedmap.core.classifier import Model
-from heedmap.core.document import Document
-from heedmap.core.explainers import explain_document
-from heedmap.core.progress import Progress, Update, silent
-from heedmap.core.target import Target
-from heedmap.core.training_set import as_list
+from heedmap.core.explain.methods import explain_document
+from heedmap.core.model.capabilities import OffersTermWeights
+from heedmap.core.model.classifier import Model
+from heedmap.core.model.target import Target
+from heedmap.core.model.training_set import as_list
+from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.text.document import Document
 from heedmap.evaluating.outputs import require_model
 
 LIME_TEXTS = 200

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask
-from heedmap.core.classifier import Model
 from heedmap.core.errors import HeedmapError, listing
-from heedmap.core.metrics import Estimate, macro_f1, plain, share_interval
-from heedmap.core.predictor import Predictor
-from heedmap.core.progress import Progress, silent
+from heedmap.core.model.classifier import Model
+from heedmap.core.model.predictor import Predictor
+from heedmap.core.stats.metrics import Estimate, macro_f1, plain, share_interval
+from heedmap.core.system.progress import Progress, silent
 from heedmap.data.corpus import Corpus
 from heedmap.datasets import require_corpus
 from heedmap.evaluating.outputs import Outputs, require_model, rows_to_score, run_model, seen_in_training

@@ -3,8 +3,8 @@
 import numpy as np
 
 from heedmap.core.errors import HeedmapError
-from heedmap.core.folds import assign_folds, tie_rows
-from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.stats.folds import assign_folds, tie_rows
+from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.data.corpus import Corpus
 from heedmap.datasets import require_corpus
 from heedmap.evaluating.evaluation import Case, Evaluation

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from heedmap.core.arrays import Mask
-from heedmap.core.classifier import Classifier
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
 from heedmap.core.foreign import as_predictor
-from heedmap.core.metrics import Estimate, holm, mcnemar, plain, share_interval
-from heedmap.core.predictor import Predictor
-from heedmap.core.progress import Progress, silent
-from heedmap.core.training_set import Label
-from heedmap.core.wording import joined
+from heedmap.core.model.classifier import Classifier
+from heedmap.core.model.predictor import Predictor
+from heedmap.core.model.training_set import Label
+from heedmap.core.render.wording import joined
+from heedmap.core.stats.metrics import Estimate, holm, mcnemar, plain, share_interval
+from heedmap.core.system.progress import Progress, silent
+from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.data.trimmings import TRIMMINGS, WORDS, Trimmer, cut
 from heedmap.evaluating.comparison import SIGNIFICANT

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints
-from heedmap.core.classifier import Model
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
-from heedmap.core.explainers import require_words
-from heedmap.core.progress import Progress, silent
+from heedmap.core.explain.methods import require_words
+from heedmap.core.model.classifier import Model
+from heedmap.core.system.progress import Progress, silent
+from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.datasets import require_corpus
 from heedmap.evaluating.evaluation import Evaluation

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask, Tensors
-from heedmap.core.classifier import Classifier, Model
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError, unknown_name
-from heedmap.core.predictor import softmax
-from heedmap.core.progress import Progress, Update
-from heedmap.core.training_set import fingerprint, text_hashes
+from heedmap.core.model.classifier import Classifier, Model
+from heedmap.core.model.predictor import softmax
+from heedmap.core.model.training_set import fingerprint, text_hashes
+from heedmap.core.system.progress import Progress, Update
+from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 
 PARTS = ("held-out", "all")

@@ -8,12 +8,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from heedmap.core.classifier import Model
-from heedmap.core.document import Document
-from heedmap.core.explainers import check_method, explain_document, methods_of
-from heedmap.core.export import rows_as_csv
-from heedmap.core.progress import Progress, Update, silent
-from heedmap.core.training_set import Label
+from heedmap.core.explain.methods import check_method, explain_document, methods_of
+from heedmap.core.model.classifier import Model
+from heedmap.core.model.training_set import Label
+from heedmap.core.render.exports import rows_as_csv
+from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.text.document import Document
 from heedmap.data.sources import read_table
 from heedmap.data.table import ReadOptions, Table, as_text
 from heedmap.data.tabulating import settled_columns, texts_of

@@ -10,9 +10,9 @@ from typing import Any
 from heedmap import datasets
 from heedmap.benchmarking.plan import Plan
 from heedmap.benchmarking.running import check_effort
-from heedmap.core.classifier import check_seed
-from heedmap.core.devices import choose_device
 from heedmap.core.errors import HeedmapError
+from heedmap.core.model.classifier import check_seed
+from heedmap.core.system.devices import choose_device
 from heedmap.data.corpus import check_test_share
 from heedmap.data.sources import stem_of
 from heedmap.evaluating.analyses import Analysis

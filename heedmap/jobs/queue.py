@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from heedmap.core.errors import HeedmapError, unknown_name
-from heedmap.core.processes import child_environment, python_module
-from heedmap.core.progress import Progress, Update, silent
-from heedmap.core.storage import digest
+from heedmap.core.system.processes import child_environment, python_module
+from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.system.storage import digest
 from heedmap.jobs.record import Job, job_ids, jobs_folder, read_job
 from heedmap.shelf import locked
 

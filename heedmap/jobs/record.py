@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.core.home import home
-from heedmap.core.storage import write_atomically
-from heedmap.core.wording import duration
+from heedmap.core.render.wording import duration
+from heedmap.core.system.home import home
+from heedmap.core.system.storage import write_atomically
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock

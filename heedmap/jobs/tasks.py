@@ -9,8 +9,8 @@ from heedmap.benchmarking.leaderboard import Leaderboard
 from heedmap.benchmarking.plan import Plan
 from heedmap.benchmarking.records import Run
 from heedmap.benchmarking.running import run_plan
-from heedmap.core.progress import Progress, Update
-from heedmap.core.storage import write_file
+from heedmap.core.system.progress import Progress, Update
+from heedmap.core.system.storage import write_file
 from heedmap.evaluating.analyses import Analysis
 from heedmap.evaluating.prediction import predict_file
 from heedmap.jobs.record import Job

@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import NoReturn
 
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.core.processes import give_way
-from heedmap.core.progress import Update, scores_line
+from heedmap.core.system.processes import give_way
+from heedmap.core.system.progress import Update, scores_line
 from heedmap.jobs.queue import TRAINING, all_jobs
 from heedmap.jobs.record import Job, Status, read_state
 from heedmap.jobs.tasks import TASKS

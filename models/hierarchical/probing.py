@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from heedmap.core.arrays import Floats
-from heedmap.core.deletions import Deletions
-from heedmap.core.progress import Progress, Update
+from heedmap.core.system.progress import Progress, Update
+from heedmap.core.text.deletions import Deletions
 from heedmap.models.gpu import is_cuda, sent
 from heedmap.models.hierarchical.batch import UNKNOWN_ROW, Batch, Encoded, words_at_once
 from heedmap.models.hierarchical.network import Network

@@ -10,8 +10,8 @@ import torch
 from torch.nn import functional
 
 from heedmap.core.arrays import Ints
-from heedmap.core.checkpoint import Checkpoint
-from heedmap.core.progress import Progress, Update
+from heedmap.core.model.checkpoint import Checkpoint
+from heedmap.core.system.progress import Progress, Update
 from heedmap.models.epochs import Scores, TrainingState, run_epochs, validation_scores
 from heedmap.models.gpu import autocast, built_ahead, has_bfloat16, is_cuda, sent
 from heedmap.models.han_settings import HanSettings

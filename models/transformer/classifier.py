@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Tensors
-from heedmap.core.capabilities import OffersFastPerturbation, OffersGradients
-from heedmap.core.classifier import Classifier
-from heedmap.core.deletions import Deletions, Units
-from heedmap.core.document import Document
-from heedmap.core.progress import Progress, silent
-from heedmap.core.reading import Reading, UnreadTextWarning
-from heedmap.core.target import Target
+from heedmap.core.model.capabilities import OffersFastPerturbation, OffersGradients
+from heedmap.core.model.classifier import Classifier
+from heedmap.core.model.reading import Reading, UnreadTextWarning
+from heedmap.core.model.target import Target
+from heedmap.core.system.progress import Progress, silent
+from heedmap.core.text.deletions import Deletions, Units
+from heedmap.core.text.document import Document
 from heedmap.models.linear_head import LinearHead
 from heedmap.models.transformer.hub import local_folder
 from heedmap.models.transformer.settings import DISTILUSE, ReadingSettings

@@ -13,7 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 from heedmap.core.arrays import Floats, Ints
 from heedmap.core.errors import HeedmapError
-from heedmap.core.progress import Progress, Update, silent
+from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.models.gpu import sent
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.core.progress import Progress, Update
+from heedmap.core.system.progress import Progress, Update
 
 _SMALL_FILES = ["*.json", "vocab.txt", "merges.txt", "*.model", "*_Dense/model.safetensors"]
 _OTHER_RUNTIMES = ["onnx/*", "openvino/*", "coreml/*"]

@@ -17,7 +17,7 @@ from transformers.initialization import no_init_weights
 
 from heedmap.core.arrays import Tensors
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.core.progress import Progress, Update
+from heedmap.core.system.progress import Progress, Update
 from heedmap.models.transformer.encoder import CLASSIFY, Encoder
 from heedmap.models.transformer.hub import fetch
 from heedmap.models.transformer.windows import Splitter

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
-from heedmap.core.settings import Settings, setting
+from heedmap.core.model.settings import Settings, setting
 from heedmap.models.word_vectors import MINILM
 
 DISTILUSE, BERT = "sentence-transformers/distiluse-base-multilingual-cased-v1", "google-bert/bert-base-uncased"

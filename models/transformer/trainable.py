@@ -4,8 +4,8 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from heedmap.core.progress import Progress, Update
-from heedmap.core.training_set import TrainingSet
+from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.system.progress import Progress, Update
 from heedmap.models.linear_head import LinearHead
 from heedmap.models.transformer.classifier import WindowedClassifier
 from heedmap.models.transformer.settings import TransformerSettings

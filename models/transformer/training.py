@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from heedmap.core.arrays import Ints
-from heedmap.core.checkpoint import Checkpoint
-from heedmap.core.progress import Progress, Update
+from heedmap.core.model.checkpoint import Checkpoint
+from heedmap.core.system.progress import Progress, Update
 from heedmap.models.epochs import Scores, TrainingState, run_epochs, validation_scores
 from heedmap.models.gpu import autocast, sent
 from heedmap.models.transformer.encoder import Encoder

@@ -13,8 +13,8 @@ from filelock import FileLock, Timeout
 
 from heedmap.core.arrays import Floats, Ints
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.core.home import home
-from heedmap.core.progress import Progress, Update
+from heedmap.core.system.home import home
+from heedmap.core.system.progress import Progress, Update
 
 MOST_VECTORS = 1_000_000  # 4 GB of BERT's; the oldest make room
 _STORED_AT_ONCE = 1_000

@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask
-from heedmap.core.deletions import Units
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
+from heedmap.core.text.deletions import Units
+from heedmap.core.text.document import Document
 
 NO_WORD = -1  # punctuation, and the tokens that open and close a window
 _TAG = re.compile(r"</?[a-zA-Z][a-zA-Z0-9]*(?:\s[^<>]{0,500})?/?>")

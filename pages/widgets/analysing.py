@@ -6,7 +6,7 @@ import streamlit as st
 
 from heedmap import datasets
 from heedmap.core.arrays import Mask, Tensors
-from heedmap.core.wording import duration
+from heedmap.core.render.wording import duration
 from heedmap.evaluating.analyses import Analysis
 from heedmap.evaluating.evaluation import Evaluation, class_names
 from heedmap.evaluating.outputs import Outputs, rows_to_score, seen_in_training

@@ -5,8 +5,8 @@ import streamlit as st
 from heedmap import datasets, jobs
 from heedmap.benchmarking.plan import FOLDS, Plan
 from heedmap.benchmarking.presets import PRESETS, VARIANTS
-from heedmap.core import devices
-from heedmap.core.wording import duration
+from heedmap.core.render.wording import duration
+from heedmap.core.system import devices
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.sources import EXAMPLE_CORPUS
 from heedmap.models import FAMILIES, model_class

@@ -8,9 +8,9 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from heedmap.core.arrays import Floats
-from heedmap.core.faithfulness import PERCENTS, RANDOM
-from heedmap.core.metrics import Estimate
-from heedmap.core.wording import percent
+from heedmap.core.explain.faithfulness import PERCENTS, RANDOM
+from heedmap.core.render.wording import percent
+from heedmap.core.stats.metrics import Estimate
 from heedmap.pages.widgets.text import chart_label
 
 # Okabe and Ito's colours, which stay apart under colour blindness; marker shapes repeat the difference.

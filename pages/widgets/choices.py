@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import streamlit as st
 
-from heedmap.core.explainers import METHODS, lime_reference, methods_of
+from heedmap.core.explain.methods import METHODS, lime_reference, methods_of
 from heedmap.models import KINDS, model_class
 from heedmap.pages.widgets.heatmap import Heading
 from heedmap.pages.widgets.links import pick_class

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import streamlit as st
 
-from heedmap.core.document import MAX_CHARACTERS
 from heedmap.core.errors import HeedmapError
+from heedmap.core.text.document import MAX_CHARACTERS
 from heedmap.data.corpus import Corpus
 from heedmap.data.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, extract_text
 from heedmap.data.sources import example_corpus

@@ -5,7 +5,7 @@ from typing import Any, Protocol, TypeVar
 
 import streamlit as st
 
-from heedmap.core.wording import percent, snippet
+from heedmap.core.render.wording import percent, snippet
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating.evaluation import Case
 from heedmap.pages.widgets.document_input import showing_row

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from heedmap.core.verdict import Check
-from heedmap.core.wording import MEASURES
+from heedmap.core.explain.verdict import Check
+from heedmap.core.render.wording import MEASURES
 from heedmap.pages.widgets.charts import deletion_chart
 from heedmap.pages.widgets.text import literal
 

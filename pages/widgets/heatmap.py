@@ -9,10 +9,10 @@ import numpy as np
 import streamlit as st
 from numpy.typing import ArrayLike
 
-from heedmap.core import palette
-from heedmap.core.document import Document
-from heedmap.core.explanation import Explanation, heaviest_first, top_term_totals, top_word_places
-from heedmap.core.wording import diagnostics_line, prediction_line, question
+from heedmap.core.explain.explanation import Explanation, heaviest_first, top_term_totals, top_word_places
+from heedmap.core.render import palette
+from heedmap.core.render.wording import diagnostics_line, prediction_line, question
+from heedmap.core.text.document import Document
 
 KEY = "heatmap"
 _TOP_WORDS, _TOP_SENTENCES = 10, 3

@@ -3,9 +3,9 @@
 import streamlit as st
 
 from heedmap import insight
-from heedmap.core.capabilities import OffersNeighbours, OffersTopics
-from heedmap.core.topics import Topic
-from heedmap.core.wording import snippet
+from heedmap.core.model.capabilities import OffersNeighbours, OffersTopics
+from heedmap.core.model.topics import Topic
+from heedmap.core.render.wording import snippet
 from heedmap.pages.widgets.dataset_picker import corpus_of
 from heedmap.pages.widgets.model_picker import loaded
 from heedmap.pages.widgets.session import recall

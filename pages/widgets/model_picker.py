@@ -3,9 +3,9 @@
 import streamlit as st
 
 from heedmap import workspace
-from heedmap.core.capabilities import OffersAttention
-from heedmap.core.classifier import Model
 from heedmap.core.errors import HeedmapError
+from heedmap.core.model.capabilities import OffersAttention
+from heedmap.core.model.classifier import Model
 from heedmap.models import model_class
 from heedmap.pages.widgets.session import pick
 from heedmap.pages.widgets.text import warn

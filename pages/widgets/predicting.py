@@ -5,8 +5,8 @@ from itertools import islice
 
 import streamlit as st
 
-from heedmap.core.storage import digest
-from heedmap.core.wording import snippet
+from heedmap.core.render.wording import snippet
+from heedmap.core.system.storage import digest
 from heedmap.datasets import revision_of
 from heedmap.evaluating.prediction import NO_EVIDENCE
 from heedmap.jobs import orders

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from heedmap.core.progress import Progress, Update
+from heedmap.core.system.progress import Progress, Update
 from heedmap.pages.widgets.text import literal
 
 _REDRAW_AFTER = 0.2  # seconds

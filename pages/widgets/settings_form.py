@@ -6,7 +6,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
 
-from heedmap.core.settings import Settings, describe_values, kinds_of
+from heedmap.core.model.settings import Settings, describe_values, kinds_of
 
 
 def settings_form(kind: type[Settings], key: str) -> Settings:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import streamlit as st
 
-from heedmap.core.wording import snippet
+from heedmap.core.render.wording import snippet
 from heedmap.data.columns import find_columns
 from heedmap.data.formats.workbook import SheetQuestion
 from heedmap.data.sources import table_suffix

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import streamlit as st
 
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.core.progress import Progress
+from heedmap.core.system.progress import Progress
 from heedmap.data import limits
 from heedmap.data.archives import ARCHIVES, members_among
 from heedmap.data.formats import READERS

@@ -9,11 +9,11 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from heedmap.core.arrays import Floats, Mask
-from heedmap.core.counterfactual import Unit, search_flip
-from heedmap.core.document import Document
 from heedmap.core.errors import HeedmapError
-from heedmap.core.explainers import require_words
-from heedmap.core.wording import percent
+from heedmap.core.explain.flips import Unit, search_flip
+from heedmap.core.explain.methods import require_words
+from heedmap.core.render.wording import percent
+from heedmap.core.text.document import Document
 from heedmap.pages.widgets.model_picker import loaded
 from heedmap.pages.widgets.progress import progress_bar
 from heedmap.pages.widgets.session import recall, redraw_page

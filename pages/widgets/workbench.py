@@ -7,12 +7,12 @@ from functools import partial
 
 import scipy.sparse.linalg  # noqa: F401 - or its import would be timed as part of LIME's first round
 
-from heedmap.core.document import Document
-from heedmap.core.explainers import METHODS, explain_document
-from heedmap.core.explainers.lime import MOST_REFINED
-from heedmap.core.explanation import Explanation
-from heedmap.core.progress import Progress, silent
-from heedmap.core.verdict import Check, check_explanations
+from heedmap.core.explain.explanation import Explanation
+from heedmap.core.explain.methods import METHODS, explain_document
+from heedmap.core.explain.methods.lime import MOST_REFINED
+from heedmap.core.explain.verdict import Check, check_explanations
+from heedmap.core.system.progress import Progress, silent
+from heedmap.core.text.document import Document
 from heedmap.pages.widgets.choices import Choices, Panel
 from heedmap.pages.widgets.model_picker import loaded
 from heedmap.pages.widgets.session import recall

@@ -1,0 +1,1 @@
+"""Explanations of one text: the methods, their tests, the verdict, and flips."""

@@ -1,0 +1,27 @@
+"""Running a model on many altered copies of a text, in bounded memory."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Mask
+from heedmap.core.model.predictor import Predictor
+from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.text.document import Document
+
+CHARACTERS_AT_ONCE = 400_000
+TEXTS_AT_ONCE = 256
+
+
+def logits_keeping(
+    model: Predictor, document: Document, masks: Iterable[Mask], progress: Progress = silent, total: int = 1
+) -> Floats:
+    """One row for each mask of words kept. The other words are deleted from the raw text, which is read afresh."""
+    size = min(max(CHARACTERS_AT_ONCE // len(document.text), 1), TEXTS_AT_ONCE)
+    remaining = iter(masks)
+    logits: list[Floats] = []
+    while batch := [Document(document.keeping(kept)) for kept in islice(remaining, size)]:
+        progress(Update("Reading altered copies", len(logits) * size, total))
+        logits.append(model.logits(batch))
+    return np.concatenate(logits)

@@ -1,0 +1,114 @@
+"""The table of explanation methods, and the one way in to all of them."""
+
+from dataclasses import dataclass
+from importlib import import_module
+from numbers import Integral, Real
+
+from heedmap.core.errors import HeedmapError, unknown_name
+from heedmap.core.explain.explanation import Explanation, Finding
+from heedmap.core.explain.methods.request import Request
+from heedmap.core.model.capabilities import OffersAttention, OffersChunks, OffersGradients, OffersTermWeights
+from heedmap.core.model.classifier import check_seed
+from heedmap.core.model.predictor import Predictor
+from heedmap.core.model.target import Target
+from heedmap.core.model.training_set import Label
+from heedmap.core.system.progress import Progress, silent
+from heedmap.core.text.document import Document
+
+FEWEST_SAMPLES, MOST_SAMPLES = 20, 100_000
+
+
+@dataclass(frozen=True)
+class Method:
+    title: str  # {family} stands for the model's kind
+    needs: type  # what a model must be to have this method
+    module: str  # in this package, with a function `explain`
+    built_in: bool = False  # read off the model in one pass, rather than found by probing it
+    optional: bool = False  # left out unless it is asked for
+
+    def explain(self, request: Request) -> Finding:
+        finding: Finding = import_module(f"{__name__}.{self.module}").explain(request)
+        return finding
+
+
+METHODS = {
+    "attention": Method("{family} attention", OffersAttention, "attention", built_in=True),
+    "chunks": Method("{family} chunks", OffersChunks, "chunks", built_in=True),
+    "lime": Method("LIME", Predictor, "lime"),
+    "lime-reference": Method("LIME (lime package)", Predictor, "lime_reference", optional=True),
+    "gradients": Method("Integrated gradients", OffersGradients, "gradients"),
+    "tfidf": Method("{family}", OffersTermWeights, "tfidf", built_in=True),
+}
+
+
+def methods_of(kind: type[Predictor]) -> list[str]:
+    return [name for name, method in METHODS.items() if issubclass(kind, method.needs)]
+
+
+def usual_methods(kind: type[Predictor]) -> list[str]:
+    return [name for name in methods_of(kind) if not METHODS[name].optional]
+
+
+def check_method(model: Predictor, method: str) -> Method:
+    if not isinstance(method, str) or method not in METHODS:
+        raise unknown_name("method", method, METHODS)
+    if method not in (offered := methods_of(type(model))):
+        raise HeedmapError(f"The model {model.name} has no {method} method. Choose from: {', '.join(offered)}.")
+    return METHODS[method]
+
+
+def require_words(document: Document) -> Document:
+    if not document.tokens:
+        raise HeedmapError("The text has no words to explain. Give a text with at least one word.")
+    return document
+
+
+def find_target(model: Predictor, label: Label, against: Label | None) -> Target:
+    target = Target(model.class_index(label), None if against is None else model.class_index(against))
+    if target.label == target.against:
+        raise HeedmapError(f"The class {label!r} cannot be explained against itself. Name another class.")
+    return target
+
+
+def explain_document(
+    model: Predictor,
+    document: Document,
+    method: str,
+    label: Label | None = None,
+    seed: int = 0,
+    *,
+    against: Label | None = None,
+    samples: int | None = None,
+    seconds: float | None = None,
+    progress: Progress = silent,
+) -> Explanation:
+    chosen = check_method(model, method)
+    _check_effort(samples, seconds)
+    classes = model.classes_.tolist()
+    probabilities = model.probabilities([require_words(document)])[0]
+    target = find_target(model, classes[probabilities.argmax()] if label is None else label, against)
+    reading = model.reading(document)
+    finding = chosen.explain(Request(model, document, reading, target, check_seed(seed), samples, seconds, progress))
+    return Explanation(
+        document=document,
+        model=model.name,
+        method=method,
+        title=chosen.title.format(family=model.title),
+        label=classes[target.label],
+        against=None if target.against is None else classes[target.against],
+        probabilities=dict(zip(classes, probabilities.tolist(), strict=True)),
+        reading=reading,
+        finding=finding,
+        layer_name=next(iter(finding.layers)),
+    )
+
+
+def _check_effort(samples: object, seconds: object) -> None:
+    if samples is not None and seconds is not None:
+        raise HeedmapError("Both samples and seconds are given. Give one: the time budget chooses the samples.")
+    if samples is not None and not (isinstance(samples, Integral) and FEWEST_SAMPLES <= int(samples) <= MOST_SAMPLES):
+        raise HeedmapError(
+            f"samples cannot be {samples!r}. Give a whole number from {FEWEST_SAMPLES} to {MOST_SAMPLES:,}."
+        )
+    if seconds is not None and not (isinstance(seconds, Real) and float(seconds) > 0):
+        raise HeedmapError(f"seconds cannot be {seconds!r}. Give a number above 0.")

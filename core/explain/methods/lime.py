@@ -1,0 +1,93 @@
+"""Heedmap's LIME: deletions that share work, and a ridge regression of the log-odds on them."""
+
+from time import perf_counter
+
+import numpy as np
+
+from heedmap.core.arrays import Floats
+from heedmap.core.explain.black_box import logits_keeping
+from heedmap.core.explain.explanation import Finding, Layer
+from heedmap.core.explain.methods.request import Request
+from heedmap.core.explain.methods.surrogate import Design, fit, r_squared
+from heedmap.core.model.capabilities import OffersFastPerturbation
+from heedmap.core.text.deletions import KEPT_SHARE, Deletions, Units
+from heedmap.core.text.document import Document
+
+MOST_REFINED = 64_000  # samples; a time budget stops here at the latest
+TOP_COMPARED = 10  # words, for the stability
+_LOW_FIT = 0.3
+_SPARSE_SHARE = 0.1
+
+
+def explain(request: Request) -> Finding:
+    """With a time budget, the samples double while the next round still fits in it. The first always runs."""
+    if request.seconds is None:
+        return _with_samples(request, request.samples or request.model.lime_samples)
+    deadline = perf_counter() + request.seconds
+    samples = request.model.lime_samples
+    while True:
+        started = perf_counter()
+        finding = _with_samples(request, samples)
+        now = perf_counter()
+        at_limit = finding.diagnostics["samples"] < samples or samples >= MOST_REFINED
+        if at_limit or now + 2 * (now - started) > deadline:
+            return finding
+        samples *= 2
+
+
+def _with_samples(request: Request, wanted: int) -> Finding:
+    """A model that is as sure of half the text as of all of it shows little there. It may show more on a tenth."""
+    found = _keeping(request, wanted, KEPT_SHARE)
+    if not request.model.saturates or found.diagnostics.get("held_out_r2", 1) >= _LOW_FIT:
+        return found
+    return max(found, _keeping(request, wanted, _SPARSE_SHARE), key=lambda each: each.diagnostics["held_out_r2"])
+
+
+def _keeping(request: Request, wanted: int, share: float) -> Finding:
+    """Two independent halves: each tests the other's fit, their top words give the stability, and both are fitted."""
+    model, document = request.model, request.document
+    if isinstance(model, OffersFastPerturbation):
+        units = model.units(document)
+    else:
+        units = Units.terms(document, ~request.reading.unread)
+    if not len(units.block_lengths):  # the model takes notice of no word
+        return Finding(_layers(document, np.zeros(len(document.tokens))), {"samples": 0})
+
+    samples = min(wanted, units.most_samples())
+    deletions = Deletions.draw_halves(units, samples, request.seed, share)
+    values = request.target.log_odds(_logits(request, deletions))
+    design = Design.of(document, deletions)
+    halves = [(design.rows(half), values[half]) for half in deletions.halves]
+    first, second = (fit(*half) for half in halves)
+    held_out_r2 = (r_squared(halves[1][0], first, halves[1][1]) + r_squared(halves[0][0], second, halves[0][1])) / 2
+    diagnostics = {"samples": samples, "held_out_r2": held_out_r2, "stability": _top_overlap(first, second)}
+    diagnostics |= {} if share == KEPT_SHARE else {"kept_share": share}
+
+    notices = []
+    if samples < wanted:
+        notices.append(f"LIME drew {samples:,} samples instead of {wanted:,}, to bound memory on so long a text.")
+    if values.var() <= 1e-12:
+        notices.append("No deletion that LIME tried moved the prediction.")
+    elif held_out_r2 < _LOW_FIT:
+        notices.append("LIME's weights predict the model poorly here, so read them as rough. More samples may help.")
+    words = np.where(units.of_word >= 0, fit(design, values)[document.term_of_word], 0)
+    return Finding(_layers(document, words), diagnostics, tuple(notices))
+
+
+def _logits(request: Request, deletions: Deletions) -> Floats:
+    if isinstance(request.model, OffersFastPerturbation):
+        return request.model.logits_after(request.document, deletions, request.progress)
+    samples = len(deletions.choices)
+    masks = map(deletions.words_kept, range(samples))
+    return logits_keeping(request.model, request.document, masks, request.progress, samples)
+
+
+def _layers(document: Document, words: Floats) -> dict[str, Layer]:
+    return {"weight": Layer("Log-odds that the word adds", True, words, document.sum_by_sentence(words))}
+
+
+def _top_overlap(first: Floats, second: Floats) -> float:
+    """The share of top words on which two fits agree. A short text compares its top third."""
+    count = min(TOP_COMPARED, -(-len(first) // 3))
+    one, other = (set(np.argsort(-np.abs(weights), kind="stable")[:count].tolist()) for weights in (first, second))
+    return len(one & other) / count

@@ -1,0 +1,91 @@
+"""What a classifier may offer beyond the contract. It declares one by inheriting it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from heedmap.core.arrays import Floats, Ints
+from heedmap.core.model.target import Target
+from heedmap.core.model.topics import Topics
+from heedmap.core.model.training_set import Label
+from heedmap.core.system.progress import Progress
+from heedmap.core.text.deletions import Deletions, Units
+from heedmap.core.text.document import Document
+
+
+@dataclass(frozen=True)
+class WordShares:
+    """One way of sharing each sentence among its words: a read sentence's shares sum to 1."""
+
+    meaning: str
+    shares: Floats
+
+
+@dataclass(frozen=True)
+class Attention:
+    """Unread words and sentences have weight 0."""
+
+    sentences: Floats  # sums to 1
+    words: dict[str, WordShares]  # the first is what the model pools with
+    caveats: tuple[str, ...] = ()
+
+
+class OffersAttention(ABC):
+    @abstractmethod
+    def attention(self, document: Document) -> Attention: ...
+
+
+@dataclass(frozen=True)
+class TermWeights:
+    """One value a word, for the word's term as a whole: all its occurrences show the same."""
+
+    weights: Floats  # the term's entry in the document vector
+    contributions: Floats  # that entry's part in the class's logit, less the rival's or the mean of the others'
+    entry: str  # what such an entry is called
+
+
+class OffersTermWeights(ABC):
+    @abstractmethod
+    def term_weights(self, document: Document, target: Target) -> TermWeights: ...
+
+
+class OffersGradients(ABC):
+    @abstractmethod
+    def along_path(self, document: Document, target: Target, points: Floats) -> tuple[Floats, Floats]:
+        """Move every word from the model's blank word (point 0) to itself (point 1).
+
+        Returns the target's log-odds at each point, and (points, words) how fast each word's move changes it there.
+        """
+
+
+class OffersFastPerturbation(ABC):
+    @abstractmethod
+    def units(self, document: Document) -> Units:
+        """The blocks between whose variants this model can share work."""
+
+    @abstractmethod
+    def logits_after(self, document: Document, deletions: Deletions, progress: Progress) -> Floats:
+        """(samples, classes), without reading each sample as a text."""
+
+
+class OffersChunks(ABC):
+    @abstractmethod
+    def chunk_weights(self, document: Document, target: Target) -> tuple[Ints, Floats]:
+        """Each word's chunk (-1 if it is unread), and the log-odds that are lost without each chunk."""
+
+
+class OffersTopics(ABC):
+    @abstractmethod
+    def topics(self) -> Topics: ...
+
+
+class Remembered(NamedTuple):
+    text_hash: int
+    label: Label
+    similarity: float
+
+
+class OffersNeighbours(ABC):
+    @abstractmethod
+    def neighbours(self, document: Document, count: int) -> list[Remembered]:
+        """The training texts whose vectors lie nearest, the nearest first."""

@@ -1,0 +1,199 @@
+"""The contract that every model keeps, in scikit-learn's manner."""
+
+import os
+import time
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from importlib import metadata
+from numbers import Integral
+from pathlib import Path
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.errors import HeedmapError
+from heedmap.core.model.card import Card, saved_card, saved_classes
+from heedmap.core.model.checkpoint import Checkpoint
+from heedmap.core.model.predictor import Predictor
+from heedmap.core.model.settings import Settings
+from heedmap.core.model.training_set import Label, TrainingSet, as_documents, text_hashes
+from heedmap.core.system.devices import choose_device
+from heedmap.core.system.progress import Progress, silent
+from heedmap.core.system.storage import MODEL, digest
+from heedmap.core.text.document import Document
+
+_TRAINED_ON = "trained_on"
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+class Cost(NamedTuple):
+    """Rough seconds on two CPU cores, for some texts."""
+
+    training: float
+    reading: float
+
+
+def check_seed(seed: object) -> int:
+    if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
+        raise HeedmapError(f"The seed cannot be {seed!r}. Give a whole number from 0 to {2**32 - 1}.")
+    return int(seed)
+
+
+class Classifier(Predictor, Generic[SettingsT]):
+    """A family fills in the abstract methods, which work on documents; users call the ones that take texts."""
+
+    family: ClassVar[str]  # its key in the table of models
+    summary: ClassVar[str]
+    settings_type: type[SettingsT]
+    can_use_gpu: ClassVar[bool] = False
+    libraries: ClassVar[tuple[str, ...]] = ()  # whose versions its card records
+
+    def __init__(self, settings: SettingsT | None = None, *, seed: int = 0, device: str = "auto") -> None:
+        self.settings = settings or self.settings_type()
+        self.seed = check_seed(seed)
+        self.device = choose_device(device, can_use_gpu=self.can_use_gpu)
+        self.name = self.family
+        self.card = Card()
+        self.trained_on: Ints | None = None  # the training texts' hashes, where they are known
+        self._classes: list[Label] = []
+
+    def __repr__(self) -> str:
+        return f"<{self.title} model {self.name!r}, {len(self._classes)} classes, on {self.device}>"
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels, sorted, in the order of `predict_proba`'s columns."""
+        self._check_fitted()
+        return np.array(self._classes, object if isinstance(self._classes[0], str) else None)
+
+    def fit(
+        self,
+        texts: Iterable[str | Document],
+        labels: Iterable[Label],
+        *,
+        groups: Iterable[Hashable | None] | None = None,
+        external_texts: Iterable[str] | None = None,
+        progress: Progress = silent,
+        checkpoint: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Learn from scratch. Texts of one group stay together when a part is held out.
+
+        A network keeps its state in the folder `checkpoint` after each epoch, and the same call goes on from there.
+        """
+        started = time.perf_counter()
+        data = TrainingSet.of(texts, labels, groups, external_texts)
+        hashes = text_hashes(document.text for document in data.documents)
+        if checkpoint is not None:
+            rows = [each.tolist() for each in (hashes, data.targets, data.ties)]
+            run = digest(self.family, asdict(self.settings), self.seed, self.device, rows)
+            data = replace(data, checkpoint=Checkpoint(Path(checkpoint), run))
+        # A fit that fails half way must not leave something that passes for a trained model.
+        self._classes = []
+        self.card = Card(fingerprint=data.fingerprint(), documents=len(data.documents), device=self.device)
+        self._fit(data, progress)
+        self._classes, self.trained_on = data.classes, np.unique(hashes)
+        self.card.created = datetime.now(UTC).isoformat(timespec="seconds")
+        self.card.seconds = round(time.perf_counter() - started, 2)
+        for package in ("heedmap", "numpy", "scikit-learn", "sentencex", *self.libraries):
+            with suppress(metadata.PackageNotFoundError):  # a checkout that is not installed has no version
+                self.card.versions[package] = metadata.version(package)
+        return self
+
+    def predict_proba(self, texts: Iterable[str]) -> Floats:
+        """(texts, classes). A text's row does not depend on the others."""
+        return self.probabilities(self._documents(texts))
+
+    def predict(self, texts: Iterable[str]) -> NDArray[Any]:
+        return np.asarray(self.classes_[self.predict_proba(texts).argmax(axis=1)])
+
+    def transform(self, texts: Iterable[str]) -> Any:
+        """The document vectors, one a row: a numpy array, or a scipy one where they are sparse."""
+        return self._vectors(self._documents(texts))
+
+    def outputs(self, documents: list[Document]) -> tuple[Floats, Any]:
+        """The logits and the document vectors. A family overrides this to read each text once."""
+        return self.logits(documents), self._vectors(documents)
+
+    def introduction(self) -> str:
+        """For a reader who has only a report."""
+        card = self.card
+        texts = f"on {card.documents:,} texts" + f" of {card.dataset}" * bool(card.dataset)
+        said = f"The {self.title} model {self.name} was trained {texts if card.documents else 'elsewhere'}"
+        if not card.scores:
+            return f"{said}. It has no test score."
+        return "{}. It labelled {test_accuracy:.1%} of {test_documents:,} test texts rightly.".format(
+            said, **card.scores
+        )
+
+    def cautions(self, text: str) -> list[str]:
+        """What to know before trusting its answer on this text."""
+        seen = self.trained_on is not None and text_hashes([text])[0] in self.trained_on
+        return [f"{self.name} was trained on this very text, so it may just repeat the label that it was given."] * seen
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model into `folder`, atomically replacing a model that is there."""
+        self._check_fitted()
+        state, tensors = self._state()
+        manifest = {
+            "family": self.family,
+            "classes": self._classes,
+            "seed": self.seed,
+            "settings": asdict(self.settings),
+            "card": asdict(self.card),
+            "state": state,
+        }
+        known = {} if self.trained_on is None else {_TRAINED_ON: self.trained_on}
+        MODEL.write_tensors(Path(folder).expanduser(), manifest, tensors | known)
+
+    @classmethod
+    def restore(cls, manifest: dict[str, Any], tensors: Tensors, settings: SettingsT, device: str) -> Self:
+        """The inverse of `save`."""
+        model = cls(settings, seed=manifest["seed"], device=device)
+        model._classes, model.card = saved_classes(manifest), saved_card(manifest)
+        model.trained_on = tensors.pop(_TRAINED_ON, None)
+        if "head.bias" in tensors and len(tensors["head.bias"]) != len(model._classes):
+            raise ValueError("its weights are for another number of classes")
+        model._restore(manifest["state"], tensors)
+        return model
+
+    @classmethod
+    def training_seconds(cls, settings: SettingsT, texts: int, words: int, device: str, test_share: float) -> float:
+        """A rough guess, for learning from a dataset of this size and then scoring its test part."""
+        learning, testing = (
+            cls.cost(settings, round(texts * share), round(words * share), device)
+            for share in (1 - test_share, test_share)
+        )
+        return learning.training + testing.reading
+
+    def _documents(self, texts: Iterable[str]) -> list[Document]:
+        self._check_fitted()
+        return as_documents(texts)
+
+    def _check_fitted(self) -> None:
+        if not self._classes:
+            raise HeedmapError(f"This {self.family} model is not trained. Call fit first.")
+
+    @classmethod
+    @abstractmethod
+    def cost(cls, settings: SettingsT, texts: int, words: int, device: str) -> Cost: ...
+
+    @abstractmethod
+    def _fit(self, data: TrainingSet, progress: Progress) -> None: ...
+
+    @abstractmethod
+    def _vectors(self, documents: list[Document]) -> Any: ...
+
+    @abstractmethod
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        """All that was fitted: what JSON can hold, and the arrays."""
+
+    @abstractmethod
+    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None: ...
+
+
+Model = Classifier[Any]

@@ -1,0 +1,38 @@
+"""What an explanation is about: one class against all others, or against one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from heedmap.core.arrays import Floats
+from heedmap.core.model.predictor import softmax
+
+
+@dataclass(frozen=True)
+class Target:
+    label: int  # columns of the probabilities
+    against: int | None = None
+
+    def _rivals(self, classes: int) -> list[int]:
+        return [each for each in range(classes) if each != self.label] if self.against is None else [self.against]
+
+    def log_odds(self, logits: Floats) -> Floats:
+        """One value a row. Unlike a probability near 1, it still moves when the evidence does."""
+        rivals = logits[:, self._rivals(logits.shape[1])].astype(float)
+        return np.asarray(logits[:, self.label] - np.logaddexp.reduce(rivals, axis=1))
+
+    def probability(self, logits: Floats) -> Floats:
+        """The class's probability; against one rival, its share of the two."""
+        return np.asarray(np.exp(-np.logaddexp(0, -self.log_odds(logits))))
+
+    def slope(self, logits: Floats) -> Floats:
+        """The gradient of `log_odds` with respect to the logits."""
+        rivals = self._rivals(logits.shape[1])
+        slope = np.zeros(logits.shape)
+        slope[:, self.label] = 1
+        slope[:, rivals] = -softmax(logits[:, rivals])
+        return slope
+
+    def lead(self, classes: int) -> Floats:
+        """Times the logits, this gives the class's lead over its rival, or over the mean of the others."""
+        return np.asarray(self.slope(np.zeros((1, classes)))[0])

@@ -1,0 +1,105 @@
+"""Texts and labels, checked and numbered for fitting."""
+
+import hashlib
+import json
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from heedmap.core.arrays import Ints
+from heedmap.core.errors import HeedmapError
+from heedmap.core.model.checkpoint import Checkpoint
+from heedmap.core.stats.folds import tie_rows
+from heedmap.core.text.document import Document
+
+Label = str | int
+MAX_CLASSES = 1_000
+
+
+def as_list(values: Iterable[Any], what: str) -> list[Any]:
+    if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+        raise HeedmapError(f"Expected a list of {what}, not {type(values).__name__}. Put a single one in a list.")
+    return list(values)
+
+
+def as_documents(texts: Iterable[str | Document]) -> list[Document]:
+    return [
+        text if isinstance(text, Document) else Document(text, f"Text {number}")
+        for number, text in enumerate(as_list(texts, "texts"), 1)
+    ]
+
+
+def text_hashes(texts: Iterable[str]) -> Ints:
+    """Eight bytes a text: enough to know it again, and not enough to read it."""
+    digests = (hashlib.sha256(text.encode(errors="surrogatepass")).digest()[:8] for text in texts)
+    return np.frombuffer(b"".join(digests), "<i8")
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    documents: list[Document]
+    classes: list[Label]
+    targets: Ints  # each document's place in `classes`
+    ties: Ints  # rows with one number stay on one side of every split
+    external: list[Document] | None  # the corpus that `Settings.external_corpus` names
+    checkpoint: Checkpoint | None = None
+
+    @classmethod
+    def of(
+        cls,
+        texts: Iterable[str | Document],
+        labels: Iterable[Label],
+        groups: Iterable[Hashable | None] | None = None,
+        external_texts: Iterable[str] | None = None,
+    ) -> "TrainingSet":
+        documents = as_documents(texts)
+        plain = [_plain_label(label, number) for number, label in enumerate(as_list(labels, "labels"), 1)]
+        grouped = None if groups is None else as_list(groups, "groups")
+        for what, values in (("labels", plain), ("groups", grouped)):
+            if values is not None and len(values) != len(documents):
+                raise HeedmapError(f"There are {len(documents):,} texts but {len(values):,} {what}. Give one a text.")
+        classes = _classes(plain)
+        if not any(document.tokens for document in documents):
+            raise HeedmapError("No training text holds a word. Check that the right column is used as the text.")
+        place = {label: index for index, label in enumerate(classes)}
+        return cls(
+            documents,
+            classes,
+            np.array([place[label] for label in plain]),
+            tie_rows([document.text for document in documents], grouped),
+            None if external_texts is None else as_documents(external_texts),
+        )
+
+    def fingerprint(self) -> str:
+        labels = [self.classes[target] for target in self.targets.tolist()]
+        return fingerprint([document.text for document in self.documents], labels)
+
+
+def fingerprint(texts: Iterable[str], labels: Iterable[Label]) -> str:
+    """Equal for the same texts and labels, in whatever order."""
+    rows = map(json.dumps, zip(texts, labels, strict=True))
+    return hashlib.sha256(b"".join(sorted(hashlib.sha256(row.encode()).digest() for row in rows))).hexdigest()
+
+
+def _plain_label(label: object, number: int) -> Label:
+    if isinstance(label, np.generic):
+        label = label.item()
+    if isinstance(label, int) or (isinstance(label, str) and label.strip()):
+        return label
+    raise HeedmapError(f"Label {number} is {label!r}. Give every text a label that is a string or a whole number.")
+
+
+def _classes(labels: list[Label]) -> list[Label]:
+    distinct = set(labels)
+    if len({isinstance(label, str) for label in distinct}) > 1:
+        raise HeedmapError("The labels mix strings and numbers. Use one kind.")
+    if len(distinct) < 2:
+        raise HeedmapError(f"Training needs at least two classes, and the labels hold {len(distinct)}. Add another.")
+    if len(distinct) > MAX_CLASSES:
+        raise HeedmapError(
+            f"The labels hold {len(distinct):,} classes, over the limit of {MAX_CLASSES:,}. "
+            "Check that the label column is not an id."
+        )
+    return sorted(distinct)

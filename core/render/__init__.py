@@ -1,0 +1,1 @@
+"""Explanations for people and programs: reports, exports and shared wording."""

@@ -1,0 +1,79 @@
+"""Explanations as JSON and CSV."""
+
+import csv
+import io
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from heedmap.core.explain.explanation import Explanation
+from heedmap.core.render.wording import encodable
+
+_COLUMNS = ("model", "method", "layer", "class", "against", "unit", "start", "end", "text", "weight", "status")
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+def as_dict(explanation: Explanation) -> dict[str, Any]:
+    def spans(items: Sequence[Any]) -> list[dict[str, Any]]:
+        return [{name: value for name, value in vars(item).items() if value is not None} for item in items]
+
+    return {
+        "model": explanation.model,
+        "method": explanation.method,
+        "label": explanation.label,
+        "against": explanation.against,
+        "predicted": explanation.predicted,
+        "probabilities": {str(label): value for label, value in explanation.probabilities.items()},
+        "layer": explanation.layer_name,
+        "meaning": explanation.layer.meaning,
+        "signed": explanation.signed,
+        "diagnostics": dict(explanation.diagnostics),
+        "notices": explanation.notices,
+        "text": explanation.text,
+        "words": spans(explanation.words),
+        "sentences": spans(explanation.sentences),
+        "unread": spans(explanation.unread),
+        "unknown": spans(explanation.unknown),
+        "other_layers": {
+            name: {"signed": layer.signed, "words": layer.words.tolist(), "sentences": layer.sentences.tolist()}
+            for name, layer in explanation.finding.layers.items()
+            if name != explanation.layer_name
+        },
+    }
+
+
+def as_json(explanations: Sequence[Explanation]) -> str:
+    """A list, with one object an explanation."""
+    return json.dumps([as_dict(each) for each in explanations], allow_nan=False)
+
+
+def as_csv(explanations: Sequence[Explanation]) -> str:
+    """One row for each word and each sentence, in every layer."""
+    output = io.StringIO()
+    writer = csv.writer(output, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(_COLUMNS)
+    for explanation in explanations:
+        reading = explanation.reading
+        statuses = np.select([reading.unread, reading.unknown], ["unread", "unknown"], "read").tolist()
+        for name in explanation.layers:
+            layer = explanation.with_layer(name)
+            source = [layer.model, layer.method, name, layer.label, "" if layer.against is None else layer.against]
+            rows = [("word", word, status) for word, status in zip(layer.words, statuses, strict=True)]
+            rows += [("sentence", sentence, "") for sentence in layer.sentences]
+            for unit, span, status in rows:
+                writer.writerow(map(as_cell, [*source, unit, span.start, span.end, span.text, span.weight, status]))
+    return encodable(output.getvalue())
+
+
+def as_cell(value: object) -> object:
+    """A spreadsheet would run text that starts like a formula; an apostrophe before it keeps it text."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
+
+
+def rows_as_csv(rows: Iterable[Iterable[object]]) -> str:
+    """No cell can run as a formula."""
+    output = io.StringIO()
+    csv.writer(output, quoting=csv.QUOTE_NONNUMERIC).writerows(map(as_cell, row) for row in rows)
+    return encodable(output.getvalue())

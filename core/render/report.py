@@ -1,0 +1,166 @@
+"""A report on one document: plain HTML, with no script and nothing to fetch. All users' text is escaped."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from heedmap.core.errors import HeedmapError
+from heedmap.core.explain.explanation import Explanation, WeightedSpan
+from heedmap.core.explain.verdict import Check
+from heedmap.core.model.training_set import as_list
+from heedmap.core.render.palette import colour, full_colour_at
+from heedmap.core.render.wording import (
+    ASKS,
+    ATTENTION_CAVEAT,
+    MEASURES,
+    TERMS,
+    diagnostics_line,
+    encodable,
+    percent,
+    prediction_line,
+    question,
+    snippet,
+)
+
+_CLASSES_LISTED = 10
+_FEWEST_SUMMARISED = 10  # sentences
+
+
+def report_page(
+    explanations: Sequence[Explanation], check: Check | None = None, *, name: str = "", notices: Iterable[str] = ()
+) -> str:
+    """Explanations of one text, side by side, as a whole HTML page.
+
+    `name` says which document it is. `notices` are more that its reader should know, such as pages that had no text.
+    """
+    title = encodable(_text(f"Heedmap report on {name}" if name else "Heedmap report"))
+    body = report_fragment(explanations, check, name=name, notices=notices)
+    return (
+        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
+        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f'<meta name="color-scheme" content="light dark"><title>{title}</title></head>'
+        f'<body style="margin:1.5em">{body}</body></html>\n'
+    )
+
+
+def report_fragment(
+    explanations: Sequence[Explanation], check: Check | None = None, *, name: str = "", notices: Iterable[str] = ()
+) -> str:
+    explanations = as_list(explanations, "explanations")
+    if len({each.text for each in explanations}) != 1:
+        raise HeedmapError("A report shows explanations of one text. Pass one or more of the same text.")
+    first, notes = explanations[0], as_list(notices, "notices")
+    notes += dict.fromkeys(f"{each.model}: {notice}" for each in explanations for notice in each.notices)
+    notes += [ATTENTION_CAVEAT] * any(each.method == "attention" for each in explanations)
+    parts = [
+        f"<style>{Path(__file__).with_name('report.css').read_text('utf-8')}</style>",
+        # The last two classes keep a notebook from reading $...$ as maths.
+        '<div class="heedmap tex2jax_ignore mathjax_ignore">',
+        f"<h2>{_text(question(first))}</h2>",
+        f"<p>The document: <bdi>{_text(name)}</bdi> ({len(first.words):,} words)</p>" if name else "",
+        _probabilities(explanations),
+        _check(check) if check else "",
+        *(f"<p>{_text(note)}</p>" for note in notes),
+        _summary(explanations) if len(first.sentences) >= _FEWEST_SUMMARISED else "",
+        _key(explanations),
+        f'<table class="panels"><thead><tr>{"".join(map(_heading, explanations))}</tr></thead><tbody>',
+        *(f"<tr>{''.join(cells)}</tr>" for cells in zip(*map(_sentences, explanations), strict=True)),
+        "</tbody></table></div>",
+    ]
+    return encodable("".join(parts))
+
+
+def _text(value: object) -> str:
+    return escape(str(value))
+
+
+def _table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
+    head = "".join(f"<th>{_text(cell)}</th>" for cell in header)
+    body = "".join(f"<tr>{''.join(f'<td>{_text(cell)}</td>' for cell in row)}</tr>" for row in rows)
+    return f"<table><tr>{head}</tr>{body}</table>"
+
+
+def _probabilities(explanations: Sequence[Explanation]) -> str:
+    by_model = {each.model: each.probabilities for each in explanations}
+    first = explanations[0].probabilities
+    labels = sorted(first, key=first.__getitem__, reverse=True)[:_CLASSES_LISTED]
+    heading = "Class" if len(labels) == len(first) else f"The {len(labels)} likeliest of {len(first)} classes"
+    rows = [[label, *(percent(each[label]) if label in each else "" for each in by_model.values())] for label in labels]
+    return _table([heading, *by_model], rows)
+
+
+def _check(check: Check) -> str:
+    rows = [[name, f"{test.comprehensiveness:z.3f}", f"{test.sufficiency:z.3f}"] for name, test in check.tests.items()]
+    table = _table([f"Tested on {check.model}", "Comprehensiveness", "Sufficiency"], rows)
+    return f'<p class="verdict">{_text(check.verdict)}</p>{table}<p><small>{_text(MEASURES)}</small></p>'
+
+
+def _summary(explanations: Sequence[Explanation]) -> str:
+    titles = "".join(f"<th>{_text(each.title)}<small>{_text(each.model)}</small></th>" for each in explanations)
+    cells = "".join(f"<td>{_heaviest(each)}</td>" for each in explanations)
+    key = "<small>Blue speaks for the class and orange against it. Purple is weight without a direction.</small>"
+    return f'<h3>What weighed most</h3>{key}<table class="tops"><tr>{titles}</tr><tr>{cells}</tr></table>'
+
+
+def _heaviest(explanation: Explanation) -> str:
+    signed, top = explanation.signed, full_colour_at(explanation.layer.words)
+
+    def listed(words: list[WeightedSpan]) -> str:
+        return ", ".join(
+            f'<bdi style="background:{colour(word.weight, top, signed)}">{_text(snippet(word.text, 40))}</bdi>'
+            for word in words
+        )
+
+    words = listed(explanation.top_words())
+    if signed and (terms := listed(explanation.top_terms())):
+        words = f"<small>Words, all their uses added up</small>{terms}<small>Words, in a single use</small>{words}"
+    sentences = "".join(
+        f"<li>{('<em>For:</em> ' if each.weight > 0 else '<em>Against:</em> ') * signed}"
+        f"<bdi>{_text(snippet(each.text))}</bdi></li>"
+        for each in explanation.top_sentences()
+    )
+    return f"{words or 'No word has any weight.'}<ol>{sentences}</ol>"
+
+
+def _key(explanations: Sequence[Explanation]) -> str:
+    """The marks, and those methods and terms that this report has."""
+    meanings = {each.title: ASKS[each.method] for each in explanations if each.method in ASKS}
+    headings = " ".join(f"{each.layer.meaning} {diagnostics_line(each)}" for each in explanations)
+    meanings |= {term: meaning for term, meaning in TERMS.items() if term in headings}
+    terms = "".join(f"<br><strong>{_text(term)}:</strong> {_text(meaning)}" for term, meaning in meanings.items())
+    return (
+        "<h3>The whole text</h3><p><small>A bar is a sentence's weight and a highlight a word's. "
+        '<span class="unread">Grey italics</span> were never read; <span class="unknown">dotted</span> words are '
+        f"unknown to the model.{terms}</small></p>"
+    )
+
+
+def _heading(explanation: Explanation) -> str:
+    signed, top = explanation.signed, full_colour_at(explanation.layer.words)
+    stops = ",".join(colour(stop, 1, signed) for stop in ((-1, 0, 1) if signed else (0, 1)))
+    scale = f'<span class="scale" style="background:linear-gradient(90deg,{stops})"></span>'
+    legend = f"against {-top:.2g} {scale} {top:+.2g} for" if signed else f"0 {scale} {top:.2g}"
+    meaning = explanation.layer.meaning + (f" ({question(explanation)})" if signed else "")
+    lines = [*map(_text, (prediction_line(explanation), meaning, diagnostics_line(explanation))), legend]
+    return f"<th>{_text(explanation.title)}{''.join(f'<small>{line}</small>' for line in lines if line)}</th>"
+
+
+def _sentences(explanation: Explanation) -> Iterator[str]:
+    text, signed, reading = explanation.text, explanation.signed, explanation.reading
+    top, widest = full_colour_at(explanation.layer.words), np.abs(explanation.layer.sentences).max() or 1
+    marks = np.select([reading.unread, reading.unknown], [' class="unread"', ' class="unknown"'], "").tolist()
+    words = zip(explanation.words, marks, strict=True)
+    for sentence, length in zip(explanation.sentences, explanation.document.sentence_lengths.tolist(), strict=True):
+        pieces, cursor = [], sentence.start
+        for word, mark in islice(words, length):
+            style = f'style="background:{colour(word.weight, top, signed)}" title="{word.weight:.3g}"'
+            pieces.append(f"{_text(text[cursor : word.start])}<span{mark} {style}>{_text(word.text)}</span>")
+            cursor = word.end
+        fill = f"width:{abs(sentence.weight) / widest:.0%};background:{colour(np.sign(sentence.weight), 1, signed)}"
+        bar = f'<span class="bar" title="{sentence.weight:.3g}"><i style="{fill}"></i></span>'
+        body = "".join(pieces) + _text(text[cursor : sentence.end])
+        yield f'<td><div class="sentence">{bar}<p dir="auto">{body}</p></div></td>'

@@ -1,0 +1,79 @@
+"""Phrases that the page, the reports and the command line share."""
+
+from heedmap.core.explain.explanation import Explanation
+
+ATTENTION_CAVEAT = "Attention shows where a model looked. It is not proof that a word mattered."
+MEASURES = (
+    "Comprehensiveness is the mean fall in the class's probability when the top 1, 5, 10, 20 and 50% of the words "
+    "are deleted; higher is better. Sufficiency is the mean fall when only those words are kept; lower is better."
+)
+# For readers who do not build classifiers: the question that each method answers, and the terms in its heading.
+ASKS = {
+    "attention": "Where did the network look?",
+    "chunks": "A transformer reads a long text in pieces. How much does the prediction move without each piece?",
+    "lime": "Which words move the prediction when many random sets of them are deleted?",
+    "lime-reference": "LIME's question, put by the widely used package.",
+    "gradients": "How much does each word add on the way from a blank text to this one?",
+    "tfidf": "What does each word add to the score of a model that adds words up?",
+}
+TERMS = {
+    "Log-odds": "The scale on which evidence adds up: +0.7 doubles the odds of the class, and -0.7 halves them.",
+    "samples": "Copies of the text with random words deleted, which the model reads for LIME.",
+    "held-out R²": "How well LIME's weights predict the model on samples that they were not fitted to; 1 is perfect.",
+    "between seeds": "Between two separate draws of samples. If few agree, the order of the words is partly luck.",
+    "completeness error": "How far the sum of the gradients' weights is from what it should be; 0 is perfect.",
+}
+_DIAGNOSTICS = {
+    "samples": "{:,.0f} samples",
+    "kept_share": "each with {:.0%} of the words",
+    "held_out_r2": "held-out R² {:.2f}",
+    "training_r2": "R² {:.2f} on its own samples",
+    "stability": "{:.0%} of top words agree between seeds",
+    "steps": "{:.0f} steps",
+    "completeness_error": "completeness error {:.1%}",
+}
+
+
+def diagnostics_line(explanation: Explanation) -> str:
+    found = explanation.diagnostics
+    return ", ".join(phrase.format(found[name]) for name, phrase in _DIAGNOSTICS.items() if name in found)
+
+
+def percent(probability: float) -> str:
+    """Never rounds to certainty."""
+    return ">99.9%" if probability > 0.999 else "<0.1%" if probability < 0.001 else f"{probability:.1%}"
+
+
+def prediction_line(explanation: Explanation) -> str:
+    predicted = explanation.predicted
+    return f"{explanation.model} predicts {predicted} ({percent(explanation.probabilities[predicted])})"
+
+
+def question(explanation: Explanation) -> str:
+    rival = "" if explanation.against is None else f" rather than {explanation.against}"
+    return f"Why {explanation.label}{rival}?"
+
+
+def joined(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def encodable(text: str) -> str:
+    """Half a surrogate pair cannot be written as UTF-8, so it is shown as its escape."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5_400 else f"{seconds / 3_600:,.1f} hours"
+
+
+def file_size(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB" if size >= 100_000 else f"{size / 1e3:.0f} kB"
+
+
+def snippet(text: str, length: int = 200) -> str:
+    """The start of a text on one line, with a mark where it is cut."""
+    start = " ".join(text[: 2 * length].split())
+    return encodable(start if len(start) <= length and len(text) <= 2 * length else f"{start[:length]}…")

@@ -1,0 +1,1 @@
+"""Scores, splits, intervals and tests: arrays in, numbers out."""

@@ -1,0 +1,1 @@
+"""Disks, devices, processes and progress."""

@@ -1,0 +1,1 @@
+"""A text as words and sentences, and deletions from it."""

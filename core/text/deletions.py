@@ -1,0 +1,100 @@
+"""Random deletions from a document, drawn so that a model can share work between them.
+
+The *units* (words, or terms) are cut into *blocks* (such as sentences). Each block gets a pool of *variants*,
+each keeping some of its units. A *sample* picks one variant of every block. So thousands of samples hold only a few
+dozen forms of each sentence, and the samples x words matrix of what was kept is never built.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from heedmap.core.arrays import Ints, Mask
+from heedmap.core.text.document import Document
+
+KEPT_SHARE = 0.5
+_TERMS_A_BLOCK = 32
+_SAMPLES_A_VARIANT = 16
+# These bound the memory, whatever the length of the text.
+_MOST_CHOICES = 12_000_000  # samples x blocks
+_MOST_VARIANTS = 125_000  # in one half
+_MOST_CELLS = 6_000_000  # variants x their units, in one half
+
+
+@dataclass(frozen=True)
+class Units:
+    """What is deleted as one."""
+
+    of_word: Ints  # each word's unit, or -1 for a word that is left alone
+    block_lengths: Ints  # units in each block, in order
+
+    @classmethod
+    def terms(cls, document: Document, deletable: Mask) -> "Units":
+        """Each distinct token is a unit: all its occurrences go together."""
+        of_word = np.full(len(deletable), -1)
+        terms, of_word[deletable] = np.unique(document.term_of_word[deletable], return_inverse=True)
+        return cls(of_word, np.bincount(np.arange(len(terms)) // _TERMS_A_BLOCK))
+
+    def most_samples(self) -> int:
+        return _MOST_CHOICES // max(len(self.block_lengths), 1)
+
+
+@dataclass(frozen=True)
+class Deletions:
+    units: Units
+    variants: Any  # sparse rows (variants, units): 1 where the unit is kept
+    choices: Ints  # (samples, blocks): rows of `variants`
+    kept_share: float = KEPT_SHARE
+
+    @classmethod
+    def draw_halves(cls, units: Units, samples: int, seed: int, kept_share: float = KEPT_SHARE) -> "Deletions":
+        """Two independent draws, one after the other. They share no variant, as if two seeds had made them."""
+        from scipy.sparse import csr_array
+
+        random = np.random.default_rng(seed)
+        lengths = units.block_lengths
+        sizes = _pool_sizes(lengths, samples // 2)
+        columns, counts, choices = [], [], []
+        for half, half_samples in enumerate((samples // 2, samples - samples // 2)):
+            for first, length, size in zip((np.cumsum(lengths) - lengths).tolist(), lengths, sizes, strict=True):
+                # Each unit is kept in the same share of its pool, which is steadier than a coin a cell.
+                keeping = np.arange(size)[:, None] < max(round(kept_share * size), 1)
+                pool = random.permuted(np.tile(keeping, length), axis=0)
+                columns.append(np.nonzero(pool)[1].astype(np.int32) + first)
+                counts.append(pool.sum(axis=1))
+            first_variants = np.cumsum(sizes) - sizes + half * sizes.sum()
+            choices.append((random.integers(0, sizes, (half_samples, len(sizes))) + first_variants).astype(np.int32))
+        row_ends = np.cumsum(np.concatenate([[0], *counts]), dtype=np.int32)
+        entries = (np.ones(row_ends[-1], np.float32), np.concatenate(columns), row_ends)
+        variants = csr_array(entries, shape=(2 * sizes.sum(), lengths.sum()))
+        return cls(units, variants, np.concatenate(choices), kept_share)
+
+    @property
+    def halves(self) -> tuple[slice, slice]:
+        middle = len(self.choices) // 2
+        return slice(middle), slice(middle, None)
+
+    @cached_property
+    def picks(self) -> Any:
+        """`choices` as sparse rows (samples, variants). `picks @ variants` is what each sample keeps."""
+        from scipy.sparse import csr_array
+
+        row_ends = np.arange(len(self.choices) + 1, dtype=np.int32) * self.choices.shape[1]
+        entries = (np.ones(self.choices.size, np.float32), self.choices.ravel(), row_ends)
+        return csr_array(entries, shape=(len(self.choices), self.variants.shape[0]))
+
+    def words_kept(self, sample: int) -> Mask:
+        kept = np.zeros(self.variants.shape[1] + 1, bool)
+        kept[-1] = True  # where unit -1 looks
+        kept[self.variants[self.choices[sample]].indices] = True
+        return kept[self.units.of_word]
+
+
+def _pool_sizes(lengths: Ints, samples: int) -> Ints:
+    """A pool must outnumber its block's units to tell them apart, and a text of few blocks needs larger pools."""
+    sizes = np.maximum(1.5 * lengths, samples / min(_SAMPLES_A_VARIANT, 2 * len(lengths)))
+    sizes = np.minimum(sizes, samples)
+    sizes *= min(1, _MOST_VARIANTS / sizes.sum(), _MOST_CELLS / (sizes * lengths).sum())
+    return np.asarray(np.maximum(sizes, 2), np.int64)

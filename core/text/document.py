@@ -1,0 +1,115 @@
+"""One unchanged text, with its words and sentences as character spans into it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, pairwise
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Mask
+from heedmap.core.errors import HeedmapError
+from heedmap.core.text.sentences import find_sentences
+from heedmap.core.text.words import tokens_of, word_pattern
+
+MAX_CHARACTERS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Span:
+    """The characters `start` up to, but not including, `end`."""
+
+    start: int
+    end: int
+    text: str
+
+
+def check_length(characters: int, what: str = "The text") -> None:
+    if characters > MAX_CHARACTERS:
+        raise HeedmapError(
+            f"{what} is longer than the limit of {MAX_CHARACTERS:,} characters. Split it into shorter parts."
+        )
+
+
+class Document:
+    """A text and its segmentation. Each part is worked out on first use: a bag of words needs no sentences."""
+
+    def __init__(self, text: str, what: str = "The text") -> None:
+        if not isinstance(text, str):
+            raise HeedmapError(f"{what} is of type {type(text).__name__}. Pass a string.")
+        check_length(len(text), what)
+        self.text = text
+
+    @cached_property
+    def tokens(self) -> list[str]:
+        """What a model sees of each word."""
+        return tokens_of(self.text)
+
+    @cached_property
+    def word_spans(self) -> Ints:
+        """(words, 2): start and end."""
+        spans = (match.span() for match in word_pattern(self.text).finditer(self.text))
+        return np.fromiter(chain.from_iterable(spans), np.int64).reshape(-1, 2)
+
+    @cached_property
+    def _sentence_starts(self) -> tuple[Ints, Ints]:
+        return find_sentences(self.text, self.word_spans)
+
+    @cached_property
+    def sentence_spans(self) -> Ints:
+        """(sentences, 2): start and end, without the white space around."""
+        spans = []
+        for start, end in pairwise([*self._sentence_starts[0].tolist(), len(self.text)]):
+            piece = self.text[start:end]
+            spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
+        return np.array(spans, np.int64).reshape(-1, 2)
+
+    @cached_property
+    def sentence_lengths(self) -> Ints:
+        """Words in each sentence; never 0."""
+        return np.diff(self._sentence_starts[1], append=len(self.word_spans))
+
+    @cached_property
+    def sentence_of_word(self) -> Ints:
+        return np.repeat(np.arange(len(self.sentence_lengths)), self.sentence_lengths)
+
+    @cached_property
+    def term_of_word(self) -> Ints:
+        """Numbers the distinct tokens in order of first appearance."""
+        numbers: dict[str, int] = {}
+        return np.array([numbers.setdefault(token, len(numbers)) for token in self.tokens], np.int64)
+
+    @cached_property
+    def term_counts(self) -> Ints:
+        """For each word, how often its token occurs in this document."""
+        return np.bincount(self.term_of_word)[self.term_of_word]
+
+    def span(self, start: int, end: int) -> Span:
+        return Span(start, end, self.text[start:end])
+
+    def sum_by_sentence(self, word_values: Floats) -> Floats:
+        return np.bincount(self.sentence_of_word, word_values, len(self.sentence_lengths)).astype(float)
+
+    def runs(self, chosen: Mask) -> list[Span]:
+        """One span for each unbroken run of chosen words."""
+        edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False))
+        starts, ends = self.word_spans[edges[::2], 0], self.word_spans[edges[1::2] - 1, 1]
+        return list(map(self.span, starts.tolist(), ends.tolist()))
+
+    def keeping(self, kept: Mask) -> str:
+        """The text with the other words deleted. Spaces and punctuation stay."""
+        shown = np.ones(len(self._pieces), bool)
+        shown[1::2] = kept
+        return "".join(self._pieces[shown].tolist())
+
+    def without(self, removed: Mask) -> str:
+        """The text as a person would leave it: a sentence that loses every word loses its punctuation too."""
+        gone = self.sum_by_sentence(removed.astype(float)) == self.sentence_lengths
+        cuts = np.concatenate([self.sentence_spans[gone], self.word_spans[removed & ~gone[self.sentence_of_word]]])
+        edges = [0, *np.sort(cuts, axis=None).tolist(), len(self.text)]
+        return "".join(self.text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+    @cached_property
+    def _pieces(self) -> "np.ndarray[tuple[int], np.dtype[np.object_]]":
+        """The text cut at every word's edges: gap, word, gap, ..., gap."""
+        cuts = [0, *self.word_spans.ravel().tolist(), len(self.text)]
+        return np.array([self.text[start:end] for start, end in pairwise(cuts)], object)
