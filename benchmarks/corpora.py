@@ -9,7 +9,7 @@ import numpy as np
 
 import heedmap
 from heedmap.core.stats.folds import assign_folds, tie_rows
-from heedmap.data.sources import EXAMPLE_CORPUS
+from heedmap.data.reading.sources import EXAMPLE_CORPUS
 
 FOLDS = 5
 

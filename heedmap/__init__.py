@@ -13,8 +13,8 @@ from heedmap.core.render.report import report_page as report
 from heedmap.core.text.document import MAX_CHARACTERS
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.corpus import Corpus
-from heedmap.data.health import Health
-from heedmap.data.trimmings import trim
+from heedmap.data.quality.boilerplate import trim
+from heedmap.data.quality.health import Health
 from heedmap.datasets import (
     delete_dataset,
     fetch_dataset,

@@ -16,9 +16,9 @@ from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.system.storage import Format
 from heedmap.data.catalogue import CATALOGUE, read_published
 from heedmap.data.corpus import Corpus
-from heedmap.data.health import Health, check_health
-from heedmap.data.sources import EXAMPLE_CORPUS, example_corpus, read_file_corpus
-from heedmap.data.table import ColumnName, ReadOptions
+from heedmap.data.quality.health import Health, check_health
+from heedmap.data.reading.sources import EXAMPLE_CORPUS, example_corpus, read_file_corpus
+from heedmap.data.reading.table import ColumnName, ReadOptions
 from heedmap.shelf import MALFORMED, Shelf
 
 DATASET = Format("dataset", 1, "rows", ".json.gz")

@@ -12,7 +12,7 @@ from heedmap.core.model.training_set import Label, text_hashes
 from heedmap.core.stats.metrics import plain
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
-from heedmap.data.sources import EXAMPLE_CORPUS
+from heedmap.data.reading.sources import EXAMPLE_CORPUS
 
 
 class Similar(NamedTuple):

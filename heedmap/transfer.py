@@ -13,7 +13,7 @@ from typing import BinaryIO
 from heedmap import workspace
 from heedmap.core.errors import HeedmapError, first_line
 from heedmap.core.system.storage import MODEL, write_file
-from heedmap.data.limits import check_size
+from heedmap.data.reading.limits import check_size
 from heedmap.shelf import MALFORMED
 
 SUFFIX = ".heedmap"

@@ -6,10 +6,10 @@ import streamlit as st
 
 from heedmap import datasets, jobs
 from heedmap.core.model.training_set import MAX_CLASSES
-from heedmap.data import limits
 from heedmap.data.catalogue import CATALOGUE
-from heedmap.data.sources import EXAMPLE_CORPUS, stem_of
-from heedmap.data.tabulating import to_corpus
+from heedmap.data.reading import limits
+from heedmap.data.reading.sources import EXAMPLE_CORPUS, stem_of
+from heedmap.data.reading.tabulating import to_corpus
 from heedmap.jobs import orders
 from heedmap.pages import access
 from heedmap.pages.widgets.dataset_picker import health_of, pick_dataset, take_up_own_dataset

@@ -8,7 +8,7 @@ import streamlit as st
 from heedmap import jobs
 from heedmap.core.render.wording import duration
 from heedmap.core.system.devices import DEVICES, choose_device
-from heedmap.data.health import Health
+from heedmap.data.quality.health import Health
 from heedmap.jobs.orders import TEST_SHARE
 from heedmap.models import FAMILIES, model_class
 from heedmap.pages import access

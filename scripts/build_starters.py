@@ -1,7 +1,7 @@
 """Train the starter models on the built-in corpus, with default settings."""
 
 import heedmap
-from heedmap.data.sources import EXAMPLE_CORPUS
+from heedmap.data.reading.sources import EXAMPLE_CORPUS
 from heedmap.workspace import STARTERS
 
 

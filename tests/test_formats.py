@@ -12,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import heedmap
-from heedmap.data import limits
-from heedmap.data.formats import READERS
-from heedmap.data.table import ReadOptions
+from heedmap.data.reading import limits
+from heedmap.data.reading.formats import READERS
+from heedmap.data.reading.table import ReadOptions
 from tests.samples import pdf_file, tarred, word_file, workbook, zipped
 from tests.test_readers import CLEAN, HEADER, ROWS, read, table
 

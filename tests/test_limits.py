@@ -18,8 +18,8 @@ from heedmap import MAX_CHARACTERS, transfer
 from heedmap.benchmarking.plan import MOST_CELLS
 from heedmap.core.explain.methods import MOST_SAMPLES
 from heedmap.core.model.training_set import MAX_CLASSES
-from heedmap.data import limits
-from heedmap.data.documents import MAX_DOCUMENT_BYTES
+from heedmap.data.reading import limits
+from heedmap.data.reading.documents import MAX_DOCUMENT_BYTES
 from tests.samples import word_file
 
 slow = pytest.mark.skipif(not os.environ.get("HEEDMAP_SLOW"), reason="set HEEDMAP_SLOW=1")

@@ -6,8 +6,8 @@ import json
 import pytest
 
 import heedmap
-from heedmap.data import documents, limits
-from heedmap.data.documents import extract_text
+from heedmap.data.reading import documents, limits
+from heedmap.data.reading.documents import extract_text
 from tests.samples import TICKETS, pdf_file, word_file
 
 HEADER, *ROWS = csv.reader(io.StringIO(TICKETS.read_text("utf-8")))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import heedmap
 from heedmap.core.text.document import Document
-from heedmap.data.trimmings import TRIMMINGS
+from heedmap.data.quality.boilerplate import TRIMMINGS
 from tests.apps import page, said
 from tests.samples import PLANTED, corpus_of, mail_corpus, noisy_corpus
 

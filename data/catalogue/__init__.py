@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 
 from heedmap.core.errors import HeedmapError, unknown_name
 from heedmap.core.system.progress import Progress, Update, silent
-from heedmap.data.archives import ARCHIVES, Member, members_of
 from heedmap.data.catalogue import layouts, reuters
 from heedmap.data.catalogue.download import Download, download
 from heedmap.data.corpus import Corpus
-from heedmap.data.decoding import read_bytes
+from heedmap.data.reading.archives import ARCHIVES, Member, members_of
+from heedmap.data.reading.decoding import read_bytes
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from heedmap.core.errors import HeedmapError, first_line
 from heedmap.core.system.progress import Progress, Update
-from heedmap.data.limits import check_size
+from heedmap.data.reading.limits import check_size
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from heedmap.core.errors import HeedmapError
-from heedmap.data.archives import Member
 from heedmap.data.corpus import SPLIT_NAMES, Corpus
-from heedmap.data.decoding import decode
-from heedmap.data.formats.delimited import numbered_rows
+from heedmap.data.reading.archives import Member
+from heedmap.data.reading.decoding import decode
+from heedmap.data.reading.formats.delimited import numbered_rows
 
 _AG_CLASSES = {"1": "World", "2": "Sports", "3": "Business", "4": "Sci/Tech"}
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from heedmap.data.archives import Member
 from heedmap.data.catalogue.layouts import matching
 from heedmap.data.corpus import SPLIT_NAMES, Corpus, Split
+from heedmap.data.reading.archives import Member
 
 _R8 = {"acq", "crude", "earn", "grain", "interest", "money-fx", "ship", "trade"}
 _STORY = re.compile(r'<REUTERS TOPICS="YES" LEWISSPLIT="(TRAIN|TEST)"[^>]*NEWID="(\d+)">(.*?)</REUTERS>', re.DOTALL)

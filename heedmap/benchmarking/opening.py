@@ -6,7 +6,7 @@ from heedmap.benchmarking.protocol import fingerprint_of
 from heedmap.benchmarking.records import Run, cell_folder
 from heedmap.core.errors import HeedmapError
 from heedmap.core.system.storage import MODEL
-from heedmap.data.sources import EXAMPLE_CORPUS
+from heedmap.data.reading.sources import EXAMPLE_CORPUS
 
 
 def has_model(row: Row) -> bool:

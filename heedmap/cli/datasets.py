@@ -12,8 +12,8 @@ from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Overwrite, Yes
 from heedmap.core.render.wording import snippet
 from heedmap.data.catalogue import CATALOGUE
-from heedmap.data.sources import EXAMPLE_CORPUS
-from heedmap.data.trimmings import TRIMMINGS, trim
+from heedmap.data.quality.boilerplate import TRIMMINGS, trim
+from heedmap.data.reading.sources import EXAMPLE_CORPUS
 
 app = typer.Typer(help="List, add, fetch, rename and delete datasets.")
 _PREVIEW_ROWS, _CLASSES_SHOWN = 3, 30

@@ -13,7 +13,7 @@ from heedmap.core.model.classifier import Model
 from heedmap.core.render.wording import percent, prediction_line, question, snippet
 from heedmap.core.stats.metrics import plain
 from heedmap.data.corpus import Corpus
-from heedmap.data.sources import holds_many
+from heedmap.data.reading.sources import holds_many
 from heedmap.datasets import is_named
 from heedmap.evaluating import comparison, contrast, drivers, evaluation, label_search, leaning, neighbours
 from heedmap.evaluating.evaluation import Case

@@ -13,7 +13,7 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import Model
 from heedmap.core.render.wording import percent, snippet
 from heedmap.core.text.document import Document
-from heedmap.data.sources import holds_many
+from heedmap.data.reading.sources import holds_many
 from heedmap.datasets import is_named
 from heedmap.evaluating.prediction import predict_file
 

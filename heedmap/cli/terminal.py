@@ -18,8 +18,8 @@ from rich.text import Text
 from heedmap.core.errors import HeedmapError
 from heedmap.core.system.progress import Progress, Update, scores_line
 from heedmap.core.system.storage import write_file
-from heedmap.data.documents import MAX_DOCUMENT_BYTES, FileText, extract_text, read_document
-from heedmap.data.sources import table_suffix
+from heedmap.data.reading.documents import MAX_DOCUMENT_BYTES, FileText, extract_text, read_document
+from heedmap.data.reading.sources import table_suffix
 
 ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A name from `heedmap models`, or a model's folder.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]

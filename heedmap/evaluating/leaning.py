@@ -19,7 +19,7 @@ from heedmap.core.stats.metrics import Estimate, holm, mcnemar, plain, share_int
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
-from heedmap.data.trimmings import TRIMMINGS, WORDS, Trimmer, cut
+from heedmap.data.quality.boilerplate import TRIMMINGS, WORDS, Trimmer, cut
 from heedmap.evaluating.comparison import SIGNIFICANT
 from heedmap.evaluating.evaluation import class_names
 from heedmap.evaluating.outputs import batches, rows_to_score, seen_in_training

@@ -14,9 +14,9 @@ from heedmap.core.model.training_set import Label
 from heedmap.core.render.exports import rows_as_csv
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document
-from heedmap.data.sources import read_table
-from heedmap.data.table import ReadOptions, Table, as_text
-from heedmap.data.tabulating import settled_columns, texts_of
+from heedmap.data.reading.sources import read_table
+from heedmap.data.reading.table import ReadOptions, Table, as_text
+from heedmap.data.reading.tabulating import settled_columns, texts_of
 from heedmap.datasets import is_named, read_corpus
 from heedmap.evaluating.drivers import QUICK_SAMPLES
 from heedmap.evaluating.outputs import batches, require_model

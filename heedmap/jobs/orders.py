@@ -14,7 +14,7 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import check_seed
 from heedmap.core.system.devices import choose_device
 from heedmap.data.corpus import check_test_share
-from heedmap.data.sources import stem_of
+from heedmap.data.reading.sources import stem_of
 from heedmap.evaluating.analyses import Analysis
 from heedmap.jobs.queue import QUICK, TRAINING, submit
 from heedmap.jobs.record import Job

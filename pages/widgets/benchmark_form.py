@@ -8,7 +8,7 @@ from heedmap.benchmarking.presets import PRESETS, VARIANTS
 from heedmap.core.render.wording import duration
 from heedmap.core.system import devices
 from heedmap.data.catalogue import CATALOGUE
-from heedmap.data.sources import EXAMPLE_CORPUS
+from heedmap.data.reading.sources import EXAMPLE_CORPUS
 from heedmap.models import FAMILIES, model_class
 from heedmap.pages import access
 from heedmap.pages.widgets.dataset_picker import health_of, take_up_own_dataset

@@ -4,8 +4,8 @@ import streamlit as st
 
 from heedmap import datasets
 from heedmap.data.corpus import Corpus
-from heedmap.data.health import Health
-from heedmap.data.sources import EXAMPLE_CORPUS
+from heedmap.data.quality.health import Health
+from heedmap.data.reading.sources import EXAMPLE_CORPUS
 from heedmap.pages.widgets.session import pick
 from heedmap.workspace import StoredModel
 

@@ -8,8 +8,8 @@ import streamlit as st
 from heedmap.core.errors import HeedmapError
 from heedmap.core.text.document import MAX_CHARACTERS
 from heedmap.data.corpus import Corpus
-from heedmap.data.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, extract_text
-from heedmap.data.sources import example_corpus
+from heedmap.data.reading.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, extract_text
+from heedmap.data.reading.sources import example_corpus
 from heedmap.pages.widgets.dataset_picker import corpus_of, pick_dataset
 from heedmap.pages.widgets.session import open_tab, pick, recall
 from heedmap.pages.widgets.text import literal, warn

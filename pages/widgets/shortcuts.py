@@ -5,7 +5,7 @@ from typing import NamedTuple
 import streamlit as st
 
 from heedmap import datasets
-from heedmap.data.trimmings import TRIMMINGS, WORDS, trim
+from heedmap.data.quality.boilerplate import TRIMMINGS, WORDS, trim
 from heedmap.evaluating.analyses import Analysis
 from heedmap.evaluating.evaluation import Evaluation
 from heedmap.evaluating.leaning import ALL, Shortcuts

@@ -5,10 +5,10 @@ from dataclasses import replace
 import streamlit as st
 
 from heedmap.core.render.wording import snippet
-from heedmap.data.columns import find_columns
-from heedmap.data.formats.workbook import SheetQuestion
-from heedmap.data.sources import table_suffix
-from heedmap.data.table import ReadOptions, Table, as_text
+from heedmap.data.reading.columns import find_columns
+from heedmap.data.reading.formats.workbook import SheetQuestion
+from heedmap.data.reading.sources import table_suffix
+from heedmap.data.reading.table import ReadOptions, Table, as_text
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import recall
 from heedmap.pages.widgets.text import literal

@@ -9,11 +9,11 @@ import streamlit as st
 
 from heedmap.core.errors import HeedmapError, first_line
 from heedmap.core.system.progress import Progress
-from heedmap.data import limits
-from heedmap.data.archives import ARCHIVES, members_among
-from heedmap.data.formats import READERS
-from heedmap.data.sources import read_collection, read_table
-from heedmap.data.table import ReadOptions, Table
+from heedmap.data.reading import limits
+from heedmap.data.reading.archives import ARCHIVES, members_among
+from heedmap.data.reading.formats import READERS
+from heedmap.data.reading.sources import read_collection, read_table
+from heedmap.data.reading.table import ReadOptions, Table
 from heedmap.pages.widgets.text import literal
 
 DATASET_SUFFIXES = (*READERS, ".gz", *dict.fromkeys(Path("a" + each).suffix for each in ARCHIVES))

@@ -1,8 +1,8 @@
 """Parquet files."""
 
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.data.limits import check_cells, check_rows, check_size
-from heedmap.data.table import ReadOptions, Table
+from heedmap.data.reading.limits import check_cells, check_rows, check_size
+from heedmap.data.reading.table import ReadOptions, Table
 
 
 def read_parquet(content: bytes, file: str, options: ReadOptions) -> Table:

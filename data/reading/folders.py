@@ -5,11 +5,11 @@ from pathlib import PurePosixPath
 
 from heedmap.core.errors import HeedmapError, first_line
 from heedmap.core.system.progress import Progress, Update, silent
-from heedmap.data.archives import Member
 from heedmap.data.corpus import SPLIT_NAMES, Split
-from heedmap.data.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, extract_text
-from heedmap.data.limits import check_size
-from heedmap.data.table import Table
+from heedmap.data.reading.archives import Member
+from heedmap.data.reading.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, extract_text
+from heedmap.data.reading.limits import check_size
+from heedmap.data.reading.table import Table
 
 _PROBLEMS_QUOTED = 5
 

@@ -6,7 +6,7 @@ import zlib
 from pathlib import Path
 
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.data.limits import check_size
+from heedmap.data.reading.limits import check_size
 
 _PIECE = 1 << 22
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from heedmap.core.errors import HeedmapError, first_line
 from heedmap.core.text.document import check_length
-from heedmap.data.decoding import decode, read_bytes
-from heedmap.data.limits import check_size
+from heedmap.data.reading.decoding import decode, read_bytes
+from heedmap.data.reading.limits import check_size
 
 DOCUMENT_SUFFIXES = (".txt", ".md", ".pdf", ".docx")
 MAX_DOCUMENT_BYTES = 200_000_000

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from heedmap.core.errors import listing
 from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.data.corpus import SPLIT_NAMES
-from heedmap.data.table import ReadOptions, Table, as_text
+from heedmap.data.reading.table import ReadOptions, Table, as_text
 
 # A role's own name wins, then its synonyms. A hint or a column's content makes only a guess, which is announced.
 _SYNONYMS = {"text": ("document", "content", "body"), "label": ("class", "category", "target")}

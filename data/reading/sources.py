@@ -7,17 +7,17 @@ from pathlib import Path
 
 from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.system.progress import Progress, Update, silent
-from heedmap.data.archives import ARCHIVES, Member, members_of
 from heedmap.data.corpus import Corpus
-from heedmap.data.decoding import read_bytes, unpack
-from heedmap.data.folders import is_document, read_class_folders
-from heedmap.data.formats import READERS
-from heedmap.data.limits import check_size
-from heedmap.data.table import ReadOptions, Table
-from heedmap.data.tabulating import to_corpus
+from heedmap.data.reading.archives import ARCHIVES, Member, members_of
+from heedmap.data.reading.decoding import read_bytes, unpack
+from heedmap.data.reading.folders import is_document, read_class_folders
+from heedmap.data.reading.formats import READERS
+from heedmap.data.reading.limits import check_size
+from heedmap.data.reading.table import ReadOptions, Table
+from heedmap.data.reading.tabulating import to_corpus
 
 EXAMPLE_CORPUS = "sotu"
-EXAMPLE_FILE = Path(__file__).with_name("sotu.jsonl.gz")
+EXAMPLE_FILE = Path(__file__).parents[1] / "sotu.jsonl.gz"
 
 
 def table_suffix(name: str) -> str | None:

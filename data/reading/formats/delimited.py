@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.data.columns import names_role
-from heedmap.data.decoding import decode
-from heedmap.data.formats.grid import HEAD_ROWS, extent, named_header, table_in
-from heedmap.data.table import ReadOptions, Table
+from heedmap.data.reading.columns import names_role
+from heedmap.data.reading.decoding import decode
+from heedmap.data.reading.formats.grid import HEAD_ROWS, extent, named_header, table_in
+from heedmap.data.reading.table import ReadOptions, Table
 
 _SEPARATORS = "\t;,|"
 _HEAD_CHARACTERS = 300_000

@@ -6,10 +6,10 @@ import zipfile
 from typing import Any
 
 from heedmap.core.errors import HeedmapError, first_line, listing, unknown_name
-from heedmap.data.columns import plain
-from heedmap.data.formats.grid import HEAD_ROWS, named_header, table_in
-from heedmap.data.limits import check_cells, check_rows, check_size
-from heedmap.data.table import ReadOptions, Table, as_text
+from heedmap.data.reading.columns import plain
+from heedmap.data.reading.formats.grid import HEAD_ROWS, named_header, table_in
+from heedmap.data.reading.limits import check_cells, check_rows, check_size
+from heedmap.data.reading.table import ReadOptions, Table, as_text
 
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 

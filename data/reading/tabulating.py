@@ -8,9 +8,9 @@ from typing import Any
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.core.text.document import MAX_CHARACTERS, check_length
-from heedmap.data.columns import Columns, find_columns
 from heedmap.data.corpus import SPLIT_NAMES, Corpus, Rationale, Split
-from heedmap.data.table import ReadOptions, Table, as_text
+from heedmap.data.reading.columns import Columns, find_columns
+from heedmap.data.reading.table import ReadOptions, Table, as_text
 
 _FEWEST_IDS = 10  # rows; in fewer, every label may well be different
 

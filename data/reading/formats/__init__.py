@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from heedmap.data.formats.delimited import read_delimited
-from heedmap.data.formats.parquet import read_parquet
-from heedmap.data.formats.records import read_json, read_json_lines
-from heedmap.data.formats.workbook import read_workbook
-from heedmap.data.table import ReadOptions, Table
+from heedmap.data.reading.formats.delimited import read_delimited
+from heedmap.data.reading.formats.parquet import read_parquet
+from heedmap.data.reading.formats.records import read_json, read_json_lines
+from heedmap.data.reading.formats.workbook import read_workbook
+from heedmap.data.reading.table import ReadOptions, Table
 
 READERS: dict[str, Callable[[bytes, str, ReadOptions], Table]] = {
     ".csv": read_delimited,

@@ -10,8 +10,8 @@ from heedmap.core.errors import listing
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
-from heedmap.data.giveaways import Clue, telling_lines, telling_words
-from heedmap.data.trimmings import TRIMMINGS
+from heedmap.data.quality.boilerplate import TRIMMINGS
+from heedmap.data.quality.giveaways import Clue, telling_lines, telling_words
 
 FEWEST_A_CLASS = 5  # distinct texts or groups: one for each of five folds
 _LOPSIDED = 10  # times; the largest class against the smallest

@@ -7,11 +7,11 @@ from itertools import chain
 from typing import Any
 
 from heedmap.core.errors import HeedmapError, listing
-from heedmap.data.columns import names_role, plain
 from heedmap.data.corpus import SPLIT_NAMES
-from heedmap.data.decoding import decode
-from heedmap.data.limits import check_cells, check_rows
-from heedmap.data.table import ReadOptions, Table
+from heedmap.data.reading.columns import names_role, plain
+from heedmap.data.reading.decoding import decode
+from heedmap.data.reading.limits import check_cells, check_rows
+from heedmap.data.reading.table import ReadOptions, Table
 
 # Not splitlines: that also cuts at separators which JSON strings may hold.
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from heedmap.core.errors import HeedmapError
-from heedmap.data.columns import names_role, plain
-from heedmap.data.limits import check_rows
-from heedmap.data.table import ReadOptions, Table
+from heedmap.data.reading.columns import names_role, plain
+from heedmap.data.reading.limits import check_rows
+from heedmap.data.reading.table import ReadOptions, Table
 
 HEAD_ROWS = 100  # the header is looked for among this many filled rows
 _LONGEST_NAME = 7  # words; a longer cell that is no question is a text

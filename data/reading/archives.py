@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.data.limits import check_files, check_size
+from heedmap.data.reading.limits import check_files, check_size
 
 ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _DAMAGED = (
