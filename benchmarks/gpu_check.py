@@ -16,9 +16,9 @@ import heedmap
 from benchmarks.han_epoch import PaddedNetwork, encode, trainer_of
 from heedmap.core.system.devices import choose_device, describe
 from heedmap.core.system.progress import silent
-from heedmap.models.gpu import has_bfloat16
 from heedmap.models.hierarchical.network import Fusion, Network
 from heedmap.models.hierarchical.training import Part
+from heedmap.models.shared.gpu import has_bfloat16
 from heedmap.models.transformer.encoder import Encoder
 
 PADDED, PACKED, LIME = "HAN epoch, padded", "HAN epoch", "LIME on HAN, 1,000 words"

@@ -10,14 +10,14 @@ import heedmap
 from benchmarks import corpora
 from heedmap.core.system.progress import silent
 from heedmap.core.text.document import Document
-from heedmap.models.gpu import sent
-from heedmap.models.han_settings import HanSettings
 from heedmap.models.hierarchical.batch import Batch, Encoded
+from heedmap.models.hierarchical.length_limits import LengthLimits
 from heedmap.models.hierarchical.network import Fusion, Network
 from heedmap.models.hierarchical.packing import Packing
+from heedmap.models.hierarchical.settings import HanSettings
 from heedmap.models.hierarchical.training import Part, Trainer
-from heedmap.models.length_limits import LengthLimits
-from heedmap.models.vocabulary import Vocabulary, document_frequencies
+from heedmap.models.shared.gpu import sent
+from heedmap.models.shared.vocabulary import Vocabulary, document_frequencies
 
 SENTENCES, WORDS = 30, 100
 

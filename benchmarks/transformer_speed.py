@@ -12,7 +12,7 @@ from benchmarks.lime_speed import lime_package, ours
 from heedmap.core.explain.faithfulness import gather_evidence
 from heedmap.core.model.target import Target
 from heedmap.core.text.document import Document
-from heedmap.models.word_vectors import MINILM
+from heedmap.models.shared.word_vectors import MINILM
 
 
 def encoding(model: heedmap.Classifier, texts: list[str]) -> None:

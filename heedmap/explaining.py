@@ -7,10 +7,10 @@ from heedmap.core.explain.explanation import Explanation
 from heedmap.core.explain.flips import Flip, Unit, search_flip
 from heedmap.core.explain.methods import explain_document
 from heedmap.core.explain.verdict import Check, check_explanations
-from heedmap.core.foreign import as_predictor
 from heedmap.core.model.training_set import Label, as_list
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
+from heedmap.models.external.functions import as_predictor
 
 
 def explain(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from heedmap.core.model.classifier import Model
 from heedmap.core.system.progress import Progress
-from heedmap.models.hub_classifier import HubClassifier
+from heedmap.models.external.huggingface import HubClassifier
 from heedmap.models.transformer.settings import HubSettings
 
 

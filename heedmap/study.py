@@ -13,7 +13,6 @@ import numpy as np
 from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.faithfulness import RANDOM, DeletionTest, gather_evidence, plausibility
 from heedmap.core.explain.methods import check_method, explain_document, usual_methods
-from heedmap.core.foreign import as_predictor
 from heedmap.core.model.classifier import Classifier, check_seed
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.target import Target
@@ -23,6 +22,7 @@ from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.datasets import require_corpus
+from heedmap.models.external.functions import as_predictor
 
 DOCUMENTS = 50
 

@@ -6,25 +6,25 @@ from heedmap.core.errors import unknown_name
 from heedmap.core.model.classifier import Model
 
 FAMILIES = {
-    "bow": "tfidf.BowClassifier",
-    "tfidf": "tfidf.TfidfClassifier",
-    "lsa": "lsa.LsaClassifier",
-    "lda": "lda.LdaClassifier",
-    "psif": "psif.PsifClassifier",
-    "doc2vec-dm": "doc2vec.DistributedMemoryClassifier",
-    "doc2vec-dbow": "doc2vec.DistributedBagClassifier",
-    "han": "han.HanClassifier",
-    "hwan": "hwan.HwanClassifier",
-    "use": "chunked.UseClassifier",
-    "use-lstm": "chunked.UseLstmClassifier",
-    "use-cnn": "chunked.UseCnnClassifier",
-    "bert": "whole_text.BertClassifier",
-    "bert-lstm": "chunked.BertLstmClassifier",
-    "bert-cnn": "chunked.BertCnnClassifier",
-    "longformer": "whole_text.LongformerClassifier",
-    "bigbird": "whole_text.BigBirdClassifier",
+    "bow": "classical.tfidf.BowClassifier",
+    "tfidf": "classical.tfidf.TfidfClassifier",
+    "lsa": "classical.lsa.LsaClassifier",
+    "lda": "classical.lda.LdaClassifier",
+    "psif": "classical.psif.PsifClassifier",
+    "doc2vec-dm": "classical.doc2vec.DistributedMemoryClassifier",
+    "doc2vec-dbow": "classical.doc2vec.DistributedBagClassifier",
+    "han": "hierarchical.han.HanClassifier",
+    "hwan": "hierarchical.hwan.HwanClassifier",
+    "use": "transformer.chunked.UseClassifier",
+    "use-lstm": "transformer.chunked.UseLstmClassifier",
+    "use-cnn": "transformer.chunked.UseCnnClassifier",
+    "bert": "transformer.whole_text.BertClassifier",
+    "bert-lstm": "transformer.chunked.BertLstmClassifier",
+    "bert-cnn": "transformer.chunked.BertCnnClassifier",
+    "longformer": "transformer.whole_text.LongformerClassifier",
+    "bigbird": "transformer.whole_text.BigBirdClassifier",
 }
-KINDS = FAMILIES | {"huggingface": "hub_classifier.HubClassifier"}  # with those that come trained
+KINDS = FAMILIES | {"huggingface": "external.huggingface.HubClassifier"}  # with those that come trained
 
 
 def model_class(family: str) -> type[Model]:

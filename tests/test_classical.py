@@ -15,7 +15,7 @@ from heedmap.core.explain.black_box import logits_keeping
 from heedmap.core.system.progress import silent
 from heedmap.core.text.deletions import Deletions
 from heedmap.core.text.document import Document
-from heedmap.models.psif import sparse_codes
+from heedmap.models.classical.psif import sparse_codes
 from tests.samples import FILLER, PLANTED, topical_corpus
 
 TEXTS, LABELS = topical_corpus(6, seed=7)

@@ -258,7 +258,7 @@ def test_lime_deletes_more_where_half_the_text_leaves_a_model_as_sure(monkeypatc
         return [[0.99, 0.01] if clues & set(each.split()) else [0.01, 0.99] for each in texts]
 
     assert heedmap.explain(model, text, class_names=["yes", "no"]).top_words() == []
-    monkeypatch.setattr("heedmap.core.foreign.ForeignPredictor.saturates", True)
+    monkeypatch.setattr("heedmap.models.external.functions.ForeignPredictor.saturates", True)
     explanation = heedmap.explain(model, text, class_names=["yes", "no"])
     assert {word.text for word in explanation.top_words(15)} == clues
     assert explanation.diagnostics["kept_share"] == 0.1

@@ -5,10 +5,10 @@ from scipy.stats import spearmanr
 import heedmap
 from heedmap.core.explain.faithfulness import DeletionTest, Evidence, gather_evidence, plausibility
 from heedmap.core.explain.verdict import verdict
-from heedmap.core.foreign import as_predictor
 from heedmap.core.model.target import Target
 from heedmap.core.stats.metrics import bootstrap
 from heedmap.core.text.document import Document
+from heedmap.models.external.functions import as_predictor
 from tests.samples import PLANTED, corpus_of, planted_corpus, planted_text
 
 TEXT = " ".join(f"w{number}" for number in range(100))

@@ -11,11 +11,11 @@ import torch
 import heedmap
 from heedmap.core.system.devices import choose_device
 from heedmap.core.system.progress import silent
-from heedmap.models.han_settings import HanSettings
 from heedmap.models.hierarchical import recurrence, training
 from heedmap.models.hierarchical.batch import Batch, Encoded
 from heedmap.models.hierarchical.network import Fusion, Network
 from heedmap.models.hierarchical.row_adam import RowAdam
+from heedmap.models.hierarchical.settings import HanSettings
 from heedmap.models.transformer import networks
 from tests.encoders import tiny_encoders
 from tests.samples import quick, topical_corpus

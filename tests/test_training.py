@@ -9,7 +9,7 @@ from sklearn.svm import LinearSVC
 import heedmap
 from heedmap.core.stats.folds import assign_folds, tie_rows, validation_rows
 from heedmap.core.text.document import Document
-from heedmap.models.han_settings import HanSettings, HwanSettings
+from heedmap.models.hierarchical.settings import HanSettings, HwanSettings
 from tests.samples import QUICK, planted_corpus
 
 

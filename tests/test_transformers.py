@@ -14,12 +14,12 @@ import heedmap
 from heedmap.core.system.progress import silent
 from heedmap.core.text.document import Document
 from heedmap.models import model_class
+from heedmap.models.shared.word_vectors import MINILM
 from heedmap.models.transformer import training
 from heedmap.models.transformer.encoder import Encoder
 from heedmap.models.transformer.lengthening import lengthened
 from heedmap.models.transformer.pretrained import Pretrained
 from heedmap.models.transformer.vector_cache import cached_vectors
-from heedmap.models.word_vectors import MINILM
 from heedmap.training import slow_advice
 from tests.encoders import tiny_encoder, tiny_roberta
 from tests.samples import FILLER, TICKETS, corpus_of, quick, topical_corpus

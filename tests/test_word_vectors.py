@@ -10,7 +10,7 @@ from gensim.models import KeyedVectors
 from heedmap import HeedmapError
 from heedmap.core.model.card import Card
 from heedmap.core.text.document import Document
-from heedmap.models import word_vectors
+from heedmap.models.shared import word_vectors
 from tests.samples import planted_corpus
 
 TERMS = ["cafe", "fox", "missing"]

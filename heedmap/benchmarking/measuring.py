@@ -30,7 +30,7 @@ from heedmap.core.system import devices
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.models import model_class
-from heedmap.models.word_vectors import sharing_vectors
+from heedmap.models.shared.word_vectors import sharing_vectors
 
 _TESTED_AT_ONCE = 256
 _TIMED_AT_ONCE, _TIMED_TEXTS, _TIMED_SECONDS = 8, 64, 2.0

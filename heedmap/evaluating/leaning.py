@@ -10,7 +10,6 @@ import numpy as np
 
 from heedmap.core.arrays import Mask
 from heedmap.core.errors import HeedmapError
-from heedmap.core.foreign import as_predictor
 from heedmap.core.model.classifier import Classifier
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.training_set import Label
@@ -23,6 +22,7 @@ from heedmap.data.quality.boilerplate import TRIMMINGS, WORDS, Trimmer, cut
 from heedmap.evaluating.comparison import SIGNIFICANT
 from heedmap.evaluating.evaluation import class_names
 from heedmap.evaluating.outputs import batches, rows_to_score, seen_in_training
+from heedmap.models.external.functions import as_predictor
 
 ALL = "all of these"
 _FOUND, _WITHOUT, _RANDOM, _ALONE = range(4)

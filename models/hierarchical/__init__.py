@@ -1,1 +1,1 @@
-"""The network behind HAN and HWAN. Everything here imports torch, so the families import it late."""
+"""HAN and HWAN. The network's modules import torch, so the families import them late."""

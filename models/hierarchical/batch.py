@@ -7,8 +7,8 @@ import numpy as np
 from torch import Tensor
 
 from heedmap.core.arrays import Floats, Ints
-from heedmap.models.gpu import Device, is_cuda, sent
 from heedmap.models.hierarchical.packing import Packing
+from heedmap.models.shared.gpu import Device, is_cuda, sent
 
 UNKNOWN_ROW = 0  # of the embedding table; a vocabulary's term n has row n + 1
 WORDS_AT_ONCE = 12_000  # when predicting; bounds memory, and keeps a step's arrays in the cache

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from heedmap.core.arrays import Ints
-from heedmap.models.gpu import Device, sent
+from heedmap.models.shared.gpu import Device, sent
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from torch import Tensor
 from heedmap.core.arrays import Floats
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.deletions import Deletions
-from heedmap.models.gpu import is_cuda, sent
 from heedmap.models.hierarchical.batch import UNKNOWN_ROW, Batch, Encoded, words_at_once
 from heedmap.models.hierarchical.network import Network
 from heedmap.models.hierarchical.packing import Packing
+from heedmap.models.shared.gpu import is_cuda, sent
 
 # Sentences in one pass of the upper network. A long text takes more, or its many steps would each do too little.
 _FEWEST_SENTENCES, _MOST_SENTENCES, _SAMPLES_WANTED = 10_000, 100_000, 64

@@ -12,12 +12,12 @@ from torch.nn import functional
 from heedmap.core.arrays import Ints
 from heedmap.core.model.checkpoint import Checkpoint
 from heedmap.core.system.progress import Progress, Update
-from heedmap.models.epochs import Scores, TrainingState, run_epochs, validation_scores
-from heedmap.models.gpu import autocast, built_ahead, has_bfloat16, is_cuda, sent
-from heedmap.models.han_settings import HanSettings
 from heedmap.models.hierarchical.batch import UNKNOWN_ROW, Batch, Encoded
 from heedmap.models.hierarchical.network import Network
 from heedmap.models.hierarchical.row_adam import RowAdam
+from heedmap.models.hierarchical.settings import HanSettings
+from heedmap.models.shared.epochs import Scores, TrainingState, run_epochs, validation_scores
+from heedmap.models.shared.gpu import autocast, built_ahead, has_bfloat16, is_cuda, sent
 
 _FEWEST_STEPS = 10  # an epoch; a tiny corpus is gone through several times to fill them
 _AVERAGE_EVERY = 4  # steps; averaging touches the whole embedding table

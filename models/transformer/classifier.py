@@ -17,12 +17,12 @@ from heedmap.core.model.target import Target
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.deletions import Deletions, Units
 from heedmap.core.text.document import Document
-from heedmap.models.linear_head import LinearHead
+from heedmap.models.shared.linear_head import LinearHead
+from heedmap.models.shared.word_vectors import MINILM
 from heedmap.models.transformer.hub import local_folder
 from heedmap.models.transformer.settings import DISTILUSE, ReadingSettings
 from heedmap.models.transformer.vector_cache import cached_vectors
 from heedmap.models.transformer.windows import NO_WORD, Windows
-from heedmap.models.word_vectors import MINILM
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -125,7 +125,7 @@ class WindowedClassifier(Classifier[SettingsT], OffersGradients, OffersFastPertu
         return False
 
     def _mixed(self, predicting: bool = False) -> bool:
-        from heedmap.models.gpu import has_bfloat16
+        from heedmap.models.shared.gpu import has_bfloat16
 
         precision = self.settings.precision
         return (precision == "mixed" or (precision == "auto" and not predicting)) and has_bfloat16(self.device)

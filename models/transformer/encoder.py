@@ -14,7 +14,7 @@ from torch.utils.checkpoint import checkpoint
 from heedmap.core.arrays import Floats, Ints
 from heedmap.core.errors import HeedmapError
 from heedmap.core.system.progress import Progress, Update, silent
-from heedmap.models.gpu import sent
+from heedmap.models.shared.gpu import sent
 
 T = TypeVar("T")
 CLASSIFY = "classify"  # a pooling: the mean token, then the model's own logits

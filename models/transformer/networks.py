@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from heedmap.models.gpu import sent
+from heedmap.models.shared.gpu import sent
 
 # Each layer takes (documents, windows, features), and `real` (documents, windows, 1), which is false for padding.
 

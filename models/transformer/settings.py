@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from heedmap.core.model.settings import Settings, setting
-from heedmap.models.word_vectors import MINILM
+from heedmap.models.shared.word_vectors import MINILM
 
 DISTILUSE, BERT = "sentence-transformers/distiluse-base-multilingual-cased-v1", "google-bert/bert-base-uncased"
 LONGFORMER, BIGBIRD = "allenai/longformer-base-4096", "google/bigbird-roberta-base"

@@ -6,10 +6,10 @@ import numpy as np
 
 from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress, Update
-from heedmap.models.linear_head import LinearHead
+from heedmap.models.shared.linear_head import LinearHead
+from heedmap.models.shared.validation import divide
 from heedmap.models.transformer.classifier import WindowedClassifier
 from heedmap.models.transformer.settings import TransformerSettings
-from heedmap.models.validation import divide
 
 SettingsT = TypeVar("SettingsT", bound=TransformerSettings)
 

@@ -13,8 +13,8 @@ from torch.nn import functional
 from heedmap.core.arrays import Ints
 from heedmap.core.model.checkpoint import Checkpoint
 from heedmap.core.system.progress import Progress, Update
-from heedmap.models.epochs import Scores, TrainingState, run_epochs, validation_scores
-from heedmap.models.gpu import autocast, sent
+from heedmap.models.shared.epochs import Scores, TrainingState, run_epochs, validation_scores
+from heedmap.models.shared.gpu import autocast, sent
 from heedmap.models.transformer.encoder import Encoder
 from heedmap.models.transformer.networks import Network
 from heedmap.models.transformer.settings import TransformerSettings

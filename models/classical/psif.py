@@ -15,8 +15,8 @@ from heedmap.core.model.target import Target
 from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.document import Document
-from heedmap.models.terms import PAPER, DenseBagClassifier, TermSettings, lengths_of, unit_rows
-from heedmap.models.word_vectors import VECTORS_HELP, starting_vectors
+from heedmap.models.classical.terms import PAPER, DenseBagClassifier, TermSettings, lengths_of, unit_rows
+from heedmap.models.shared.word_vectors import VECTORS_HELP, starting_vectors
 
 _ARRAYS = ("word_vectors", "codes", "smoothing", "common")
 

@@ -13,7 +13,7 @@ from heedmap.core.model.settings import setting
 from heedmap.core.model.topics import Topics
 from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress, Update
-from heedmap.models.terms import PAPER, DenseBagClassifier, TermSettings
+from heedmap.models.classical.terms import PAPER, DenseBagClassifier, TermSettings
 
 # A fixed number, not a tolerance: a text's result then cannot depend on the others in its batch.
 _INFERENCE_STEPS = 25

@@ -17,8 +17,8 @@ from heedmap.core.model.training_set import TrainingSet, text_hashes
 from heedmap.core.stats.folds import validation_rows
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.document import Document
-from heedmap.models.terms import PAPER, TermClassifier, TermSettings, unit_rows
-from heedmap.models.vocabulary import UNKNOWN
+from heedmap.models.classical.terms import PAPER, TermClassifier, TermSettings, unit_rows
+from heedmap.models.shared.vocabulary import UNKNOWN
 
 _LONGEST = 10_000  # words; gensim drops the rest of a longer text, so it gets pieces
 _FIRST_RATE, _LAST_RATE = 0.05, 0.0001

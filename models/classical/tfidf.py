@@ -14,7 +14,15 @@ from heedmap.core.model.target import Target
 from heedmap.core.system.progress import Progress
 from heedmap.core.text.deletions import Deletions
 from heedmap.core.text.document import Document
-from heedmap.models.terms import PAPER, BagClassifier, SettingsT, StopWords, TermSettings, stop_words_setting, unit_rows
+from heedmap.models.classical.terms import (
+    PAPER,
+    BagClassifier,
+    SettingsT,
+    StopWords,
+    TermSettings,
+    stop_words_setting,
+    unit_rows,
+)
 
 
 @dataclass(frozen=True)

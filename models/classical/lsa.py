@@ -15,8 +15,8 @@ from heedmap.core.model.topics import Topics
 from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.document import Document
-from heedmap.models.terms import PAPER, DenseBagClassifier, TermSettings, lengths_of, unit_rows
-from heedmap.models.tfidf import TfidfClassifier, tfidf_values
+from heedmap.models.classical.terms import PAPER, DenseBagClassifier, TermSettings, lengths_of, unit_rows
+from heedmap.models.classical.tfidf import TfidfClassifier, tfidf_values
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress
 from heedmap.core.text.document import Document
-from heedmap.models.han import HierarchicalClassifier
-from heedmap.models.han_settings import HwanSettings
-from heedmap.models.vocabulary import UNKNOWN, document_frequencies, inverse_frequencies
+from heedmap.models.hierarchical.han import HierarchicalClassifier
+from heedmap.models.hierarchical.settings import HwanSettings
+from heedmap.models.shared.vocabulary import UNKNOWN, document_frequencies, inverse_frequencies
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -17,8 +17,8 @@ from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.deletions import Deletions, Units
 from heedmap.core.text.document import Document
-from heedmap.models.linear_head import LinearHead, fit_head
-from heedmap.models.vocabulary import UNKNOWN, Vocabulary, document_frequencies, inverse_frequencies
+from heedmap.models.shared.linear_head import LinearHead, fit_head
+from heedmap.models.shared.vocabulary import UNKNOWN, Vocabulary, document_frequencies, inverse_frequencies
 
 PAPER = {"stop_words": "english", "min_df": 1, "max_df": 0.95}
 StopWords = Literal["none", "english"]

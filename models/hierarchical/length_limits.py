@@ -7,7 +7,7 @@ import numpy as np
 
 from heedmap.core.arrays import Ints, Mask
 from heedmap.core.text.document import Document
-from heedmap.models.han_settings import Limit
+from heedmap.models.hierarchical.settings import Limit
 
 
 @dataclass(frozen=True)

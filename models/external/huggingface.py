@@ -12,7 +12,7 @@ from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress
 from heedmap.core.system.storage import digest
 from heedmap.core.text.document import Document
-from heedmap.models.linear_head import LinearHead
+from heedmap.models.shared.linear_head import LinearHead
 from heedmap.models.transformer.classifier import WindowedClassifier, reading_seconds
 from heedmap.models.transformer.settings import HubSettings
 from heedmap.models.transformer.windows import Windows

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.settings import Settings, setting
-from heedmap.models.word_vectors import VECTORS_HELP
+from heedmap.models.shared.word_vectors import VECTORS_HELP
 
 Limit = int | Literal["p99"] | None
 

@@ -24,12 +24,12 @@ from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.deletions import Deletions, Units
 from heedmap.core.text.document import Document
-from heedmap.models.han_settings import HanSettings
-from heedmap.models.length_limits import LengthLimits
-from heedmap.models.linear_head import LinearHead, fit_head
-from heedmap.models.validation import divide
-from heedmap.models.vocabulary import UNKNOWN, Vocabulary, document_frequencies
-from heedmap.models.word_vectors import starting_vectors
+from heedmap.models.hierarchical.length_limits import LengthLimits
+from heedmap.models.hierarchical.settings import HanSettings
+from heedmap.models.shared.linear_head import LinearHead, fit_head
+from heedmap.models.shared.validation import divide
+from heedmap.models.shared.vocabulary import UNKNOWN, Vocabulary, document_frequencies
+from heedmap.models.shared.word_vectors import starting_vectors
 
 if TYPE_CHECKING:
     from torch import Tensor

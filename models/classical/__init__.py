@@ -1,0 +1,1 @@
+"""Counts, topics and paragraph vectors under a linear SVM."""
