@@ -1,6 +1,6 @@
 import streamlit as st
 
-from heedmap.launcher import server_parts
 from heedmap.pages.navigation import main
+from heedmap.server.launcher import server_parts
 
 app = st.App(main, **server_parts())

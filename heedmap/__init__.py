@@ -1,8 +1,10 @@
 """Heedmap shows why a classifier labelled a long document as it did, and whether to believe it."""
 
 from heedmap import jobs
+from heedmap.auditing.label_errors import find_label_errors
+from heedmap.auditing.shortcuts import Shortcuts, shortcuts
 from heedmap.benchmarking.api import benchmark, export_benchmark, stored_benchmark
-from heedmap.benchmarking.leaderboard import Leaderboard
+from heedmap.benchmarking.results.leaderboard import Leaderboard
 from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.explanation import Explanation
 from heedmap.core.explain.flips import Flip
@@ -15,7 +17,17 @@ from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.corpus import Corpus
 from heedmap.data.quality.boilerplate import trim
 from heedmap.data.quality.health import Health
-from heedmap.datasets import (
+from heedmap.evaluating.class_words import class_words
+from heedmap.evaluating.comparison import Comparison, compare
+from heedmap.evaluating.contrast import Contrast, compare_on_text
+from heedmap.evaluating.evaluation import Evaluation, evaluate
+from heedmap.evaluating.neighbours import document_map, nearest
+from heedmap.evaluating.prediction import predict_file
+from heedmap.explaining.faithfulness import Study, faithfulness
+from heedmap.explaining.one_text import check, explain, find_flip
+from heedmap.explaining.topics import topics
+from heedmap.training import train, train_on_corpus
+from heedmap.workspace.datasets import (
     delete_dataset,
     fetch_dataset,
     inspect,
@@ -24,20 +36,8 @@ from heedmap.datasets import (
     store_dataset,
     stored_datasets,
 )
-from heedmap.evaluating.comparison import Comparison, compare
-from heedmap.evaluating.contrast import Contrast, compare_on_text
-from heedmap.evaluating.drivers import class_words
-from heedmap.evaluating.evaluation import Evaluation, evaluate
-from heedmap.evaluating.label_search import find_label_errors
-from heedmap.evaluating.leaning import Shortcuts, shortcuts
-from heedmap.evaluating.neighbours import document_map, nearest
-from heedmap.evaluating.prediction import predict_file
-from heedmap.explaining import check, explain, find_flip
-from heedmap.insight import topics
-from heedmap.study import Study, faithfulness
-from heedmap.training import train, train_on_corpus
-from heedmap.transfer import export_model, import_model
-from heedmap.workspace import delete_model, load, rename_model, store, stored_model, stored_models
+from heedmap.workspace.models import delete_model, load, rename_model, store, stored_model, stored_models
+from heedmap.workspace.transfer import export_model, import_model
 
 __version__ = "0.1.0"
 __all__ = [

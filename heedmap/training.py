@@ -13,8 +13,8 @@ from heedmap.core.render.wording import duration
 from heedmap.core.stats.metrics import classification_scores
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.data.corpus import Corpus
-from heedmap.datasets import read_corpus, require_corpus
 from heedmap.models import model_class
+from heedmap.workspace.datasets import read_corpus, require_corpus
 
 _SLOW = 3_600  # seconds
 

@@ -6,8 +6,8 @@ from typing import Any
 import streamlit as st
 
 from heedmap import jobs
-from heedmap.benchmarking import opening, records, tables
-from heedmap.benchmarking.leaderboard import Leaderboard, Row
+from heedmap.benchmarking.results import opening, records, tables
+from heedmap.benchmarking.results.leaderboard import Leaderboard, Row
 from heedmap.evaluating.comparison import MOST_MODELS
 from heedmap.pages import access
 from heedmap.pages.widgets.benchmark_charts import cost_chart, overview_chart

@@ -23,7 +23,7 @@ from heedmap.pages.widgets.model_picker import available_models, companions, loa
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import open_tab, pick, recall
 from heedmap.pages.widgets.text import heading, literal, warn
-from heedmap.workspace import StoredModel
+from heedmap.workspace.models import StoredModel
 
 
 def show() -> None:

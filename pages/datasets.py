@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from heedmap import datasets, jobs
+from heedmap import jobs
 from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.reading import limits
@@ -22,6 +22,7 @@ from heedmap.pages.widgets.session import link, open_tab, pick, recall, rerun_wi
 from heedmap.pages.widgets.table_input import table_input
 from heedmap.pages.widgets.text import literal, showing_errors, warn
 from heedmap.pages.widgets.uploads import DATASET_SUFFIXES, keep_upload
+from heedmap.workspace import datasets
 
 _ADD, _STORED, _CATALOGUE = "Add a dataset", "Your datasets", "The papers' corpora"
 

@@ -5,12 +5,14 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from heedmap.auditing.label_errors import doubted_labels
 from heedmap.core.render.exports import rows_as_csv
 from heedmap.core.render.wording import encodable
-from heedmap.evaluating import drivers, label_search, neighbours
-from heedmap.evaluating.analyses import Analysis
+from heedmap.evaluating import neighbours
+from heedmap.evaluating.class_words import LIME_TEXTS
 from heedmap.evaluating.evaluation import Case, Evaluation
 from heedmap.evaluating.outputs import Outputs
+from heedmap.jobs.cache import Analysis
 from heedmap.pages.widgets import score_charts
 from heedmap.pages.widgets.analysing import evaluations, pick_part, result_of
 from heedmap.pages.widgets.charts import bar_chart
@@ -22,7 +24,7 @@ from heedmap.pages.widgets.predicting import predict_a_file
 from heedmap.pages.widgets.session import go_to, open_tab
 from heedmap.pages.widgets.shortcuts import show_shortcuts
 from heedmap.pages.widgets.text import heading, warn
-from heedmap.workspace import StoredModel
+from heedmap.workspace.models import StoredModel
 
 _CLASSES_A_PAGE = 6
 _NEIGHBOURS = 6
@@ -99,10 +101,10 @@ def _breakdown(found: Evaluation) -> None:
 
 def _words(found: Evaluation) -> None:
     every = st.session_state.get("explain_all", False)
-    analysis = Analysis("words", found.corpus.name, found.model, found.rows, None if every else drivers.LIME_TEXTS)
+    analysis = Analysis("words", found.corpus.name, found.model, found.rows, None if every else LIME_TEXTS)
     intro = st.container(horizontal=True, vertical_alignment="center")
     result = result_of(analysis, f"Find the words that drive {found.model}")
-    if every or (result and result[0][0] == "lime" and len(found.rows) > drivers.LIME_TEXTS):
+    if every or (result and result[0][0] == "lime" and len(found.rows) > LIME_TEXTS):
         intro.toggle(f"Use all {len(found.rows):,} texts", key="explain_all", persist_state="session")
     if not result:
         return
@@ -154,7 +156,7 @@ def _label_errors(model: StoredModel, dataset: str) -> None:
     )
     if not (result := result_of(Analysis("out-of-fold", dataset), f"Check the labels of {dataset}")):
         return
-    cases = label_search.doubted_labels(corpus, Outputs.restore(result[1]))
+    cases = doubted_labels(corpus, Outputs.restore(result[1]))
     heading(f"Likely label errors: {len(cases):,} of {len(corpus):,}")
     document_list(cases, corpus, describe_case, "doubted")
 

@@ -20,7 +20,7 @@ from heedmap.pages.widgets.session import redraw_page
 from heedmap.pages.widgets.text import literal, warn
 from heedmap.pages.widgets.what_if import History
 from heedmap.pages.widgets.workbench import Workbench
-from heedmap.shelf import as_name
+from heedmap.workspace.store import as_name
 
 
 def show() -> None:

@@ -7,6 +7,7 @@ import streamlit as st
 from heedmap.core.explain.faithfulness import RANDOM
 from heedmap.core.explain.methods import methods_of, usual_methods
 from heedmap.core.render.wording import MEASURES
+from heedmap.explaining.faithfulness import DOCUMENTS, Study, faithfulness
 from heedmap.models import model_class
 from heedmap.pages.widgets.charts import deletion_chart, interval_chart
 from heedmap.pages.widgets.choices import Panel
@@ -14,7 +15,6 @@ from heedmap.pages.widgets.dataset_picker import corpus_of, pick_dataset
 from heedmap.pages.widgets.model_picker import available_models, loaded, pick_model
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.text import heading, warn
-from heedmap.study import DOCUMENTS, Study, faithfulness
 
 
 def show() -> None:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import streamlit as st
 
-from heedmap import hub_models, insight, transfer
 from heedmap.core.model.capabilities import OffersTopics
 from heedmap.core.render.wording import duration, file_size
+from heedmap.explaining.topics import topics
 from heedmap.models import model_class
 from heedmap.pages import access
 from heedmap.pages.widgets.insights import topic_table
@@ -18,7 +18,9 @@ from heedmap.pages.widgets.model_picker import available_models, loaded, pick_mo
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import link, rerun_with
 from heedmap.pages.widgets.text import heading, literal, showing_errors, warn
-from heedmap.workspace import MODELS, StoredModel, store
+from heedmap.workspace import hub as hub_models
+from heedmap.workspace import transfer
+from heedmap.workspace.models import MODELS, StoredModel, store
 
 
 def show() -> None:
@@ -46,7 +48,7 @@ def show() -> None:
             curves(model.card.history, "card")
         if issubclass(model_class(model.family), OffersTopics):
             heading("Its topics")
-            topic_table(insight.topics(loaded(model)), "Weight")
+            topic_table(topics(loaded(model)), "Weight")
 
 
 def _table(models: list[StoredModel]) -> None:

@@ -6,10 +6,10 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from heedmap.pages import access, benchmark, compare, datasets, evaluate, explain, faithfulness, guide, models, train
-from heedmap.pages.libraries import load_libraries
 from heedmap.pages.widgets.links import follow_link, offer_link
 from heedmap.pages.widgets.session import DESTINATION, apply_pending
 from heedmap.pages.widgets.text import showing_errors
+from heedmap.server.libraries import load_libraries
 
 PAGES = {
     "explain": ("Explain", explain.show),

@@ -18,7 +18,7 @@ from heedmap.pages.widgets.session import pick, rerun_with
 from heedmap.pages.widgets.settings_form import setting_key, settings_form
 from heedmap.pages.widgets.text import heading, literal, showing_errors, warn
 from heedmap.training import slow_advice
-from heedmap.workspace import MODELS
+from heedmap.workspace.models import MODELS
 
 _ENDED_SHOWN = 8
 

@@ -2,7 +2,7 @@
 
 import heedmap
 from heedmap.data.reading.sources import EXAMPLE_CORPUS
-from heedmap.workspace import STARTERS
+from heedmap.workspace.models import STARTERS
 
 
 def main() -> None:

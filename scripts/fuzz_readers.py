@@ -23,7 +23,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import heedmap
-from heedmap import transfer
+from heedmap.workspace import transfer
 from tests.samples import QUICK, TICKETS, pdf_file, planted_corpus, tarred, word_file, workbook, zipped
 
 _BYTES = [

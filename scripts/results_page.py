@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from heedmap.benchmarking import records, tables
-from heedmap.benchmarking.leaderboard import Leaderboard
+from heedmap.benchmarking.results import records, tables
+from heedmap.benchmarking.results.leaderboard import Leaderboard
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 _COLUMNS = (

@@ -10,10 +10,10 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from heedmap.benchmarking import records
-from heedmap.benchmarking.plan import Plan
-from heedmap.benchmarking.presets import CLASSICAL, PRESETS
-from heedmap.benchmarking.records import Run
+from heedmap.benchmarking.grid.plan import Plan
+from heedmap.benchmarking.grid.presets import CLASSICAL, PRESETS
+from heedmap.benchmarking.results import records
+from heedmap.benchmarking.results.records import Run
 from heedmap.benchmarking.running import lay_out, run_plan
 from heedmap.models import FAMILIES
 from scripts import results_page

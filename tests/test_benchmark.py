@@ -17,15 +17,15 @@ from hypothesis import strategies as st
 
 import heedmap
 from heedmap import jobs
-from heedmap.benchmarking import opening, records, tables
-from heedmap.benchmarking.cell import Cell
-from heedmap.benchmarking.leaderboard import pareto_front
-from heedmap.benchmarking.measuring import Material, run_cell
-from heedmap.benchmarking.plan import Entry, Plan
-from heedmap.benchmarking.presets import PRESETS, plan_of
-from heedmap.benchmarking.protocol import Dataset, divide
-from heedmap.benchmarking.published import published_for
-from heedmap.benchmarking.uncertainty import Answers, against_zero
+from heedmap.benchmarking.cells.measuring import Material, run_cell
+from heedmap.benchmarking.grid.cell import Cell
+from heedmap.benchmarking.grid.plan import Entry, Plan
+from heedmap.benchmarking.grid.presets import PRESETS, plan_of
+from heedmap.benchmarking.grid.protocol import Dataset, divide
+from heedmap.benchmarking.results import opening, records, tables
+from heedmap.benchmarking.results.leaderboard import pareto_front
+from heedmap.benchmarking.results.published import published_for
+from heedmap.benchmarking.results.uncertainty import Answers, against_zero
 from heedmap.cli import main
 from heedmap.models import FAMILIES, model_class
 from tests.apps import click, labelled, page, run, said
@@ -49,7 +49,7 @@ def test_random_labels_on_doubled_texts_score_at_chance(family, encoder):
 def test_the_leak_test_would_notice_a_leak(monkeypatch):
     texts, draw = [f"word{number}" for number in range(80)], random.Random(0)
     corpus = corpus_of(texts * 2, [draw.choice("xy") for _ in texts] * 2)
-    monkeypatch.setattr("heedmap.benchmarking.measuring.divide", lambda *_: (np.arange(80), np.arange(80, 160)))
+    monkeypatch.setattr("heedmap.benchmarking.cells.measuring.divide", lambda *_: (np.arange(80), np.arange(80, 160)))
     assert run_cell(cell_of("tfidf", {}), Material(corpus, {}), 1).result.measures["accuracy"] == 1
 
 

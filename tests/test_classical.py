@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 import heedmap
-from heedmap import insight
 from heedmap.core.explain.black_box import logits_keeping
 from heedmap.core.system.progress import silent
 from heedmap.core.text.deletions import Deletions
 from heedmap.core.text.document import Document
+from heedmap.explaining.topics import similar_texts
 from heedmap.models.classical.psif import sparse_codes
 from tests.samples import FILLER, PLANTED, topical_corpus
 
@@ -77,7 +77,7 @@ def test_a_texts_weightiest_topic_holds_its_class_s_words(toy, family):
 
 def test_doc2vec_remembers_its_training_texts_and_repeats_after_a_restart(toy, tmp_path):
     model, corpus = toy("doc2vec-dm", topical_corpus), heedmap.Corpus("toy", *topical_corpus())
-    nearest = insight.similar_texts(model, corpus.texts[7], corpus)[0]
+    nearest = similar_texts(model, corpus.texts[7], corpus)[0]
     assert (nearest.text, nearest.label) == (corpus.texts[7], corpus.labels[7])
     model.save(tmp_path / "m")
     script = "import heedmap, sys; print(heedmap.load(sys.argv[1]).transform(sys.argv[2:]).tolist())"

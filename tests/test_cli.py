@@ -5,8 +5,8 @@ import socket
 import pytest
 
 import heedmap
-from heedmap import launcher
 from heedmap.cli import main
+from heedmap.server import launcher
 from tests.samples import HARD, MISLABELLED, TICKETS, noisy_corpus, pdf_file, word_file
 
 

@@ -4,9 +4,10 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import heedmap
-from heedmap import jobs, transfer
+from heedmap import jobs
 from heedmap.pages.widgets import analysing
 from heedmap.pages.widgets.document_input import showing_row
+from heedmap.workspace import transfer
 from tests.apps import click, labelled, page, panels, run, said, shown_text
 from tests.samples import MISLABELLED, TICKETS, noisy_corpus, workbook
 from tests.test_catalogue import SERVED

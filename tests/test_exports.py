@@ -8,7 +8,7 @@ import pytest
 
 import heedmap
 from heedmap.core.render import palette
-from heedmap.launcher import server_config
+from heedmap.server.launcher import server_config
 from tests.samples import HARD
 
 CLASSES = ["=cmd()", "<img src=x>"]

@@ -14,12 +14,13 @@ import zipfile
 
 import pytest
 
-from heedmap import MAX_CHARACTERS, transfer
-from heedmap.benchmarking.plan import MOST_CELLS
+from heedmap import MAX_CHARACTERS
+from heedmap.benchmarking.grid.plan import MOST_CELLS
 from heedmap.core.explain.methods import MOST_SAMPLES
 from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.data.reading import limits
 from heedmap.data.reading.documents import MAX_DOCUMENT_BYTES
+from heedmap.workspace import transfer
 from tests.samples import word_file
 
 slow = pytest.mark.skipif(not os.environ.get("HEEDMAP_SLOW"), reason="set HEEDMAP_SLOW=1")

@@ -8,7 +8,7 @@ import pytest
 
 import heedmap
 from heedmap import jobs
-from heedmap.benchmarking import opening
+from heedmap.benchmarking.results import opening
 from tests.apps import page, said
 from tests.interface import breaks, interface, pinned
 from tests.samples import FIXTURES

@@ -86,7 +86,7 @@ def test_a_cold_deep_link_asks_for_the_token_and_then_opens_its_view(shared, bro
 
 
 def test_a_weak_token_and_a_login_without_a_provider_stop_the_start(monkeypatch):
-    from heedmap.launcher import launch
+    from heedmap.server.launcher import launch
 
     for name, value, message in (("TOKEN", "short", "too easy to guess"), ("LOGIN", "1", r"needs an \[auth\] table")):
         with monkeypatch.context() as patch:

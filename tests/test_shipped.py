@@ -8,10 +8,10 @@ import zipfile
 import pytest
 
 import heedmap
-from heedmap import workspace
 from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.text.document import Document
 from heedmap.models import FAMILIES
+from heedmap.workspace.models import STARTERS
 from tests.chromium import ROOT
 
 
@@ -35,7 +35,7 @@ def test_a_starter_scores_what_its_card_says(starter, passages, family, least):
 
 
 def test_the_starters_fit_in_15_mb():
-    assert sum(path.stat().st_size for path in workspace.STARTERS.glob("*/*")) <= 15_000_000
+    assert sum(path.stat().st_size for path in STARTERS.glob("*/*")) <= 15_000_000
 
 
 def test_the_wheel_holds_everything_under_one_name(tmp_path):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import heedmap
-from heedmap import workspace
 from heedmap.core.system import storage
+from heedmap.workspace.models import MODELS, stored_models
 from tests.samples import FIXTURES
 
 
@@ -35,7 +35,7 @@ def test_a_stored_model_is_found_by_name_and_replaced_only_on_request(saved, toy
 )
 def test_a_name_cannot_leave_the_workspace_or_hide_a_starter(name):
     with pytest.raises(heedmap.HeedmapError, match=r"cannot be named|starter"):
-        workspace.MODELS.folder_for(name)
+        MODELS.folder_for(name)
 
 
 @pytest.mark.parametrize("failing_write", [1, 2])
@@ -83,7 +83,7 @@ def test_damage_is_named_and_hides_no_other_model(saved, damage, message):
     damage(saved)
     with pytest.raises(heedmap.HeedmapError, match=message):
         heedmap.load("mine")
-    assert "sotu-han" in [each.name for each in workspace.stored_models()[0]]
+    assert "sotu-han" in [each.name for each in stored_models()[0]]
 
 
 def test_another_programs_file_is_not_overwritten(toy, tmp_path):

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from heedmap.benchmarking import records, tables
-from heedmap.benchmarking.leaderboard import Leaderboard
-from heedmap.benchmarking.presets import plan_of
+from heedmap.benchmarking.grid.presets import plan_of
+from heedmap.benchmarking.results import records, tables
+from heedmap.benchmarking.results.leaderboard import Leaderboard
 from heedmap.benchmarking.running import run_plan
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.system.storage import write_file

@@ -9,19 +9,20 @@ from itertools import count
 from numbers import Integral
 from pathlib import Path
 
-from heedmap import datasets
-from heedmap.benchmarking import cluster, records
-from heedmap.benchmarking.cell import Cell
-from heedmap.benchmarking.local import run_locally
-from heedmap.benchmarking.measuring import Material
-from heedmap.benchmarking.plan import Plan
-from heedmap.benchmarking.protocol import Dataset, fingerprint_of
-from heedmap.benchmarking.records import Line, Run
+from heedmap.benchmarking.cells import cluster
+from heedmap.benchmarking.cells.local import run_locally
+from heedmap.benchmarking.cells.measuring import Material
+from heedmap.benchmarking.grid.cell import Cell
+from heedmap.benchmarking.grid.plan import Plan
+from heedmap.benchmarking.grid.protocol import Dataset, fingerprint_of
+from heedmap.benchmarking.results import records
+from heedmap.benchmarking.results.records import Line, Run
 from heedmap.core.errors import HeedmapError
 from heedmap.core.system.devices import choose_device, usable_cores
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.system.storage import digest
 from heedmap.models import model_class
+from heedmap.workspace import datasets
 
 _MOST_WORKERS = 4  # by default; each holds the dataset and a model
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from heedmap import jobs
-from heedmap.benchmarking import opening, records, tables
-from heedmap.benchmarking.leaderboard import Leaderboard
-from heedmap.benchmarking.presets import PRESETS, plan_of
+from heedmap.benchmarking.grid.presets import PRESETS, plan_of
+from heedmap.benchmarking.results import opening, records, tables
+from heedmap.benchmarking.results.leaderboard import Leaderboard
 from heedmap.benchmarking.running import run_plan
 from heedmap.cli import terminal
 from heedmap.cli.reading import takes_reading_options

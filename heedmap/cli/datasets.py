@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from heedmap import datasets
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Overwrite, Yes
@@ -14,6 +13,7 @@ from heedmap.core.render.wording import snippet
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.quality.boilerplate import TRIMMINGS, trim
 from heedmap.data.reading.sources import EXAMPLE_CORPUS
+from heedmap.workspace import datasets
 
 app = typer.Typer(help="List, add, fetch, rename and delete datasets.")
 _PREVIEW_ROWS, _CLASSES_SHOWN = 3, 30

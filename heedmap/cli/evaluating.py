@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from heedmap import workspace
+from heedmap.auditing import shortcuts as leaning
+from heedmap.auditing.label_errors import find_label_errors
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Device, ModelName, Seed
@@ -14,9 +15,11 @@ from heedmap.core.render.wording import percent, prediction_line, question, snip
 from heedmap.core.stats.metrics import plain
 from heedmap.data.corpus import Corpus
 from heedmap.data.reading.sources import holds_many
-from heedmap.datasets import is_named
-from heedmap.evaluating import comparison, contrast, drivers, evaluation, label_search, leaning, neighbours
+from heedmap.evaluating import comparison, contrast, evaluation, neighbours
+from heedmap.evaluating.class_words import class_words
 from heedmap.evaluating.evaluation import Case
+from heedmap.workspace.datasets import is_named
+from heedmap.workspace.models import load
 
 Part = Annotated[str, typer.Option(help="held-out: the test rows, or else those not trained on. Or: all.")]
 Top = Annotated[int, typer.Option(min=1, help="Texts to list. JSON has them all.")]
@@ -35,10 +38,10 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score a model on a dataset, and show its mistakes."""
-    classifier, corpus = workspace.load(model, device=device), dataset.read()
+    classifier, corpus = load(model, device=device), dataset.read()
     with terminal.watching() as progress:
         found = evaluation.evaluate(classifier, corpus, part, progress=progress)
-        driving = words and drivers.class_words(classifier, corpus.select(found.rows).texts, progress=progress)
+        driving = words and class_words(classifier, corpus.select(found.rows).texts, progress=progress)
     terminal.note([*corpus.notices(), *found.notices])
     if as_json:
         result: dict[str, Any] = found.to_dict() | ({"class_words": plain(driving)} if driving else {})
@@ -82,7 +85,7 @@ def shortcuts(
     as_json: AsJson = False,
 ) -> None:
     """Test whether a model leans on mail headers, addresses, quotes or signatures."""
-    classifier, corpus = workspace.load(model, device=device), dataset.read()
+    classifier, corpus = load(model, device=device), dataset.read()
     with terminal.watching() as progress:
         found = leaning.shortcuts(classifier, corpus, part, words=[words], documents=documents, progress=progress)
     terminal.note([*corpus.notices(), *found.notices])
@@ -100,7 +103,7 @@ def label_errors(dataset: Source, top: Top = 20, as_json: AsJson = False) -> Non
     """Look for wrong labels in every row, by cross-validation."""
     corpus = dataset.read()
     with terminal.watching() as progress:
-        cases = label_search.find_label_errors(corpus, progress=progress)
+        cases = find_label_errors(corpus, progress=progress)
     terminal.note(corpus.notices())
     if as_json:
         terminal.print_json(plain(cases))
@@ -119,7 +122,7 @@ def nearest(
 ) -> None:
     """Find the training texts that a model sees as most like a document."""
     text = terminal.read_text(file, dataset.options["encoding"])
-    classifier, corpus = workspace.load(model, device=device), dataset.read()
+    classifier, corpus = load(model, device=device), dataset.read()
     with terminal.watching() as progress:
         found = neighbours.nearest(classifier, corpus, text, count, progress=progress)
     if as_json:
@@ -142,7 +145,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Compare models on a dataset, or on one document given in its place."""
-    classifiers = [workspace.load(name, device=device) for name in terminal.split_names(models)]
+    classifiers = [load(name, device=device) for name in terminal.split_names(models)]
     if not is_named(dataset.name) and not holds_many(dataset.name):
         text = terminal.read_text(dataset.name, dataset.options["encoding"])
         _compare_on_text(classifiers, text, method, label, seed, as_json)

@@ -7,7 +7,6 @@ from typing import Annotated
 
 import typer
 
-from heedmap import insight, study, workspace
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Device, Encoding, ModelName, Seed
@@ -27,6 +26,9 @@ from heedmap.core.render.wording import (
     snippet,
 )
 from heedmap.core.text.document import Document
+from heedmap.explaining import faithfulness as study
+from heedmap.explaining.topics import of_text
+from heedmap.workspace.models import load
 
 Methods = Annotated[
     str | None,
@@ -55,7 +57,7 @@ def explain(
     terminal.refuse_overwriting(file, html, csv)
     read = terminal.read_file_text(file, encoding)
     document = Document(read.text)
-    classifier = workspace.load(model, device=device)
+    classifier = load(model, device=device)
     names = terminal.split_names(method) if method else usual_methods(type(classifier))
     for name in names:
         check_method(classifier, name)
@@ -76,7 +78,7 @@ def explain(
         ]
         checked = check_explanations(classifier, explanations, seed, progress) if check else None
         found = search_flip(classifier, document, "words", seed, progress) if flip else None
-    own = insight.of_text(classifier, document.text, explanations[0].label, against)
+    own = of_text(classifier, document.text, explanations[0].label, against)
     learned = classifier.cautions(document.text)
     terminal.note([*learned, *(notice for each in explanations for notice in each.notices)])
     if html:
@@ -150,7 +152,7 @@ def faithfulness(
     as_json: AsJson = False,
 ) -> None:
     """Measure over a dataset how faithful each method's explanations of a model are."""
-    classifier = workspace.load(model, device=device)
+    classifier = load(model, device=device)
     corpus = dataset.read()
     with terminal.watching() as progress:
         names = terminal.split_names(method) if method else None

@@ -6,14 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
-from heedmap import hub_models, insight, transfer, workspace
 from heedmap.cli import terminal
 from heedmap.cli.terminal import AsJson, Overwrite, Yes
 from heedmap.core.errors import listing
 from heedmap.core.explain.methods import methods_of
 from heedmap.core.model.settings import describe_values
 from heedmap.core.stats.metrics import plain
+from heedmap.explaining import topics as insight
 from heedmap.models import FAMILIES, model_class
+from heedmap.workspace import hub as hub_models
+from heedmap.workspace import transfer
+from heedmap.workspace.models import MODELS, delete_model, load, rename_model, store, stored_model, stored_models
 
 app = typer.Typer(help="List, describe, add, rename, delete, export and import models.")
 
@@ -27,7 +30,7 @@ def list_models(
     if family:
         _list_settings(family, as_json)
         return
-    stored, problems = workspace.stored_models()
+    stored, problems = stored_models()
     terminal.note(problems)
     rows: list[dict[str, Any]] = [
         {
@@ -93,7 +96,7 @@ def _list_settings(family: str, as_json: bool) -> None:
 @app.command("card")
 def card(name: str, as_json: AsJson = False) -> None:
     """Show how a model was trained, on what, and what it scored."""
-    stored = workspace.stored_model(name)
+    stored = stored_model(name)
     if as_json:
         terminal.print_json(stored.to_dict())
         return
@@ -104,7 +107,7 @@ def card(name: str, as_json: AsJson = False) -> None:
 @app.command("topics")
 def topics(name: str, as_json: AsJson = False) -> None:
     """List the topics of an LDA or LSA model."""
-    found = insight.topics(workspace.load(name))
+    found = insight.topics(load(name))
     if as_json:
         terminal.print_json(plain(found))
     else:
@@ -123,11 +126,11 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Put a Hugging Face sequence classifier in the workspace."""
-    name = workspace.MODELS.free_name(Path(source).name) if name is None else name
-    workspace.MODELS.folder_for(name, overwrite=overwrite)
+    name = MODELS.free_name(Path(source).name) if name is None else name
+    MODELS.folder_for(name, overwrite=overwrite)
     with terminal.watching() as progress:
         model = hub_models.read(source, long_texts, classes.split(",") if classes else None, "cpu", progress)
-    workspace.store(model, name, overwrite=overwrite)
+    store(model, name, overwrite=overwrite)
     terminal.report(
         {"name": name, "classes": model.classes_.tolist()},
         f"Added {name}, with the classes {listing(model.classes_.tolist())}.",
@@ -138,16 +141,16 @@ def add(
 @app.command("rename")
 def rename(name: str, new_name: str, as_json: AsJson = False) -> None:
     """Give a model another name."""
-    workspace.rename_model(name, new_name)
+    rename_model(name, new_name)
     terminal.report({"name": new_name}, f"{name} is now {new_name}.", as_json)
 
 
 @app.command("delete")
 def delete(name: str, yes: Yes = False, as_json: AsJson = False) -> None:
     """Delete a model for good."""
-    workspace.MODELS.own_folder(name)
+    MODELS.own_folder(name)
     terminal.confirm(f"Delete the model {name} for good?", yes)
-    workspace.delete_model(name)
+    delete_model(name)
     terminal.report({"deleted": name}, f"Deleted {name}.", as_json)
 
 

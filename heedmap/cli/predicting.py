@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 import typer
 
-from heedmap import workspace
 from heedmap.cli import terminal
 from heedmap.cli.reading import Sheet, TextColumns
 from heedmap.cli.terminal import AsJson, Device, Encoding, ModelName
@@ -14,8 +13,9 @@ from heedmap.core.model.classifier import Model
 from heedmap.core.render.wording import percent, snippet
 from heedmap.core.text.document import Document
 from heedmap.data.reading.sources import holds_many
-from heedmap.datasets import is_named
 from heedmap.evaluating.prediction import predict_file
+from heedmap.workspace.datasets import is_named
+from heedmap.workspace.models import load
 
 
 def predict(
@@ -38,7 +38,7 @@ def predict(
     if not tables and (out or evidence or text_column or sheet):
         raise HeedmapError("--out, --evidence, --text-column and --sheet are for a table or folder. Leave them out.")
     terminal.refuse_overwriting(files[0], out)
-    classifier = workspace.load(model, device=device)
+    classifier = load(model, device=device)
     if not tables:
         _predict_documents(classifier, files, encoding, as_json)
         return

@@ -10,7 +10,7 @@ import typer
 
 from heedmap.cli import terminal
 from heedmap.data.corpus import Corpus
-from heedmap.datasets import read_corpus
+from heedmap.workspace.datasets import read_corpus
 
 _PANEL = "Reading the dataset"
 DatasetName = Annotated[

@@ -19,7 +19,7 @@ def serve(
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Offer this Ray cluster for benchmarks.")] = None,
 ) -> None:
     """Open the dashboard. On any address but loopback it asks for a token: HEEDMAP_TOKEN, or one that it prints."""
-    from heedmap.launcher import launch
+    from heedmap.server.launcher import launch
 
     chosen = {"READ_ONLY": read_only, "ALLOW_FOLDER": allow_folder, "LOGIN": login, "RAY": ray}
     os.environ.update({f"HEEDMAP_{name}": str(value) for name, value in chosen.items() if value})

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from heedmap import jobs, workspace
+from heedmap import jobs
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Assignments, Device, Overwrite, Seed
@@ -12,6 +12,7 @@ from heedmap.core.errors import listing
 from heedmap.core.system.devices import choose_device
 from heedmap.models import FAMILIES, model_class
 from heedmap.training import slow_advice, train_on_corpus
+from heedmap.workspace.models import MODELS, store, stored_model
 
 
 @reads_dataset
@@ -34,7 +35,7 @@ def train(
     # Refuse a bad setting or name now, not after the training.
     family = model_class(model)
     chosen = family.settings_type.build(settings, options["preset"])
-    workspace.MODELS.folder_for(name, overwrite=overwrite)
+    MODELS.folder_for(name, overwrite=overwrite)
     options |= settings | {"seed": seed, "test_share": test_share}
     corpus = dataset.read()
     size = len(corpus), sum(text.count(" ") + 1 for text in corpus.texts)
@@ -48,10 +49,10 @@ def train(
         return
     with terminal.watching() as progress:
         trained = train_on_corpus(model, corpus, progress=progress, **options)
-    folder, card = workspace.store(trained, name, overwrite=overwrite), trained.card
+    folder, card = store(trained, name, overwrite=overwrite), trained.card
     terminal.note(filter(None, [card.stand_in, *card.notices]))
     if as_json:
-        terminal.print_json(workspace.stored_model(name).to_dict())
+        terminal.print_json(stored_model(name).to_dict())
         return
     terminal.say(
         f"Trained {name} on {card.documents:,} texts in {card.seconds:.1f} s ({card.device}). Kept in {folder}"

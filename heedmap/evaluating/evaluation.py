@@ -13,8 +13,8 @@ from heedmap.core.model.predictor import Predictor
 from heedmap.core.stats.metrics import Estimate, macro_f1, plain, share_interval
 from heedmap.core.system.progress import Progress, silent
 from heedmap.data.corpus import Corpus
-from heedmap.datasets import require_corpus
 from heedmap.evaluating.outputs import Outputs, require_model, rows_to_score, run_model, seen_in_training
+from heedmap.workspace.datasets import require_corpus
 
 _CONFIDENCE_BINS, _LENGTH_BINS, _FEWEST_A_BIN = 10, 5, 10
 _FEW_TEXTS = 30

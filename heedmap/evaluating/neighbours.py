@@ -11,9 +11,9 @@ from heedmap.core.model.classifier import Model
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
-from heedmap.datasets import require_corpus
 from heedmap.evaluating.evaluation import Evaluation
 from heedmap.evaluating.outputs import require_model, run_model, seen_in_training
+from heedmap.workspace.datasets import require_corpus
 
 MAP_POINTS = 2_000
 _FEWEST_FOR_TSNE = 20

@@ -17,9 +17,9 @@ from heedmap.core.text.document import Document
 from heedmap.data.reading.sources import read_table
 from heedmap.data.reading.table import ReadOptions, Table, as_text
 from heedmap.data.reading.tabulating import settled_columns, texts_of
-from heedmap.datasets import is_named, read_corpus
-from heedmap.evaluating.drivers import QUICK_SAMPLES
+from heedmap.evaluating.class_words import QUICK_SAMPLES
 from heedmap.evaluating.outputs import batches, require_model
+from heedmap.workspace.datasets import is_named, read_corpus
 
 NO_EVIDENCE = "none"
 _ADDED = ("predicted_label", "confidence", "evidence", "note")

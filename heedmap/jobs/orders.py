@@ -7,19 +7,19 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from heedmap import datasets
-from heedmap.benchmarking.plan import Plan
+from heedmap.benchmarking.grid.plan import Plan
 from heedmap.benchmarking.running import check_effort
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import check_seed
 from heedmap.core.system.devices import choose_device
 from heedmap.data.corpus import check_test_share
 from heedmap.data.reading.sources import stem_of
-from heedmap.evaluating.analyses import Analysis
+from heedmap.jobs.cache import Analysis
 from heedmap.jobs.queue import QUICK, TRAINING, submit
 from heedmap.jobs.record import Job
 from heedmap.models import model_class
-from heedmap.workspace import MODELS
+from heedmap.workspace import datasets
+from heedmap.workspace.models import MODELS
 
 TEST_SHARE = 0.2
 

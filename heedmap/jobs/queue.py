@@ -15,7 +15,7 @@ from heedmap.core.system.processes import child_environment, python_module
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.system.storage import digest
 from heedmap.jobs.record import Job, job_ids, jobs_folder, read_job
-from heedmap.shelf import locked
+from heedmap.workspace.store import locked
 
 TRAINING, QUICK = "training", "quick"  # the lanes: a page's small job does not wait for a night's training
 _POLL = 0.1  # seconds

@@ -4,17 +4,18 @@ import shutil
 from collections.abc import Callable
 from typing import Any
 
-from heedmap import datasets, workspace
-from heedmap.benchmarking.leaderboard import Leaderboard
-from heedmap.benchmarking.plan import Plan
-from heedmap.benchmarking.records import Run
+from heedmap.benchmarking.grid.plan import Plan
+from heedmap.benchmarking.results.leaderboard import Leaderboard
+from heedmap.benchmarking.results.records import Run
 from heedmap.benchmarking.running import run_plan
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.system.storage import write_file
-from heedmap.evaluating.analyses import Analysis
 from heedmap.evaluating.prediction import predict_file
+from heedmap.jobs.cache import Analysis
 from heedmap.jobs.record import Job
 from heedmap.training import train_on_corpus
+from heedmap.workspace import datasets
+from heedmap.workspace import models as workspace
 
 Finish = Callable[[], dict[str, Any]]
 PREDICTIONS = "predictions.csv"

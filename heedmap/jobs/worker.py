@@ -14,7 +14,7 @@ from heedmap.core.system.progress import Update, scores_line
 from heedmap.jobs.queue import TRAINING, all_jobs
 from heedmap.jobs.record import Job, Status, read_state
 from heedmap.jobs.tasks import TASKS
-from heedmap.shelf import locked
+from heedmap.workspace.store import locked
 
 _BEAT = 0.25  # seconds between looks at the queue, the cancel file and the progress
 _ESTIMATE_AFTER = 1.0

@@ -4,13 +4,12 @@ from typing import Any
 
 import streamlit as st
 
-from heedmap import datasets
 from heedmap.core.arrays import Mask, Tensors
 from heedmap.core.render.wording import duration
-from heedmap.evaluating.analyses import Analysis
 from heedmap.evaluating.evaluation import Evaluation, class_names
 from heedmap.evaluating.outputs import Outputs, rows_to_score, seen_in_training
 from heedmap.jobs import orders
+from heedmap.jobs.cache import Analysis
 from heedmap.pages import access
 from heedmap.pages.widgets.dataset_picker import corpus_of
 from heedmap.pages.widgets.job_view import remember_job, remembered_job, watch_one
@@ -18,7 +17,8 @@ from heedmap.pages.widgets.model_picker import loaded
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import pick
 from heedmap.pages.widgets.text import literal
-from heedmap.workspace import StoredModel, stored_model
+from heedmap.workspace import datasets
+from heedmap.workspace.models import StoredModel, stored_model
 
 INLINE_SECONDS = 8
 _ASK_FIRST_SECONDS = 180

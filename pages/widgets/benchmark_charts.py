@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import plotly.graph_objects as go
 
-from heedmap.benchmarking.leaderboard import Row, pareto_front
+from heedmap.benchmarking.results.leaderboard import Row, pareto_front
 from heedmap.pages.widgets.charts import COLOURS, GREY, show_chart
 from heedmap.pages.widgets.text import chart_label
 

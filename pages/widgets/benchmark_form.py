@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from heedmap import datasets, jobs
-from heedmap.benchmarking.plan import FOLDS, Plan
-from heedmap.benchmarking.presets import PRESETS, VARIANTS
+from heedmap import jobs
+from heedmap.benchmarking.grid.plan import FOLDS, Plan
+from heedmap.benchmarking.grid.presets import PRESETS, VARIANTS
 from heedmap.core.render.wording import duration
 from heedmap.core.system import devices
 from heedmap.data.catalogue import CATALOGUE
@@ -14,6 +14,7 @@ from heedmap.pages import access
 from heedmap.pages.widgets.dataset_picker import health_of, take_up_own_dataset
 from heedmap.pages.widgets.session import pick
 from heedmap.pages.widgets.text import literal
+from heedmap.workspace import datasets
 
 
 def benchmark_form() -> None:

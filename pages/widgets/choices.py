@@ -9,7 +9,7 @@ from heedmap.models import KINDS, model_class
 from heedmap.pages.widgets.heatmap import Heading
 from heedmap.pages.widgets.links import pick_class
 from heedmap.pages.widgets.model_picker import available_models, companions, pick_model
-from heedmap.workspace import StoredModel
+from heedmap.workspace.models import StoredModel
 
 _SHOWN_AT_FIRST = ("attention", "chunks", "lime", "tfidf")
 

@@ -2,12 +2,12 @@
 
 import streamlit as st
 
-from heedmap import datasets
 from heedmap.data.corpus import Corpus
 from heedmap.data.quality.health import Health
 from heedmap.data.reading.sources import EXAMPLE_CORPUS
 from heedmap.pages.widgets.session import pick
-from heedmap.workspace import StoredModel
+from heedmap.workspace import datasets
+from heedmap.workspace.models import StoredModel
 
 _PUT_ASIDE = "own_dataset"
 

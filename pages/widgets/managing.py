@@ -5,7 +5,7 @@ import streamlit as st
 from heedmap.pages import access
 from heedmap.pages.widgets.session import rerun_with
 from heedmap.pages.widgets.text import literal, showing_errors
-from heedmap.shelf import Shelf
+from heedmap.workspace.store import Shelf
 
 
 def rename_and_delete(shelf: Shelf, name: str) -> None:

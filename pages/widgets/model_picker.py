@@ -2,18 +2,17 @@
 
 import streamlit as st
 
-from heedmap import workspace
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.capabilities import OffersAttention
 from heedmap.core.model.classifier import Model
 from heedmap.models import model_class
 from heedmap.pages.widgets.session import pick
 from heedmap.pages.widgets.text import warn
-from heedmap.workspace import StoredModel
+from heedmap.workspace.models import StoredModel, load, stored_models
 
 
 def available_models() -> dict[str, StoredModel]:
-    stored, problems = workspace.stored_models()
+    stored, problems = stored_models()
     warn(problems)
     if not stored:
         raise HeedmapError("There is no model. Train one on the Train page.")
@@ -43,4 +42,4 @@ def loaded(stored: StoredModel) -> Model:
 
 @st.cache_resource(max_entries=8, show_spinner=False)
 def _load(name: str, revision: str) -> Model:
-    return workspace.load(name)
+    return load(name)

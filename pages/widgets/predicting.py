@@ -7,7 +7,6 @@ import streamlit as st
 
 from heedmap.core.render.wording import snippet
 from heedmap.core.system.storage import digest
-from heedmap.datasets import revision_of
 from heedmap.evaluating.prediction import NO_EVIDENCE
 from heedmap.jobs import orders
 from heedmap.jobs.tasks import PREDICTIONS
@@ -16,8 +15,9 @@ from heedmap.pages.widgets.job_view import remember_job, remembered_job, watch_o
 from heedmap.pages.widgets.table_input import table_input
 from heedmap.pages.widgets.text import literal, warn
 from heedmap.pages.widgets.uploads import DATASET_SUFFIXES, keep_upload
-from heedmap.shelf import as_name
-from heedmap.workspace import StoredModel
+from heedmap.workspace.datasets import revision_of
+from heedmap.workspace.models import StoredModel
+from heedmap.workspace.store import as_name
 
 _PREVIEW_ROWS = 20
 

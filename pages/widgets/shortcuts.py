@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import streamlit as st
 
-from heedmap import datasets
+from heedmap.auditing.shortcuts import ALL, Shortcuts
 from heedmap.data.quality.boilerplate import TRIMMINGS, WORDS, trim
-from heedmap.evaluating.analyses import Analysis
 from heedmap.evaluating.evaluation import Evaluation
-from heedmap.evaluating.leaning import ALL, Shortcuts
+from heedmap.jobs.cache import Analysis
 from heedmap.pages import access
 from heedmap.pages.widgets.analysing import result_of
 from heedmap.pages.widgets.charts import interval_chart
@@ -16,6 +15,7 @@ from heedmap.pages.widgets.document_list import document_list
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import rerun_with
 from heedmap.pages.widgets.text import heading, literal, showing_errors
+from heedmap.workspace import datasets
 
 
 class _Lost(NamedTuple):

@@ -18,7 +18,7 @@ from heedmap.pages.widgets.model_picker import loaded
 from heedmap.pages.widgets.progress import progress_bar
 from heedmap.pages.widgets.session import recall, redraw_page
 from heedmap.pages.widgets.text import literal
-from heedmap.workspace import StoredModel
+from heedmap.workspace.models import StoredModel
 
 _UNDO_STEPS = 100
 _WORDS_QUOTED = 12

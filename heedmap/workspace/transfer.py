@@ -10,18 +10,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
-from heedmap import workspace
 from heedmap.core.errors import HeedmapError, first_line
 from heedmap.core.system.storage import MODEL, write_file
 from heedmap.data.reading.limits import check_size
-from heedmap.shelf import MALFORMED
+from heedmap.workspace.models import MODELS, load, store, stored_model
+from heedmap.workspace.store import MALFORMED
 
 SUFFIX = ".heedmap"
 MAX_MODEL_BYTES = 4_000_000_000
 
 
 def packed_model(name: str) -> bytes:
-    folder = workspace.stored_model(name).folder
+    folder = stored_model(name).folder
     manifest, weights = MODEL.read(folder)
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
@@ -37,12 +37,12 @@ def export_model(name: str, file: str | os.PathLike[str]) -> None:
 def import_model(file: str | os.PathLike[str], name: str | None = None, *, overwrite: bool = False) -> str:
     """Put an exported model in the workspace, by default under its file's name. Returns the name."""
     path = Path(file).expanduser()
-    return import_packed(path, path.name, name or workspace.MODELS.free_name(path.stem), overwrite=overwrite)
+    return import_packed(path, path.name, name or MODELS.free_name(path.stem), overwrite=overwrite)
 
 
 def import_packed(source: Path | BinaryIO, file: str, name: str, *, overwrite: bool = False) -> str:
     """It is stored only once it has loaded and labelled a text. No name in the archive is used as a path."""
-    workspace.MODELS.folder_for(name, overwrite=overwrite)
+    MODELS.folder_for(name, overwrite=overwrite)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         try:
@@ -50,7 +50,7 @@ def import_packed(source: Path | BinaryIO, file: str, name: str, *, overwrite: b
                 check_size(sum(each.file_size for each in archive.infolist()), f"{file}, unpacked,", MAX_MODEL_BYTES)
                 _extract(archive, MODEL.manifest, folder)
                 _extract(archive, MODEL.read_manifest(folder)["weights"]["file"], folder)
-            model = workspace.load(folder, device="cpu")
+            model = load(folder, device="cpu")
             model.predict(["A first text."])
         except HeedmapError as error:
             raise HeedmapError(str(error).replace(scratch, file)) from error
@@ -58,7 +58,7 @@ def import_packed(source: Path | BinaryIO, file: str, name: str, *, overwrite: b
             raise HeedmapError(
                 f"{file} is not a whole exported model ({first_line(error)}). Export it again from the Models page."
             ) from error
-    workspace.store(model, name, overwrite=overwrite)
+    store(model, name, overwrite=overwrite)
     return name
 
 

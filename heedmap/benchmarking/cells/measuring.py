@@ -15,9 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from heedmap import study
-from heedmap.benchmarking.cell import Cell, Result, to_bits
-from heedmap.benchmarking.protocol import divide
+from heedmap.benchmarking.grid.cell import Cell, Result, to_bits
+from heedmap.benchmarking.grid.protocol import divide
 from heedmap.core.arrays import Floats, Tensors
 from heedmap.core.errors import HeedmapError, first_line
 from heedmap.core.explain.faithfulness import RANDOM
@@ -29,6 +28,7 @@ from heedmap.core.stats.metrics import classification_scores
 from heedmap.core.system import devices
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
+from heedmap.explaining.faithfulness import faithfulness
 from heedmap.models import model_class
 from heedmap.models.shared.word_vectors import sharing_vectors
 
@@ -111,7 +111,7 @@ def _measure(cell: Cell, material: Material, clock: Callable[[], float]) -> Outc
     if cell.device == "cuda":
         measures["peak_gpu_bytes"] = devices.take_peak_gpu_bytes()
     # Every model and seed of a fold draws the same texts, so that their gains can be paired.
-    methods = study.faithfulness(model, tested, None, cell.faithfulness).faithfulness if cell.faithfulness else []
+    methods = faithfulness(model, tested, None, cell.faithfulness).faithfulness if cell.faithfulness else []
     measures |= {f"comprehensiveness_{row.method}": row.comprehensiveness.mean for row in methods}
     result = Result(
         measures=measures,

@@ -10,13 +10,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from heedmap.benchmarking.cell import Cell, Result
-from heedmap.benchmarking.measuring import Outcome
-from heedmap.benchmarking.protocol import Dataset
+from heedmap.benchmarking.cells.measuring import Outcome
+from heedmap.benchmarking.grid.cell import Cell, Result
+from heedmap.benchmarking.grid.protocol import Dataset
 from heedmap.core.errors import HeedmapError, first_line, unknown_name
 from heedmap.core.system.home import home
 from heedmap.core.system.storage import Format, write_atomically
-from heedmap.shelf import MALFORMED, locked
+from heedmap.workspace.store import MALFORMED, locked
 
 CELL, RUN = Format("cell", 1, "predictions"), Format("benchmark", 1, "grid", ".json.gz")
 SHIPPED, SHIPPED_FILE = "shipped", Path(__file__).with_name("shipped.json.gz")

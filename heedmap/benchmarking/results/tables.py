@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from heedmap.benchmarking.leaderboard import BEST, WORSE, Leaderboard, Row
-from heedmap.benchmarking.published import CITATIONS
+from heedmap.benchmarking.results.leaderboard import BEST, WORSE, Leaderboard, Row
+from heedmap.benchmarking.results.published import CITATIONS
 from heedmap.core.errors import unknown_name
 from heedmap.core.render.exports import rows_as_csv
 from heedmap.core.render.wording import duration, encodable, file_size

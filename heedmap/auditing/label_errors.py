@@ -6,10 +6,10 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.stats.folds import assign_folds, tie_rows
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.data.corpus import Corpus
-from heedmap.datasets import require_corpus
 from heedmap.evaluating.evaluation import Case, Evaluation
 from heedmap.evaluating.outputs import Outputs, run_model
 from heedmap.training import train
+from heedmap.workspace.datasets import require_corpus
 
 FOLDS = 5
 FAMILY = "tfidf"

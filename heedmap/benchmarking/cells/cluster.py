@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-from heedmap.benchmarking.cell import Cell, Result
-from heedmap.benchmarking.local import Finished, thread_limits
-from heedmap.benchmarking.measuring import Material, Outcome, run_cell
+from heedmap.benchmarking.cells.local import Finished, thread_limits
+from heedmap.benchmarking.cells.measuring import Material, Outcome, run_cell
+from heedmap.benchmarking.grid.cell import Cell, Result
 from heedmap.core.errors import HeedmapError, first_line
 
 _RETRIES = 3  # of a cell whose worker is lost

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from heedmap.benchmarking.plan import Entry
-from heedmap.benchmarking.protocol import Dataset
+from heedmap.benchmarking.grid.plan import Entry
+from heedmap.benchmarking.grid.protocol import Dataset
 
 W, K = "Wawrzyński and Szymański 2021", "Khandve et al. 2022"
 CITATIONS = {

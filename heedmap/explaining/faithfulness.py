@@ -21,8 +21,8 @@ from heedmap.core.stats.metrics import Estimate, bootstrap, plain
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
-from heedmap.datasets import require_corpus
 from heedmap.models.external.functions import as_predictor
+from heedmap.workspace.datasets import require_corpus
 
 DOCUMENTS = 50
 

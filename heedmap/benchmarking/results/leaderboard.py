@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.benchmarking.cell import Cell, Result, from_bits
-from heedmap.benchmarking.plan import Entry
-from heedmap.benchmarking.protocol import Dataset
-from heedmap.benchmarking.published import Published, published_for
-from heedmap.benchmarking.records import Line, Run
-from heedmap.benchmarking.uncertainty import Answers, Difference, against_zero
+from heedmap.benchmarking.grid.cell import Cell, Result, from_bits
+from heedmap.benchmarking.grid.plan import Entry
+from heedmap.benchmarking.grid.protocol import Dataset
+from heedmap.benchmarking.results.published import Published, published_for
+from heedmap.benchmarking.results.records import Line, Run
+from heedmap.benchmarking.results.uncertainty import Answers, Difference, against_zero
 from heedmap.core.arrays import Floats
 from heedmap.core.errors import HeedmapError, unknown_name
 from heedmap.core.stats.metrics import Estimate, holm, plain

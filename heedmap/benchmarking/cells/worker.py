@@ -8,8 +8,8 @@ import threading
 from queue import SimpleQueue
 from typing import Any
 
-from heedmap.benchmarking.local import send
-from heedmap.benchmarking.measuring import run_cell
+from heedmap.benchmarking.cells.local import send
+from heedmap.benchmarking.cells.measuring import run_cell
 
 
 def _serve() -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import heedmap.models
-from heedmap import hub_models
 from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.model.card import Card, saved_card, saved_classes
 from heedmap.core.model.classifier import Classifier, Model
@@ -17,7 +16,8 @@ from heedmap.core.render.wording import duration, file_size
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.system.storage import MODEL
 from heedmap.models import model_class
-from heedmap.shelf import MALFORMED, Shelf
+from heedmap.workspace import hub as hub_models
+from heedmap.workspace.store import MALFORMED, Shelf
 
 STARTERS = Path(heedmap.models.__file__).with_name("starters")
 MODELS = Shelf(MODEL, lambda name: name in _starters(), "starter model")

@@ -8,7 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from heedmap import datasets, workspace
+from heedmap.auditing.label_errors import FAMILY, FOLDS, out_of_fold
+from heedmap.auditing.shortcuts import shortcuts_in
 from heedmap.core.arrays import Tensors
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.capabilities import OffersTermWeights
@@ -17,10 +18,13 @@ from heedmap.core.system.home import home
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.system.storage import Format, digest
 from heedmap.data.corpus import Corpus
-from heedmap.evaluating import drivers, label_search, leaning, neighbours
+from heedmap.evaluating import neighbours
+from heedmap.evaluating.class_words import class_words
 from heedmap.evaluating.outputs import Outputs, run_model
 from heedmap.models import model_class
-from heedmap.shelf import locked
+from heedmap.workspace import datasets
+from heedmap.workspace.models import stored_model
+from heedmap.workspace.store import locked
 
 # Only a cache. Raise the version whenever an analysis would come out differently.
 _FORMAT = Format("analysis", 1)
@@ -41,7 +45,7 @@ class Analysis:
 
     @cached_property
     def key(self) -> str:
-        model = self.model and workspace.stored_model(self.model).revision
+        model = self.model and stored_model(self.model).revision
         asked = (self.kind, model, self.rows, self.most_texts, self.words)
         return digest(_FORMAT.version, datasets.revision_of(self.dataset), *asked)
 
@@ -64,9 +68,9 @@ class Analysis:
         if self.kind == "map":
             return min(len(texts), neighbours.MAP_POINTS) / 250
         if self.model is None:
-            family = model_class(label_search.FAMILY)
-            return label_search.FOLDS * (family.cost(family.settings_type(), len(texts), words, "cpu").training - 1.5)
-        stored = workspace.stored_model(self.model)
+            family = model_class(FAMILY)
+            return FOLDS * (family.cost(family.settings_type(), len(texts), words, "cpu").training - 1.5)
+        stored = stored_model(self.model)
         family = model_class(stored.family)
         reading = family.cost(stored.settings, len(texts), words, device).reading
         if self.kind == "outputs":
@@ -92,13 +96,13 @@ class Analysis:
 
     def _work(self, corpus: Corpus, model: Model | None, progress: Progress) -> tuple[Any, Tensors]:
         if model is None:
-            return None, label_search.out_of_fold(corpus, progress).tensors()
+            return None, out_of_fold(corpus, progress).tensors()
         if self.kind == "outputs":
             return None, run_model(model, self._texts(corpus), progress).tensors()
         if self.kind == "words":
-            return drivers.class_words(model, self._texts(corpus), self.most_texts, progress=progress), {}
+            return class_words(model, self._texts(corpus), self.most_texts, progress=progress), {}
         if self.kind == "shortcuts":
-            return leaning.shortcuts_in(model, corpus, self.rows or [], self.words or [], progress).to_dict(), {}
+            return shortcuts_in(model, corpus, self.rows or [], self.words or [], progress).to_dict(), {}
         scored = Analysis("outputs", self.dataset, self.model, self.rows)
         outputs = Outputs.restore((scored.cached() or scored.run(corpus, model, progress))[1])
         progress(Update("Laying out the map"))

@@ -12,8 +12,8 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO
 
-from heedmap.benchmarking.cell import Cell, Result
-from heedmap.benchmarking.measuring import Material, Outcome
+from heedmap.benchmarking.cells.measuring import Material, Outcome
+from heedmap.benchmarking.grid.cell import Cell, Result
 from heedmap.core.system.processes import child_environment, python_module
 
 Finished = Generator[tuple[Cell, Outcome], None, None]
@@ -38,7 +38,7 @@ class _Worker:
             self.stop()
             environment = child_environment() | thread_limits(self.threads)
             self.process = subprocess.Popen(
-                python_module("heedmap.benchmarking.worker"),
+                python_module("heedmap.benchmarking.cells.worker"),
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 env=environment,

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from heedmap.benchmarking.plan import FOLDS
+from heedmap.benchmarking.grid.plan import FOLDS
 from heedmap.core.arrays import Ints
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.training_set import text_hashes

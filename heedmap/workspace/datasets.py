@@ -19,7 +19,7 @@ from heedmap.data.corpus import Corpus
 from heedmap.data.quality.health import Health, check_health
 from heedmap.data.reading.sources import EXAMPLE_CORPUS, example_corpus, read_file_corpus
 from heedmap.data.reading.table import ColumnName, ReadOptions
-from heedmap.shelf import MALFORMED, Shelf
+from heedmap.workspace.store import MALFORMED, Shelf
 
 DATASET = Format("dataset", 1, "rows", ".json.gz")
 DATASETS = Shelf(DATASET, lambda name: name == EXAMPLE_CORPUS, "built-in dataset")

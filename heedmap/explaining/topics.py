@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-from heedmap import datasets
 from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.methods import find_target
 from heedmap.core.model.capabilities import OffersNeighbours, OffersTopics
@@ -13,6 +12,7 @@ from heedmap.core.stats.metrics import plain
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.data.reading.sources import EXAMPLE_CORPUS
+from heedmap.workspace import datasets
 
 
 class Similar(NamedTuple):

@@ -17,12 +17,12 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.gate import Gate, access_token
 from heedmap.pages import navigation
 from heedmap.pages.access import policy
-from heedmap.pages.libraries import load_libraries
+from heedmap.server.gate import Gate, access_token
+from heedmap.server.libraries import load_libraries
 
-CONFIG = Path(navigation.__file__).with_name("streamlit.toml")
+CONFIG = Path(__file__).with_name("streamlit.toml")
 
 
 def server_config(host: str, port: int | None) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from heedmap.benchmarking.plan import Plan
+from heedmap.benchmarking.grid.plan import Plan
 from heedmap.core.errors import unknown_name
 
 W_CORPORA = ["reuters", "ohsumed", "20ng", "bbc", "bbcsport"]

@@ -1,12 +1,13 @@
 """From a row of a leaderboard to a model and a dataset in the workspace, where Evaluate and Compare find them."""
 
-from heedmap import datasets, workspace
-from heedmap.benchmarking.leaderboard import Row
-from heedmap.benchmarking.protocol import fingerprint_of
-from heedmap.benchmarking.records import Run, cell_folder
+from heedmap.benchmarking.grid.protocol import fingerprint_of
+from heedmap.benchmarking.results.leaderboard import Row
+from heedmap.benchmarking.results.records import Run, cell_folder
 from heedmap.core.errors import HeedmapError
 from heedmap.core.system.storage import MODEL
 from heedmap.data.reading.sources import EXAMPLE_CORPUS
+from heedmap.workspace import datasets
+from heedmap.workspace.models import MODELS, load, store, stored_models
 
 
 def has_model(row: Row) -> bool:
@@ -19,11 +20,11 @@ def keep_row(run: Run, row: Row) -> tuple[str, str]:
         raise HeedmapError(f"{row.model} on {row.dataset} has no model in this workspace. Run: {row.line.command}")
     key = next(cell.key for cell in row.line.cells if cell.keeps_model)
     dataset = _stored_dataset(run, row)
-    if kept := [each.name for each in workspace.stored_models()[0] if each.card.job == key]:
+    if kept := [each.name for each in stored_models()[0] if each.card.job == key]:
         return kept[0], dataset
-    model = workspace.load(cell_folder(key) / "model", device="cpu")
+    model = load(cell_folder(key) / "model", device="cpu")
     model.card.job, model.card.dataset = key, dataset
-    workspace.store(model, name := workspace.MODELS.free_name(f"{dataset[:24]}-{row.model}"))
+    store(model, name := MODELS.free_name(f"{dataset[:24]}-{row.model}"))
     return name, dataset
 
 

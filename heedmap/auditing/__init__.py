@@ -1,0 +1,1 @@
+"""Looking for faults: a model's shortcuts, and a dataset's wrong labels."""

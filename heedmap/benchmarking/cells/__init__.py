@@ -1,0 +1,1 @@
+"""Running cells, in processes on this machine or on a cluster."""

@@ -1,0 +1,1 @@
+"""What a benchmark is to run: plans, presets, splits and cells."""

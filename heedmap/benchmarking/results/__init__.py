@@ -1,0 +1,1 @@
+"""Stored results, their ranking and their tables."""

@@ -1,0 +1,1 @@
+"""Serving the dashboard, and who gets in. Knows no page."""

@@ -1,0 +1,1 @@
+"""What a user keeps: datasets and models, and what may be done to them."""
