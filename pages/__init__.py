@@ -1,1 +1,1 @@
-"""The dashboard: one file a page."""
+"""The dashboard: a file or a package for each page."""

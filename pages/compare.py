@@ -10,16 +10,16 @@ from heedmap.core.render.wording import percent
 from heedmap.evaluating.comparison import MOST_MODELS, Comparison, Disagreement
 from heedmap.evaluating.contrast import Contrast, shared_classes
 from heedmap.models import model_class
-from heedmap.pages.widgets import what_if
+from heedmap.pages.explain.choices import Panel
 from heedmap.pages.widgets.analysing import evaluations, pick_part
 from heedmap.pages.widgets.charts import interval_chart, probability_chart
-from heedmap.pages.widgets.choices import Panel
-from heedmap.pages.widgets.dataset_picker import pick_dataset
-from heedmap.pages.widgets.document_input import document_input
 from heedmap.pages.widgets.document_list import ON_DATASET, ON_DOCUMENT, document_list
-from heedmap.pages.widgets.heatmap import Heading, heatmap
+from heedmap.pages.widgets.heatmap import what_if
+from heedmap.pages.widgets.heatmap.component import Heading, heatmap
+from heedmap.pages.widgets.inputs.dataset_picker import pick_dataset
+from heedmap.pages.widgets.inputs.document_input import document_input
+from heedmap.pages.widgets.inputs.model_picker import available_models, companions, loaded
 from heedmap.pages.widgets.links import pick_class
-from heedmap.pages.widgets.model_picker import available_models, companions, loaded
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import open_tab, pick, recall
 from heedmap.pages.widgets.text import heading, literal, warn

@@ -9,10 +9,10 @@ from heedmap.core.explain.methods import methods_of, usual_methods
 from heedmap.core.render.wording import MEASURES
 from heedmap.explaining.faithfulness import DOCUMENTS, Study, faithfulness
 from heedmap.models import model_class
+from heedmap.pages.explain.choices import Panel
 from heedmap.pages.widgets.charts import deletion_chart, interval_chart
-from heedmap.pages.widgets.choices import Panel
-from heedmap.pages.widgets.dataset_picker import corpus_of, pick_dataset
-from heedmap.pages.widgets.model_picker import available_models, loaded, pick_model
+from heedmap.pages.widgets.inputs.dataset_picker import corpus_of, pick_dataset
+from heedmap.pages.widgets.inputs.model_picker import available_models, loaded, pick_model
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.text import heading, warn
 

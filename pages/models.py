@@ -11,13 +11,13 @@ from heedmap.core.render.wording import duration, file_size
 from heedmap.explaining.topics import topics
 from heedmap.models import model_class
 from heedmap.pages import access
-from heedmap.pages.widgets.insights import topic_table
+from heedmap.pages.widgets.inputs.model_picker import available_models, loaded, pick_model
 from heedmap.pages.widgets.job_view import curves
 from heedmap.pages.widgets.managing import rename_and_delete
-from heedmap.pages.widgets.model_picker import available_models, loaded, pick_model
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import link, rerun_with
 from heedmap.pages.widgets.text import heading, literal, showing_errors, warn
+from heedmap.pages.widgets.topics import topic_table
 from heedmap.workspace import hub as hub_models
 from heedmap.workspace import transfer
 from heedmap.workspace.models import MODELS, StoredModel, store

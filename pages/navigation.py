@@ -5,7 +5,12 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from heedmap.pages import access, benchmark, compare, datasets, evaluate, explain, faithfulness, guide, models, train
+from heedmap.pages import access, compare, faithfulness, guide, models
+from heedmap.pages.benchmark import page as benchmark
+from heedmap.pages.datasets import page as datasets
+from heedmap.pages.evaluate import page as evaluate
+from heedmap.pages.explain import page as explain
+from heedmap.pages.train import page as train
 from heedmap.pages.widgets.links import follow_link, offer_link
 from heedmap.pages.widgets.session import DESTINATION, apply_pending
 from heedmap.pages.widgets.text import showing_errors

@@ -6,7 +6,7 @@ from streamlit.testing.v1 import AppTest
 import heedmap
 from heedmap import jobs
 from heedmap.pages.widgets import analysing
-from heedmap.pages.widgets.document_input import showing_row
+from heedmap.pages.widgets.inputs.document_input import showing_row
 from heedmap.workspace import transfer
 from tests.apps import click, labelled, page, panels, run, said, shown_text
 from tests.samples import MISLABELLED, TICKETS, noisy_corpus, workbook

@@ -8,10 +8,10 @@ from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
 
 import heedmap
 from heedmap.core.text.document import Document
-from heedmap.pages import explain
+from heedmap.pages.explain import page as explain
+from heedmap.pages.explain.steps import Workbench
+from heedmap.pages.widgets.heatmap.what_if import Draft
 from heedmap.pages.widgets.text import chart_label, literal
-from heedmap.pages.widgets.what_if import Draft
-from heedmap.pages.widgets.workbench import Workbench
 from tests.apps import labelled, panels, run, said, shown_text, start
 from tests.samples import FIXTURES, HARD, TICKETS, pdf_file, word_file
 

@@ -1,1 +1,1 @@
-"""The parts that pages are built from."""
+"""The parts that several pages use."""

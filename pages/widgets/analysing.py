@@ -11,9 +11,9 @@ from heedmap.evaluating.outputs import Outputs, rows_to_score, seen_in_training
 from heedmap.jobs import orders
 from heedmap.jobs.cache import Analysis
 from heedmap.pages import access
-from heedmap.pages.widgets.dataset_picker import corpus_of
+from heedmap.pages.widgets.inputs.dataset_picker import corpus_of
+from heedmap.pages.widgets.inputs.model_picker import loaded
 from heedmap.pages.widgets.job_view import remember_job, remembered_job, watch_one
-from heedmap.pages.widgets.model_picker import loaded
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import pick
 from heedmap.pages.widgets.text import literal

@@ -8,7 +8,7 @@ import streamlit as st
 from heedmap.core.render.wording import percent, snippet
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating.evaluation import Case
-from heedmap.pages.widgets.document_input import showing_row
+from heedmap.pages.widgets.inputs.document_input import showing_row
 from heedmap.pages.widgets.session import link
 from heedmap.pages.widgets.text import literal
 

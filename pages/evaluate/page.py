@@ -13,16 +13,16 @@ from heedmap.evaluating.class_words import LIME_TEXTS
 from heedmap.evaluating.evaluation import Case, Evaluation
 from heedmap.evaluating.outputs import Outputs
 from heedmap.jobs.cache import Analysis
-from heedmap.pages.widgets import score_charts
+from heedmap.pages.evaluate import charts as score_charts
+from heedmap.pages.evaluate.predicting import predict_a_file
+from heedmap.pages.evaluate.shortcuts import show_shortcuts
 from heedmap.pages.widgets.analysing import evaluations, pick_part, result_of
 from heedmap.pages.widgets.charts import bar_chart
-from heedmap.pages.widgets.dataset_picker import corpus_of, pick_dataset
-from heedmap.pages.widgets.document_input import document_input, showing_row
 from heedmap.pages.widgets.document_list import describe_case, document_list
-from heedmap.pages.widgets.model_picker import available_models, loaded, pick_model
-from heedmap.pages.widgets.predicting import predict_a_file
+from heedmap.pages.widgets.inputs.dataset_picker import corpus_of, pick_dataset
+from heedmap.pages.widgets.inputs.document_input import document_input, showing_row
+from heedmap.pages.widgets.inputs.model_picker import available_models, loaded, pick_model
 from heedmap.pages.widgets.session import go_to, open_tab
-from heedmap.pages.widgets.shortcuts import show_shortcuts
 from heedmap.pages.widgets.text import heading, warn
 from heedmap.workspace.models import StoredModel
 

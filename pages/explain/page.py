@@ -7,19 +7,19 @@ import streamlit as st
 from heedmap.core.render.exports import as_csv, as_json
 from heedmap.core.render.report import report_page
 from heedmap.core.render.wording import ATTENTION_CAVEAT, percent
-from heedmap.pages.widgets import what_if
+from heedmap.pages.explain.choices import Choices, choose, choose_panels
+from heedmap.pages.explain.deletion_tests import show_evidence
+from heedmap.pages.explain.steps import Workbench
 from heedmap.pages.widgets.charts import probability_chart
-from heedmap.pages.widgets.choices import Choices, choose, choose_panels
-from heedmap.pages.widgets.document_input import Given, given_document
-from heedmap.pages.widgets.evidence import show_evidence
-from heedmap.pages.widgets.heatmap import heatmap
-from heedmap.pages.widgets.insights import show_insights
-from heedmap.pages.widgets.model_picker import loaded
+from heedmap.pages.widgets.heatmap import what_if
+from heedmap.pages.widgets.heatmap.component import heatmap
+from heedmap.pages.widgets.heatmap.what_if import History
+from heedmap.pages.widgets.inputs.document_input import Given, given_document
+from heedmap.pages.widgets.inputs.model_picker import loaded
 from heedmap.pages.widgets.progress import progress_bar
 from heedmap.pages.widgets.session import redraw_page
 from heedmap.pages.widgets.text import literal, warn
-from heedmap.pages.widgets.what_if import History
-from heedmap.pages.widgets.workbench import Workbench
+from heedmap.pages.widgets.topics import show_insights
 from heedmap.workspace.store import as_name
 
 

@@ -6,9 +6,9 @@ import streamlit as st
 
 from heedmap.core.explain.methods import METHODS, lime_reference, methods_of
 from heedmap.models import KINDS, model_class
-from heedmap.pages.widgets.heatmap import Heading
+from heedmap.pages.widgets.heatmap.component import Heading
+from heedmap.pages.widgets.inputs.model_picker import available_models, companions, pick_model
 from heedmap.pages.widgets.links import pick_class
-from heedmap.pages.widgets.model_picker import available_models, companions, pick_model
 from heedmap.workspace.models import StoredModel
 
 _SHOWN_AT_FIRST = ("attention", "chunks", "lime", "tfidf")

@@ -13,8 +13,8 @@ from heedmap.core.explain.methods.lime import MOST_REFINED
 from heedmap.core.explain.verdict import Check, check_explanations
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
-from heedmap.pages.widgets.choices import Choices, Panel
-from heedmap.pages.widgets.model_picker import loaded
+from heedmap.pages.explain.choices import Choices, Panel
+from heedmap.pages.widgets.inputs.model_picker import loaded
 from heedmap.pages.widgets.session import recall
 
 _REFINE_BY = 4  # times the samples; each round redraws the page, so few and large

@@ -6,8 +6,8 @@ from heedmap.core.model.capabilities import OffersNeighbours, OffersTopics
 from heedmap.core.model.topics import Topic
 from heedmap.core.render.wording import snippet
 from heedmap.explaining.topics import own_dataset, similar_texts, topics
-from heedmap.pages.widgets.dataset_picker import corpus_of
-from heedmap.pages.widgets.model_picker import loaded
+from heedmap.pages.widgets.inputs.dataset_picker import corpus_of
+from heedmap.pages.widgets.inputs.model_picker import loaded
 from heedmap.pages.widgets.session import recall
 from heedmap.pages.widgets.text import heading
 from heedmap.workspace.models import StoredModel

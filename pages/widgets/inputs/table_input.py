@@ -9,10 +9,10 @@ from heedmap.data.reading.columns import find_columns
 from heedmap.data.reading.formats.workbook import SheetQuestion
 from heedmap.data.reading.sources import table_suffix
 from heedmap.data.reading.table import ReadOptions, Table, as_text
+from heedmap.pages.widgets.inputs.uploads import Upload, encoding_input
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import recall
 from heedmap.pages.widgets.text import literal
-from heedmap.pages.widgets.uploads import Upload, encoding_input
 
 _NONE = " (none)"  # headers are stripped, so no column has this name
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 30

@@ -12,10 +12,10 @@ from heedmap.data.quality.health import Health
 from heedmap.jobs.orders import TEST_SHARE
 from heedmap.models import FAMILIES, model_class
 from heedmap.pages import access
-from heedmap.pages.widgets.dataset_picker import health_of, pick_dataset, take_up_own_dataset
+from heedmap.pages.train.settings_form import setting_key, settings_form
+from heedmap.pages.widgets.inputs.dataset_picker import health_of, pick_dataset, take_up_own_dataset
 from heedmap.pages.widgets.job_view import curves, job_line, watch
 from heedmap.pages.widgets.session import pick, rerun_with
-from heedmap.pages.widgets.settings_form import setting_key, settings_form
 from heedmap.pages.widgets.text import heading, literal, showing_errors, warn
 from heedmap.training import slow_advice
 from heedmap.workspace.models import MODELS

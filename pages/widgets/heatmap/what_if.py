@@ -14,7 +14,7 @@ from heedmap.core.explain.flips import Unit, search_flip
 from heedmap.core.explain.methods import require_words
 from heedmap.core.render.wording import percent
 from heedmap.core.text.document import Document
-from heedmap.pages.widgets.model_picker import loaded
+from heedmap.pages.widgets.inputs.model_picker import loaded
 from heedmap.pages.widgets.progress import progress_bar
 from heedmap.pages.widgets.session import recall, redraw_page
 from heedmap.pages.widgets.text import literal

@@ -10,8 +10,8 @@ from heedmap.benchmarking.results import opening, records, tables
 from heedmap.benchmarking.results.leaderboard import Leaderboard, Row
 from heedmap.evaluating.comparison import MOST_MODELS
 from heedmap.pages import access
-from heedmap.pages.widgets.benchmark_charts import cost_chart, overview_chart
-from heedmap.pages.widgets.benchmark_form import benchmark_form
+from heedmap.pages.benchmark.charts import cost_chart, overview_chart
+from heedmap.pages.benchmark.form import benchmark_form
 from heedmap.pages.widgets.document_list import ON_DATASET
 from heedmap.pages.widgets.job_view import job_line
 from heedmap.pages.widgets.session import open_tab, pick, redraw_page, rerun_with

@@ -12,16 +12,16 @@ from heedmap.data.reading.sources import EXAMPLE_CORPUS, stem_of
 from heedmap.data.reading.tabulating import to_corpus
 from heedmap.jobs import orders
 from heedmap.pages import access
-from heedmap.pages.widgets.dataset_picker import health_of, pick_dataset, take_up_own_dataset
-from heedmap.pages.widgets.document_input import showing_row
-from heedmap.pages.widgets.health import show_health
+from heedmap.pages.datasets.health import show_health
+from heedmap.pages.widgets.inputs.dataset_picker import health_of, pick_dataset, take_up_own_dataset
+from heedmap.pages.widgets.inputs.document_input import showing_row
+from heedmap.pages.widgets.inputs.table_input import table_input
+from heedmap.pages.widgets.inputs.uploads import DATASET_SUFFIXES, keep_upload
 from heedmap.pages.widgets.job_view import watch_one
 from heedmap.pages.widgets.managing import rename_and_delete
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import link, open_tab, pick, recall, rerun_with
-from heedmap.pages.widgets.table_input import table_input
 from heedmap.pages.widgets.text import literal, showing_errors, warn
-from heedmap.pages.widgets.uploads import DATASET_SUFFIXES, keep_upload
 from heedmap.workspace import datasets
 
 _ADD, _STORED, _CATALOGUE = "Add a dataset", "Your datasets", "The papers' corpora"

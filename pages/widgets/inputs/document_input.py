@@ -10,10 +10,10 @@ from heedmap.core.text.document import MAX_CHARACTERS
 from heedmap.data.corpus import Corpus
 from heedmap.data.reading.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, extract_text
 from heedmap.data.reading.sources import example_corpus
-from heedmap.pages.widgets.dataset_picker import corpus_of, pick_dataset
+from heedmap.pages.widgets.inputs.dataset_picker import corpus_of, pick_dataset
+from heedmap.pages.widgets.inputs.uploads import encoding_input, keep_upload
 from heedmap.pages.widgets.session import open_tab, pick, recall
 from heedmap.pages.widgets.text import literal, warn
-from heedmap.pages.widgets.uploads import encoding_input, keep_upload
 
 _EXAMPLE, _PASTE, _UPLOAD, _DATASET = "Example", "Paste text", "Upload a file", "From a dataset"
 

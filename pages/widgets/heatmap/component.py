@@ -18,8 +18,8 @@ KEY = "heatmap"
 _TOP_WORDS, _TOP_SENTENCES = 10, 3
 _HERE = Path(__file__).parent
 # One module to the browser; the parts share its scope.
-_SCRIPT = "\n".join((_HERE / f"heatmap_{part}.js").read_text("utf-8") for part in ("data", "panels", "text", "view"))
-_STYLE = (_HERE / "heatmap.css").read_text("utf-8")
+_SCRIPT = "\n".join((_HERE / f"{part}.js").read_text("utf-8") for part in ("data", "panels", "text", "view"))
+_STYLE = (_HERE / "style.css").read_text("utf-8")
 
 
 class Heading(NamedTuple):

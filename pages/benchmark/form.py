@@ -11,7 +11,7 @@ from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.reading.sources import EXAMPLE_CORPUS
 from heedmap.models import FAMILIES, model_class
 from heedmap.pages import access
-from heedmap.pages.widgets.dataset_picker import health_of, take_up_own_dataset
+from heedmap.pages.widgets.inputs.dataset_picker import health_of, take_up_own_dataset
 from heedmap.pages.widgets.session import pick
 from heedmap.pages.widgets.text import literal
 from heedmap.workspace import datasets

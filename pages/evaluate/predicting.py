@@ -11,10 +11,10 @@ from heedmap.evaluating.prediction import NO_EVIDENCE
 from heedmap.jobs import orders
 from heedmap.jobs.tasks import PREDICTIONS
 from heedmap.pages import access
+from heedmap.pages.widgets.inputs.table_input import table_input
+from heedmap.pages.widgets.inputs.uploads import DATASET_SUFFIXES, keep_upload
 from heedmap.pages.widgets.job_view import remember_job, remembered_job, watch_one
-from heedmap.pages.widgets.table_input import table_input
 from heedmap.pages.widgets.text import literal, warn
-from heedmap.pages.widgets.uploads import DATASET_SUFFIXES, keep_upload
 from heedmap.workspace.datasets import revision_of
 from heedmap.workspace.models import StoredModel
 from heedmap.workspace.store import as_name

@@ -1,0 +1,1 @@
+"""The side-by-side heatmaps, and striking words out of them."""

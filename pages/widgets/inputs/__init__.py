@@ -1,0 +1,1 @@
+"""Choosing a model, a dataset, a document or a file."""
