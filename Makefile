@@ -9,7 +9,7 @@ run: .venv/.run
 	$(BIN)/heedmap serve $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/python -m tests.chromium
+	$(BIN)/python -m tests.support.chromium
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/.dev
@@ -22,7 +22,7 @@ lint: .venv/.dev
 gpu-check: GPU_PYTHON = $(if $(wildcard $(BIN)/python),$(BIN)/python,$(PYTHON))
 gpu-check:
 	HF_HUB_OFFLINE=1 $(GPU_PYTHON) -m benchmarks.gpu_check $(ARGS)
-	HF_HUB_OFFLINE=1 $(GPU_PYTHON) -m pytest --noconftest -m gpu tests/test_gpu.py
+	HF_HUB_OFFLINE=1 $(GPU_PYTHON) -m pytest --noconftest -m gpu tests/models/test_gpu.py
 
 starters: .venv/.starters
 	$(BIN)/python scripts/build_sotu_corpus.py

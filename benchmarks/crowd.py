@@ -20,7 +20,7 @@ from websockets.sync.client import ClientConnection, connect
 
 from benchmarks.scaling import sample_text
 from heedmap import jobs
-from tests.chromium import serving
+from tests.support.chromium import serving
 
 USERS, WORDS = 10, 400
 

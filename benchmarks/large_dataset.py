@@ -17,7 +17,7 @@ from sklearn.svm import LinearSVC
 import heedmap
 from benchmarks import corpora
 from heedmap.core.text.words import word_pattern
-from tests.chromium import chromium, serving
+from tests.support.chromium import chromium, serving
 
 
 def timed(title: str, work: Callable[[], object]) -> float:

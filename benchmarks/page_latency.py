@@ -7,7 +7,7 @@ from pathlib import Path
 from playwright.sync_api import Locator, Page
 
 from benchmarks.scaling import sample_text
-from tests.chromium import chromium, idle, serving
+from tests.support.chromium import chromium, idle, serving
 
 LONGEST_TASK = """() => {
     window.longestTask = 0;

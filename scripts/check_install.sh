@@ -24,4 +24,4 @@ export HEEDMAP_HOME=$scratch/home HF_HUB_OFFLINE=1
 env/bin/heedmap --version
 echo "Tonight we thank our troops and the kids of America." | env/bin/heedmap explain sotu-hwan -
 cd "$root"
-HEEDMAP_INSTALLED=$scratch/env/bin/python .venv/bin/python -m pytest -q tests/test_browser.py -k pasted_markup
+HEEDMAP_INSTALLED=$scratch/env/bin/python .venv/bin/python -m pytest -q tests/browser/test_explain.py -k pasted_markup

@@ -24,7 +24,7 @@ import pyarrow.parquet as pq
 
 import heedmap
 from heedmap.workspace import transfer
-from tests.samples import QUICK, TICKETS, pdf_file, planted_corpus, tarred, word_file, workbook, zipped
+from tests.support.samples import QUICK, TICKETS, pdf_file, planted_corpus, tarred, word_file, workbook, zipped
 
 _BYTES = [
     b'"',

@@ -6,9 +6,9 @@ from hypothesis import settings
 
 import heedmap
 from heedmap.models import model_class
-from tests.chromium import chromium
-from tests.encoders import tiny_encoders
-from tests.samples import planted_corpus, quick
+from tests.support.chromium import chromium
+from tests.support.encoders import tiny_encoders
+from tests.support.samples import planted_corpus, quick
 
 # Two workers that each took every core would only hinder each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")

@@ -1,0 +1,278 @@
+"""Running grids of cells, and what is made of their results."""
+
+import csv
+import io
+import json
+import random
+import shlex
+import time
+from dataclasses import asdict, replace
+
+import numpy as np
+import psutil
+import pytest
+import scipy.stats
+from hypothesis import given
+from hypothesis import strategies as st
+
+import heedmap
+from heedmap import jobs
+from heedmap.benchmarking.cells.measuring import Material, run_cell
+from heedmap.benchmarking.grid.cell import Cell
+from heedmap.benchmarking.grid.plan import Entry, Plan
+from heedmap.benchmarking.grid.presets import PRESETS, plan_of
+from heedmap.benchmarking.grid.protocol import Dataset, divide
+from heedmap.benchmarking.results import opening, records, tables
+from heedmap.benchmarking.results.leaderboard import pareto_front
+from heedmap.benchmarking.results.published import published_for
+from heedmap.benchmarking.results.uncertainty import Answers, against_zero
+from heedmap.cli import main
+from heedmap.models import FAMILIES, model_class
+from tests.support.apps import click, labelled, page, run, said
+from tests.support.samples import FILLER, SMALL_HAN, TICKETS, corpus_of, planted_corpus, quick
+
+
+def cell_of(family, settings, fold=1, folds=2):
+    return Cell("", family, asdict(model_class(family).settings_type.build(settings)), 0, fold, folds, "cpu", None, 0)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_random_labels_on_doubled_texts_score_at_chance(family, encoder):
+    draw = random.Random(0)
+    texts = [" ".join(draw.sample([*FILLER, *"acdefghijklmnop"], 8)) for _ in range(80)]
+    corpus = corpus_of(texts * 2, [draw.choice("xy") for _ in texts] * 2)
+    result = run_cell(cell_of(family, quick(family, encoder)), Material(corpus, {}), 1).result
+    assert result.error == ""
+    assert result.measures["accuracy"] < 0.7  # 40 different test texts: 2.5 standard errors above chance
+
+
+def test_the_leak_test_would_notice_a_leak(monkeypatch):
+    texts, draw = [f"word{number}" for number in range(80)], random.Random(0)
+    corpus = corpus_of(texts * 2, [draw.choice("xy") for _ in texts] * 2)
+    monkeypatch.setattr("heedmap.benchmarking.cells.measuring.divide", lambda *_: (np.arange(80), np.arange(80, 160)))
+    assert run_cell(cell_of("tfidf", {}), Material(corpus, {}), 1).result.measures["accuracy"] == 1
+
+
+@pytest.mark.parametrize(("family", "more"), [("lsa", {}), ("hwan", {"vectors": "word2vec", "epochs": 1})])
+def test_other_test_texts_and_shared_work_change_no_fitted_weight(family, more, encoder):
+    cell, shared, outcomes = cell_of(family, quick(family, encoder) | more, 0, 0), {}, []
+    for test_text in ("parcel alone", "quite other words"):
+        corpus = corpus_of(*planted_corpus(60))
+        corpus.add("", test_text, "access", "test")
+        outcomes.append(run_cell(cell, Material(corpus, {}, shared), 1))
+    first, second = (json.loads(each.model["model.json"]) for each in outcomes)
+    assert (first["weights"]["sha256"], first["state"]) == (second["weights"]["sha256"], second["state"])
+    assert (second["card"]["seconds_saved"] > 0) == (family == "hwan")
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 25), st.sampled_from("abc"), st.none() | st.sampled_from("pqrstuvw")), min_size=2
+    ),
+    st.integers(2, 5),
+)
+def test_folds_never_share_a_text_or_a_group_and_test_a_row_once(rows, folds):
+    corpus, tested = heedmap.Corpus("drawn"), []
+    for text, label, group in rows:
+        corpus.add("", str(text), label, None, group)
+    for fold in range(folds):
+        try:
+            training, test = (corpus.select(each.tolist()) for each in divide(corpus, fold, folds, None))
+        except heedmap.HeedmapError:
+            continue
+        assert not set(training.texts) & set(test.texts)
+        assert not set(training.groups) & set(test.groups) - {None}
+        assert set(training.labels) == set(corpus.labels)
+        tested += divide(corpus, fold, folds, None)[1].tolist()
+    assert len(tested) == len(set(tested))
+
+
+def test_a_given_split_is_used_without_its_repeats_and_a_subset_keeps_every_class():
+    corpus = corpus_of(*planted_corpus(60))
+    corpus.add("", corpus.texts[0], "access", "test")
+    corpus.add("", "new", "access", "test")
+    training, test = divide(corpus, 0, 0, 12)
+    assert test.tolist() == [61]
+    assert sorted(corpus.select(training.tolist()).labels) == sorted(corpus.classes * 4)
+    assert Dataset.of(corpus, "toy", "").notices == ["Test texts of toy left unscored for being training texts too: 1."]
+
+
+def test_intervals_and_tests_on_worked_examples():
+    better, worse = Answers(np.array([[1.0] * 95 + [0] * 5])), Answers(np.array([[1.0] * 89 + [0] * 11]))
+    assert better.accuracy() == pytest.approx((0.95, 0.8882, 0.9785), abs=1e-4)
+    assert better.minus(worse).p_value == pytest.approx(2 / 2**6)
+    steady = Answers(np.tile([[1.0] * 700 + [0] * 300], (2, 1)))
+    erratic = Answers(np.array([[1.0] * 900 + [0] * 100, [1.0] * 600 + [0] * 400]))
+    assert erratic.minus(steady).accuracy.mean == pytest.approx(0.05)
+    assert erratic.minus(steady).p_value > 0.5  # the seeds differ far more than the models
+    assert erratic.accuracy().high - erratic.accuracy().low > 0.4
+
+
+def test_gains_are_tested_over_texts_and_seeds():
+    gains = np.array([[0.1, 0.3, 0.2, 0.6, 0.0]])
+    expected = scipy.stats.ttest_1samp(gains[0], 0)
+    estimate, p_value = against_zero(gains)
+    assert (*estimate[1:], p_value) == pytest.approx((*expected.confidence_interval(), expected.pvalue))
+    assert against_zero(np.vstack([gains + 0.5, gains - 0.5]))[1] > 0.5
+
+
+def test_the_command_runs_a_grid_records_a_failure_and_repeats_nothing(home, tmp_path, capsys):
+    def command(arguments):
+        with pytest.raises(SystemExit) as ended:
+            main(arguments)
+        assert not ended.value.code
+        return json.loads(capsys.readouterr().out)
+
+    file = tmp_path / "=my_data & 100%.csv"
+    file.write_text("text,label\n" + "".join(map("{},{}\n".format, *planted_corpus(60))))
+    arguments = [
+        str(file),
+        "--models",
+        "TFIDF,lsa:topics=1,bow:min_df=999",
+        "--folds",
+        "2",
+        "--seeds",
+        "2",
+        "--faithfulness",
+        "10",
+    ]
+    rows = command(["benchmark", *arguments, "--workers", "1", "--json", "--export", str(tmp_path / "table.tex")])
+    assert [(row["model"], row["status"], row["standing"]) for row in rows] == [
+        ("tfidf", "done", "best"), ("lsa:topics=1", "done", "worse"), ("bow:min_df=999", "failed", ""),
+    ]  # fmt: skip
+    assert "leave no word" in rows[2]["errors"][0]
+    assert rows[0]["accuracy"] == pytest.approx(
+        np.mean([each["measures"]["accuracy"] for each in rows[0]["cells"]]), abs=0.01
+    )
+    assert (
+        min(rows[0][name] for name in ("training_seconds", "peak_ram_bytes", "model_bytes", "comprehensiveness_lime"))
+        > 0
+    )
+    assert command([*shlex.split(rows[0]["command"])[1:], "--json"])[0]["cells"] == rows[0]["cells"]
+
+    board = heedmap.stored_benchmark(list(records.listed_runs())[-1])
+    assert r"=my\_data \& 100\%" in (tmp_path / "table.tex").read_text()
+    assert list(csv.DictReader(io.StringIO(tables.as_csv(board))))[0]["dataset"] == "'=my_data & 100%"  # noqa: RUF015
+    assert r"| =my\_data \& 100% | tfidf |" in tables.as_markdown(board)
+    assert "tfidf beats lsa:topics=1" in board.verdict(file.stem, "lsa:topics=1", "tfidf")
+    assert "lime is more faithful in tfidf than" in board.faithfulness_verdict(
+        file.stem, "lsa:topics=1", "tfidf", "lime"
+    )
+
+    name, dataset = opening.keep_row(board.run, board.rows[0])
+    assert opening.keep_row(board.run, board.rows[0]) == (name, dataset)
+    kept = next(cell for cell in board.rows[0].line.cells if cell.keeps_model)
+    evaluation = heedmap.evaluate(heedmap.load(name), heedmap.read_corpus(dataset))
+    predictions = records.CELL.read_tensors(records.cell_folder(kept.key))[1]
+    assert evaluation.rows == predictions["rows"].tolist()
+    np.testing.assert_allclose(evaluation.outputs.probabilities, predictions["probabilities"], atol=1e-5)
+    records.delete_run(board.run.id)
+    assert len(list((home / "benchmarks" / "cells").iterdir())) == 4  # the other run's
+
+
+def finished_cells(home):
+    return {path: path.read_bytes() for path in home.glob("benchmarks/cells/*/cell.json")}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def test_a_killed_worker_costs_one_cell_and_a_killed_run_resumes(home):
+    job = jobs.orders.benchmark(Plan([str(TICKETS)], [SMALL_HAN], seeds=4, folds=2), workers=1)
+    wait_until(lambda: finished_cells(home))
+    runner = psutil.Process(job.refreshed().pid)
+    runner.children()[0].kill()
+    wait_until(lambda: len(finished_cells(home)) >= 4)
+    worker = runner.children()[0]
+    runner.kill()
+    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+    assert jobs.wait(job.id).status == "interrupted"
+    board, before = heedmap.stored_benchmark(job.refreshed().result["benchmark"]), finished_cells(home)
+    assert board.rows[0].errors == ["Its process was killed, most likely for want of memory."]
+    assert 3 <= len(board.rows[0].scored) < 7
+
+    assert jobs.wait(jobs.resume(job.id).id).status == "done"
+    after = finished_cells(home)
+    assert sum(before[path] == after[path] for path in before) == len(before) - 1  # the failed one ran again
+    assert heedmap.stored_benchmark(board.run.id).rows[0].status == "done"
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"models": ["hann"]}, "Did you mean 'han'"),
+        ({"models": ["han:epoch=1"]}, "Did you mean 'epochs'"),
+        ({"models": "tfidf"}, "a list of models"),
+        ({"seeds": 0}, "seeds cannot be 0"),
+        ({"workers": 0}, "workers cannot be 0"),
+        ({"datasets": ["nowhere.csv"]}, "no file or folder"),
+        ({"datasets": [f"{each}.csv" for each in range(21)], "seeds": 100}, "more than 10,000 cells"),
+    ],
+)
+def test_a_wrong_plan_is_refused_before_any_work(home, values, message):
+    with pytest.raises(heedmap.HeedmapError, match=message):
+        heedmap.benchmark(**{"datasets": [TICKETS], "models": ["tfidf"]} | values)
+    assert not (home / "benchmarks").exists()
+
+
+def test_a_missing_gpu_is_an_error_even_for_a_classical_model(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    with pytest.raises(heedmap.HeedmapError, match="finds no CUDA device"):
+        heedmap.benchmark([TICKETS], ["tfidf"], device="cuda")
+
+
+def test_the_presets_name_real_datasets_and_distinct_models():
+    for name in PRESETS:
+        plan = plan_of(name)
+        assert set(plan.datasets) <= {"sotu", *heedmap.CATALOGUE}
+        assert len({(each.family, each.settings) for each in plan.entries()}) == len(PRESETS[name].values["models"])
+
+
+def test_a_published_figure_says_when_it_is_not_comparable():
+    bbc = Dataset("bbc", "", "", 2_225, 5, False, [])
+    assert [each[1:] for each in published_for(bbc, Entry.parse("tfidf"), False)] == [(97.84, "")]
+    leaky, fair = published_for(bbc, Entry.parse("han"), False)
+    assert ("test folds" in leaky.not_comparable, fair.percent, fair.not_comparable) == (True, 97.75, "")
+    assert published_for(bbc, Entry.parse("hwan:fusion=mul:max_words=p99"), False)[0].percent == 79.60
+    assert published_for(replace(bbc, texts=500), Entry.parse("tfidf"), False) == []
+
+
+def test_the_shipped_results_are_whole_and_their_front_is_beaten_by_nothing():
+    rows = [row for row in heedmap.stored_benchmark().rows if row.dataset == "bbcsport"]
+    assert {Entry.parse(row.model).family for row in rows if row.status == "done"} == set(FAMILIES)
+    points = [(row.measures["inference_seconds"], row.accuracy.mean) for row in rows]
+    unbeaten = [(cost, score) for cost, score in points if not any(c < cost and s >= score for c, s in points)]
+    assert [
+        (row.measures["inference_seconds"], row.accuracy.mean) for row in pareto_front(rows, "inference_seconds")
+    ] == sorted(unbeaten)
+    assert "not run" in {row.status for row in heedmap.stored_benchmark().rows}
+
+
+def test_a_high_score_on_one_split_is_not_the_best_that_five_folds_are_held_against():
+    board = heedmap.stored_benchmark()
+    rows = [row for row in board.rows if row.dataset == "bbcsport"]
+    best = next(row for row in rows if row.standing == "best")
+    assert (rows[0].protocol, best.protocol) == ("one 80/20 split", "5 folds")
+    assert board.row("bbcsport", "lda").standing == "worse"
+    assert any("bert:epochs=1: on bbcsport, only one 80/20 split" in each for each in tables.caveats(rows))
+
+
+def test_the_page_from_the_shipped_results_to_a_failed_run():
+    app = page("benchmark")
+    assert set(app.dataframe[0].value["Model"]) >= {"tfidf", "han", "hwan"}
+    assert "doi" in said(app.caption)
+    run(labelled(app.multiselect, "Rows to look into").set_value(["hwan", "han"]))
+    assert "hwan scores" in said(app.markdown)
+    assert labelled(app.button, "Open in Compare").disabled
+    for view, charts in {"Accuracy and cost": 2, "All datasets": 1, "Leaderboard": 0}.items():
+        assert len(run(app.segmented_control(key="benchmark_view").set_value(view)).get("plotly_chart")) == charts
+    assert "Choose at least one" in said(run(labelled(app.multiselect, "Models").set_value([])).caption)
+
+    app = click(page("benchmark", **{"grid/quick/models": ["bow:min_df=99999"]}), "Run")
+    jobs.wait(jobs.all_jobs()[0].id)
+    assert "leave no word" in said(run(app).warning)

@@ -1,0 +1,117 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+from scipy.stats import binomtest
+from sklearn import metrics
+
+import heedmap
+from heedmap.core.stats.metrics import holm, mcnemar, share_interval
+from tests.support.samples import MISLABELLED, PLANTED, corpus_of, noisy_corpus, planted_corpus, planted_text, workbook
+
+NOISY = noisy_corpus()
+
+
+@pytest.fixture(scope="module")
+def model():
+    return heedmap.train_on_corpus("tfidf", NOISY)
+
+
+def test_the_scores_equal_scikit_learns(starter, passages):
+    found = heedmap.evaluate(starter("tfidf"), heedmap.read_corpus("sotu"))
+    truth, answers = passages.labels, starter("tfidf").predict(passages.texts).tolist()
+    assert found.accuracy.mean == pytest.approx(metrics.accuracy_score(truth, answers))
+    assert found.macro_f1.mean == pytest.approx(metrics.f1_score(truth, answers, average="macro"))
+    assert found.macro_f1.low < found.macro_f1.mean < found.macro_f1.high
+    np.testing.assert_array_equal(found.confusion, metrics.confusion_matrix(truth, answers))
+    expected = np.transpose(metrics.precision_recall_fscore_support(truth, answers)[:3])
+    np.testing.assert_allclose([each[2:] for each in found.per_class], expected)
+    assert sum(each.texts for each in found.calibration) == sum(each.texts for each in found.by_length) == len(truth)
+    assert (found.trained_on, found.notices) == (0, [])
+
+
+@pytest.mark.parametrize(("hits", "total"), [(0, 5), (3, 10), (10, 10), (480, 1_000)])
+def test_the_statistics_equal_scipys(hits, total):
+    test = binomtest(hits, total)
+    assert share_interval(hits, total)[1:] == pytest.approx(tuple(test.proportion_ci(method="wilson")), abs=1e-6)
+    assert mcnemar(hits, total - hits) == pytest.approx(test.pvalue)
+
+
+def test_holms_correction_and_a_test_with_no_difference():
+    assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
+    assert mcnemar(0, 0) == 1
+
+
+def test_wrong_labels_show_as_mistakes_in_their_cell_and_as_label_errors(model):
+    found = heedmap.evaluate(model, NOISY)
+    assert {case.row for case in found.in_cell("billing", "shipping")} == set(MISLABELLED)
+    assert [case.confidence for case in found.mistakes] == sorted(
+        (case.confidence for case in found.mistakes), reverse=True
+    )
+    assert found.in_cell("access", None) == []
+    assert {case.row for case in heedmap.find_label_errors(NOISY)} == set(MISLABELLED)
+
+
+def test_scoring_training_texts_is_never_silent(model):
+    assert "trained on 120 of these 150" in heedmap.evaluate(model, NOISY, "all").notices[0]
+    unsplit = corpus_of(NOISY.texts[::-1], NOISY.labels[::-1])
+    assert heedmap.evaluate(model, unsplit).rows == list(range(30))
+    assert "trained on 120 of these 120" in heedmap.evaluate(model, NOISY.training_part()).notices[0]
+
+
+def test_labels_that_the_model_lacks(model):
+    found = heedmap.evaluate(model, corpus_of(["a parcel", "an invoice"], ["shipping", "legal"]))
+    assert (found.accuracy.mean, "no class legal" in found.notices[0]) == (0.5, True)
+    with pytest.raises(heedmap.HeedmapError, match="No label of toy"):
+        heedmap.evaluate(model, corpus_of(["a"], ["x"]))
+
+
+@pytest.mark.parametrize("family", ["tfidf", "han"])
+def test_driving_words_neighbours_and_the_map_find_the_planted_structure(toy, family):
+    corpus = corpus_of(*planted_corpus())
+    words = heedmap.class_words(toy(family), corpus.texts[:30]).words
+    assert {label: listed[0].word for label, listed in words.items()} == PLANTED
+    first, *_ = heedmap.nearest(toy(family), corpus, corpus.texts[7])
+    assert (first.row, first.similarity) == (7, pytest.approx(1, abs=1e-4))
+    places, points = heedmap.document_map(heedmap.evaluate(toy(family), corpus))
+    closest = np.argsort(np.linalg.norm(points[:, None] - points, axis=2), axis=1)[:, 1]
+    assert (places % 3 == places[closest] % 3).mean() > 0.5
+
+
+def test_a_predicted_file_keeps_every_row_and_column_and_runs_no_formula(model, tmp_path):
+    rows = [["Ref", "Text"], ["@x", "Bamon derel. My parcel fitis. Lupod."], ["2", None], ["+3", "-invoice"]]
+    (tmp_path / "new.xlsx").write_bytes(workbook(S=rows))
+    first, empty, last = csv.DictReader(io.StringIO(heedmap.predict_file(model, tmp_path / "new.xlsx").to_csv()))
+    assert (first["Ref"], first["predicted_label"], first["evidence"]) == ("'@x", "shipping", "My parcel fitis.")
+    assert (empty["predicted_label"], empty["note"]) == ("", "No words to read.")
+    assert (last["predicted_label"], last["evidence"], float(last["confidence"]) > 0.5) == (
+        "billing",
+        "'-invoice",
+        True,
+    )
+
+
+def test_a_comparison_tells_a_real_difference_from_none(model, toy):
+    texts, labels = NOISY.texts[:120], NOISY.labels[:120]
+    twin, wrong = heedmap.train("tfidf", texts, labels, 1), heedmap.train("tfidf", texts, labels[1:] + labels[:1])
+    twin.name, wrong.name = "twin", "wrong"
+    found = heedmap.compare([model, twin, wrong], NOISY)
+    assert [test.p_value < 0.05 for test in found.tests] == [False, True, True]
+    assert found.tests[1].verdict.startswith("tfidf is more accurate than wrong")
+    assert (len(found.disagreements), found.notices) == (30, [])
+    assert "han was trained on 30 of these 30" in heedmap.compare([model, toy("han")], NOISY).notices[0]
+    with pytest.raises(heedmap.HeedmapError, match="2 to 4"):
+        heedmap.compare([model], NOISY)
+
+
+def test_models_on_one_text_line_up_and_differ_where_they_should(model):
+    texts, labels = planted_corpus()
+    other = heedmap.train("tfidf", [text.lower().replace("parcel", "courier") for text in texts], labels)
+    other.name = "other"
+    found = heedmap.compare_on_text([model, other], planted_text("parcel courier"), "tfidf")
+    assert {each.word.lower() for each in found.disputed_words(2)} == {"parcel", "courier"}
+    assert (
+        len({tuple((word.start, word.end) for word in each.words) for each in [*found.explanations, found.difference]})
+        == 1
+    )

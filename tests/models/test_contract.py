@@ -1,0 +1,189 @@
+"""What every model must do. A new family in the table is tested here without being named."""
+
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import numpy as np
+import pytest
+
+import heedmap
+from heedmap.core.explain.methods import methods_of
+from heedmap.models import FAMILIES, model_class
+from tests.support import samples
+from tests.support.samples import HARD, PLANTED, planted_corpus, planted_text, topical_corpus
+
+VARIANTS = [
+    *((family, {}) for family in FAMILIES),
+    *(
+        ("hwan", {"feature": feature, "fusion": fusion})
+        for feature in ("bow", "tf", "tfidf")
+        for fusion in ("add", "mul", "concat")
+        if (feature, fusion) != ("tfidf", "add")
+    ),
+    ("han", {"head": "svm", "sentence_cell": "lstm"}),
+]
+TEXTS, LABELS = topical_corpus(30, seed=7)
+pytestmark = pytest.mark.filterwarnings("ignore::heedmap.UnreadTextWarning")
+
+
+@pytest.fixture
+def toy(toy):
+    return partial(toy, corpus=topical_corpus)
+
+
+@pytest.fixture(params=VARIANTS, ids=lambda each: "-".join([each[0], *each[1].values()]))
+def model(request, toy):
+    return toy(request.param[0], **request.param[1])
+
+
+@pytest.fixture
+def quick(encoder):
+    def settings(family):
+        chosen = samples.quick(family, encoder)
+        return chosen | ({"epochs": 2} if "epochs" in chosen else {})
+
+    return settings
+
+
+def test_it_learns_and_its_columns_follow_its_classes(model):
+    assert model.classes_.tolist() == sorted(PLANTED)
+    probabilities = model.predict_proba(TEXTS)
+    assert probabilities.sum(axis=1) == pytest.approx(1)
+    assert (model.classes_[probabilities.argmax(axis=1)] == LABELS).mean() >= 0.9
+    assert (model.predict(TEXTS) == model.classes_[probabilities.argmax(axis=1)]).all()
+
+
+def test_a_text_gets_the_same_answer_alone_and_in_any_batch(model):
+    texts = [*TEXTS[:4], *HARD.values(), ""]
+    alone = np.vstack([model.predict_proba([text]) for text in texts])
+    assert np.isfinite(alone).all()
+    np.testing.assert_allclose(model.predict_proba(texts), alone, atol=1e-5)
+    np.testing.assert_allclose(model.predict_proba(texts[::-1])[::-1], alone, atol=1e-5)
+
+
+def test_shapes_hold_for_any_number_of_texts(model):
+    width = model.transform(TEXTS).shape[1]
+    for texts in ([], [""], TEXTS):
+        assert model.predict_proba(texts).shape == (len(texts), 3)
+        assert model.predict(texts).shape == (len(texts),)
+        assert model.transform(texts).shape == (len(texts), width)
+
+
+def test_it_is_stored_whole_as_json_and_safetensors(model, tmp_path):
+    model.save(tmp_path / "saved")
+    assert sorted(path.suffix for path in (tmp_path / "saved").iterdir()) == [".json", ".safetensors"]
+    loaded = heedmap.load(tmp_path / "saved", device="cpu")
+    assert (loaded.settings, loaded.card) == (model.settings, model.card)
+    np.testing.assert_allclose(loaded.predict_proba(TEXTS), model.predict_proba(TEXTS), atol=1e-6)
+
+
+def test_a_new_process_gives_the_same_answers_without_unpickling(toy, tmp_path):
+    for family in FAMILIES:
+        toy(family).save(tmp_path / family)
+    script = """
+import json, sys, heedmap, torch
+def refuse(event, arguments):
+    assert event != "pickle.find_class"
+sys.addaudithook(refuse)
+texts = json.load(sys.stdin)
+print(json.dumps([heedmap.load(folder, device="cpu").predict_proba(texts).tolist() for folder in sys.argv[1:]]))"""
+    command = [sys.executable, "-c", script, *(str(tmp_path / family) for family in FAMILIES)]
+    printed = subprocess.check_output(command, input=json.dumps(TEXTS), text=True)
+    np.testing.assert_allclose(
+        json.loads(printed), [toy(family).predict_proba(TEXTS) for family in FAMILIES], atol=1e-6
+    )
+
+
+def test_every_method_explains_every_hard_text_with_valid_spans(model):
+    for method in methods_of(type(model)):
+        for name, text in HARD.items():
+            if name == "blank":
+                with pytest.raises(heedmap.HeedmapError, match="no words"):
+                    heedmap.explain(model, text, method)
+                continue
+            explanation = heedmap.explain(model, text, method, samples=20)
+            for spans in (explanation.words, explanation.sentences):
+                edges = [edge for span in spans for edge in (span.start, span.end)]
+                assert edges == sorted(edges), (method, name)
+                assert all(span.text and text[span.start : span.end] == span.text for span in spans)
+                assert np.isfinite([span.weight for span in spans]).all(), (method, name)
+                if method == "attention":
+                    assert sum(span.weight for span in spans) == pytest.approx(1, abs=1e-5)
+            assert np.isfinite(list(explanation.diagnostics.values())).all(), (method, name)
+            assert not explanation.reading.lost or model.family == "bert"
+
+
+def test_explaining_a_then_b_then_a_gives_one_answer(model):
+    for method in methods_of(type(model)):
+        first, _, again = (heedmap.explain(model, text, method, samples=60) for text in (TEXTS[2], TEXTS[3], TEXTS[2]))
+        assert first.words == again.words
+
+
+def test_unknown_words_are_reported(model):
+    explanation = heedmap.explain(model, HARD["unknown-words"])
+    assert [span.text for span in explanation.unknown] == HARD["unknown-words"].split()
+    assert "knows none of the words" in " ".join(explanation.notices)
+    assert "Most words are unknown" in " ".join(heedmap.explain(model, "parcel zxqv blorft").notices)
+    assert not any("unknown" in notice for notice in heedmap.explain(model, TEXTS[0]).notices)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_threads_can_share_a_model(toy, family):
+    model = toy(family)
+    jobs = [(planted_text("parcel", seed, 6), method) for seed in range(4) for method in methods_of(type(model))]
+
+    def weights(job):
+        return heedmap.explain(model, *job, samples=60).layer.words
+
+    with ThreadPoolExecutor(4) as pool:
+        for together, alone in zip(list(pool.map(weights, jobs)), map(weights, jobs), strict=True):
+            np.testing.assert_allclose(together, alone, atol=1e-4)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_training_repeats_for_a_seed_and_reports_progress(family, quick):
+    updates = []
+    first, again = (
+        heedmap.train(family, *planted_corpus(), 3, progress=updates.append, **quick(family)) for _ in range(2)
+    )
+    np.testing.assert_array_equal(first.predict_proba(TEXTS), again.predict_proba(TEXTS))
+    other = heedmap.train(family, *planted_corpus(), 4, **quick(family))
+    assert not np.array_equal(first.predict_proba(TEXTS), other.predict_proba(TEXTS))
+    assert any(update.done == update.total for update in updates)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_two_texts_with_numbers_for_labels_are_enough(family, tmp_path, quick):
+    heedmap.train(family, ["good fine", "bad awful", ""], np.array([10, 9, 9]), **quick(family)).save(tmp_path / "m")
+    model = heedmap.load(tmp_path / "m")
+    assert model.classes_.tolist() == [9, 10]
+    # Of two texts, the common component that P-SIF removes may be their very difference.
+    assert model.predict(["good fine", "bad awful"]).tolist() == [10, 9] or family == "psif"
+    assert heedmap.explain(model, "good", label="9").label == 9
+    assert model.card.notices
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_changing_the_test_rows_changes_nothing_fitted(family, quick):
+    weights = []
+    for test_text in ("parcel only here", "quite other words"):
+        corpus = heedmap.Corpus("toy")
+        for text, label in zip(*planted_corpus(), strict=True):
+            corpus.add("", text, label, "train")
+        corpus.add("", test_text, "access", "test")
+        weights.append(heedmap.train_on_corpus(family, corpus, **quick(family))._state())
+    np.testing.assert_equal(*weights)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_misuse_is_named(toy, family):
+    with pytest.raises(heedmap.HeedmapError, match="not trained"):
+        model_class(family)().predict(["text"])
+    with pytest.raises(heedmap.HeedmapError, match="list of texts"):
+        toy(family).predict("one text")
+    with pytest.raises(heedmap.HeedmapError, match="Text 2 is of type NoneType"):
+        toy(family).predict(["text", None])
+    assert model_class(family).settings_type.build({}, "paper") != model_class(family).settings_type()

@@ -1,0 +1,92 @@
+"""The GPU path. The tests marked `gpu` need a CUDA device, but no Streamlit, gensim, network or conftest.
+
+The others run its code on the CPU, and on torch's `meta` device, which holds no values: a tensor that was left on the
+CPU, or a value that the host waits for, is an error there.
+"""
+
+import numpy as np
+import pytest
+import torch
+
+import heedmap
+from heedmap.core.system.devices import choose_device
+from heedmap.core.system.progress import silent
+from heedmap.models.hierarchical import recurrence, training
+from heedmap.models.hierarchical.batch import Batch, Encoded
+from heedmap.models.hierarchical.network import Fusion, Network
+from heedmap.models.hierarchical.row_adam import RowAdam
+from heedmap.models.hierarchical.settings import HanSettings
+from heedmap.models.transformer import networks
+from tests.support.encoders import tiny_encoders
+from tests.support.samples import quick, topical_corpus
+
+DOCUMENTS = [Encoded(np.arange(1, 8) % size, np.array([3, 4]), np.ones(7)) for size in (3, 5, 9)]
+
+
+def small_trainer(device, fusion=None, cell="gru"):
+    torch.manual_seed(0)
+    network = Network(torch.randn(9, 4), 4, 2, cell, 0.1, fusion and Fusion(fusion, True)).to(device)
+    return training.Trainer(network, HanSettings(batch_size=2), 0)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+@pytest.mark.parametrize("trained_on", ["cuda", "cpu"])
+@pytest.mark.parametrize("family", ["han", "hwan", "use-cnn", "bert-lstm", "bert", "longformer", "bigbird"])
+def test_a_model_trained_on_one_device_agrees_with_itself_on_the_other(family, trained_on, tmp_path, monkeypatch):
+    monkeypatch.setenv("HEEDMAP_HOME", str(tmp_path))
+    settings, (texts, labels) = quick(family, tiny_encoders(tmp_path)), topical_corpus(30, seed=7)
+    settings |= {"precision": "auto"} if "precision" in settings else {}
+    heedmap.train(family, *topical_corpus(), device=trained_on, **settings).save(tmp_path / "model")
+    on_gpu, on_cpu = (heedmap.load(tmp_path / "model", device=device) for device in ("cuda", "cpu"))
+    assert (on_gpu.predict(texts) == labels).mean() >= 0.9
+    np.testing.assert_allclose(on_gpu.predict_proba(texts), on_cpu.predict_proba(texts), atol=1e-2)
+    for method in ("lime", "gradients"):
+        first, second = (heedmap.explain(each, texts[3], method, labels[3]).layer.words for each in (on_gpu, on_cpu))
+        assert np.corrcoef(first, second)[0, 1] > 0.95
+
+
+@pytest.mark.parametrize(("cuda", "mps", "chosen"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")])
+def test_auto_takes_cuda_then_mps_then_the_cpu(monkeypatch, cuda, mps, chosen):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert choose_device("auto", can_use_gpu=True) == chosen
+    assert choose_device(chosen, can_use_gpu=False) == "cpu"
+
+
+@pytest.mark.parametrize("fusion", [None, "add", "mul", "concat"])
+def test_a_pass_of_han_keeps_to_its_device(fusion):
+    network = small_trainer("cpu", fusion).network.to("meta")
+    assert network(Batch.of(DOCUMENTS, "meta")).is_meta
+    assert network.eval().document_vectors(DOCUMENTS).is_meta
+
+
+@pytest.mark.parametrize("layers", networks.LAYERS)
+def test_a_step_over_chunks_keeps_to_its_device(layers):
+    network = networks.Network(layers, 4, 2).to("meta")
+    network.output(network([torch.zeros(size, 4, device="meta") for size in (1, 3)])).sum().backward()
+    assert all(each.grad.is_meta for each in network.parameters())
+
+
+def test_batches_built_ahead_and_bfloat16_train_as_the_plain_loop_does(monkeypatch):
+    def loss(mixed=False):
+        trainer, part = small_trainer("cpu", "add"), training.Part(DOCUMENTS, np.array([0, 1, 0]))
+        trainer.mixed = mixed
+        return trainer.epoch(part, part, "", silent)["loss"]
+
+    monkeypatch.setattr(recurrence, "run_gru_stepwise", recurrence.run_fused)
+    plain = loss()
+    monkeypatch.setattr(training, "is_cuda", lambda device: True)
+    assert loss() == plain
+    assert plain != loss(mixed=True) == pytest.approx(plain, abs=0.02)
+
+
+def test_row_adam_equals_sparse_adam():
+    start = torch.randn(6, 3, generator=torch.Generator().manual_seed(0))
+    ours, theirs = (torch.nn.Embedding.from_pretrained(start.clone(), freeze=False, sparse=True) for _ in range(2))
+    for table, optimiser in ((ours, RowAdam(ours.weight, 0.1)), (theirs, torch.optim.SparseAdam([theirs.weight], 0.1))):
+        for rows in ([0, 2], [2, 3, 4], [0, 4]):
+            table.zero_grad()
+            table(torch.tensor(rows)).square().sum().backward()
+            optimiser.step()
+    torch.testing.assert_close(ours.weight, theirs.weight)

@@ -1,0 +1,88 @@
+"""The docs' examples run, their links lead somewhere, and their results are the shipped ones."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import heedmap
+from heedmap.cli import main
+from scripts import results_page
+from tests.support.chromium import ROOT
+from tests.support.samples import mail_corpus
+
+
+def blocks(page, language):
+    found = re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert found
+    return found
+
+
+@pytest.fixture(autouse=True)
+def newsgroups(home):
+    heedmap.store_dataset(mail_corpus(), "20ng")  # stands in for the download
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/tutorial.md"])
+def test_the_python_examples_run(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    exec("\n".join(blocks(page, "python")), {})
+
+
+@pytest.mark.parametrize("page", ["docs/cli.md", "docs/tutorial.md"])
+def test_the_commands_run(page, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    corpus = mail_corpus()
+    rows = map('"{}",{},{}\n'.format, corpus.texts, corpus.labels, corpus.splits)
+    (tmp_path / "tickets.csv").write_text("text,label,split\n" + "".join(rows))
+    (tmp_path / "letter.txt").write_text("The parcel is late.")
+    for line in "".join(blocks(page, "sh")).splitlines():
+        with pytest.raises(SystemExit) as ended:
+            main(shlex.split(line)[1:])
+        assert not ended.value.code, line
+
+
+def test_a_model_and_a_method_take_one_file_and_one_line_each(tmp_path):
+    for folder in ("heedmap", "core", "data", "models", "pages", "tests"):
+        shutil.copytree(ROOT / folder, tmp_path / folder, symlinks=True)
+    for code in blocks("docs/contributing.md", "python"):
+        (tmp_path / code.split()[1]).write_text(code)
+    page = (ROOT / "docs/contributing.md").read_text("utf-8")
+    for table, file, line in re.findall(r"Add to `(\w+)` in `(.+?)`.*\n\n(.+)", page):
+        (tmp_path / file).write_text((tmp_path / file).read_text().replace(f"{table} = {{", f"{table} = {{\n{line}"))
+
+    def run(*arguments):
+        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+        ended = subprocess.run(
+            [sys.executable, *arguments], cwd=tmp_path, env=environment, text=True, capture_output=True
+        )
+        assert ended.returncode == 0, ended.stdout + ended.stderr
+        return ended.stdout
+
+    run("-m", "pytest", "tests/test_contract.py", "-k", "presence")
+    script = """
+from tests.apps import *; from tests.samples import *
+heedmap.store(heedmap.train("presence", *planted_corpus()), "new")
+given = {"source": "Paste text", "pasted": "A parcel. Bamon.", "panel_switches": {"Occlusion": True}}
+print(*panels(page("explain", model="new", seconds=0, **given)))
+print(heedmap.explain(heedmap.load("new"), "Bamon. The parcel. Detis.", "occlusion").top_sentences(1)[0].text)"""
+    panels, sentence = run("-c", script).splitlines()
+    assert ("new/occlusion" in panels, sentence) == (True, "The parcel.")
+
+
+def test_the_page_of_results_is_made_from_the_shipped_file():
+    assert results_page.PAGE.read_text("utf-8") == results_page.page()
+
+
+def test_every_local_link_has_a_target():
+    for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")):
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            file = page.parent / (target or page.name)
+            assert file.exists(), f"{page.name}: {target}"
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", file.read_text("utf-8").lower(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], page.name

@@ -1,0 +1,110 @@
+"""A browser and a server for the browser tests. Run as a module, it makes sure that there is a Chromium."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=60_000)
+ROOT = Path(__file__).parents[2]
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+HOW_TO_GET = """The browser tests need Chromium, and none was found or could be downloaded.
+Install it (Debian: apt-get install chromium), or set HEEDMAP_CHROMIUM to Chrome's path.
+To run the other tests alone: .venv/bin/pytest -m 'not browser'"""
+
+
+def executable(playwright):
+    names = [os.environ.get("HEEDMAP_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    return next(filter(None, map(shutil.which, filter(None, [*names, playwright.chromium.executable_path]))), None)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        path = executable(playwright)
+        if path is None:
+            raise RuntimeError(HOW_TO_GET)
+        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def serving(home, command=("heedmap", "serve", "--no-browser", "--port")):
+    """The dashboard's URL. `command` is a Python module and its arguments, up to the port."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    log, installed = home / f"server-{port}.log", os.environ.get("HEEDMAP_INSTALLED")  # another environment's Python
+    with log.open("w") as output:
+        server = subprocess.Popen(
+            [installed or sys.executable, "-m", *command, str(port)],
+            cwd=home if installed else ROOT,
+            env=os.environ | {"HEEDMAP_HOME": str(home), "HF_HUB_OFFLINE": "1"},
+            stdout=output,
+            stderr=output,
+        )
+    try:
+        for _ in range(1200):
+            assert server.poll() is None, log.read_text()
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                break
+            time.sleep(0.05)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.kill()
+        server.wait()
+    assert "Traceback" not in log.read_text(), log.read_text()
+
+
+@contextmanager
+def watched_page(browser, url, **options):
+    """Fails the test on a script error, a dialog, an exception on the page or a request to another host."""
+    page, problems = browser.new_page(**{"viewport": {"width": 1440, "height": 1000}} | options), []
+    page.set_default_timeout(60_000)
+    page.on("pageerror", problems.append)
+    page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda request: request.url.startswith((url, "data:", "blob:")) or problems.append(request.url))
+    yield page
+    expect(page.locator("[data-testid=stException], .st-key-fault")).to_have_count(0)
+    page.close()
+    assert problems == []
+
+
+def paste(page, text):
+    page.get_by_role("radio", name="Paste text").click()
+    page.get_by_role("textbox", name="Your document").fill(text)
+    page.get_by_role("button", name="Explain", exact=True).click()
+    expect(page.locator(".cell").first).to_contain_text(text[:5])
+
+
+def idle(page):
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
+def settled(page):
+    expect(page.get_by_role("button", name="Download", exact=True)).to_be_enabled()
+    idle(page)
+    expect(page.get_by_role("progressbar")).to_have_count(0)
+
+
+def column(page, panel="sotu-han/lime"):
+    return page.locator(f'.cell[data-panel="{panel}"]')
+
+
+def downloaded(page, button):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=button).click()
+    return Path(download.value.path()).read_text("utf-8-sig")
+
+
+if __name__ == "__main__":
+    with sync_playwright() as playwright:
+        found = executable(playwright)
+    if not found and subprocess.call([sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"]):
+        sys.exit(HOW_TO_GET)
