@@ -2,20 +2,50 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
+Door = Literal["page", "command", "python"]  # the way by which the user came
 _NAMES_LISTED = 30
 
 
+class Cure(NamedTuple):
+    """What to do, where that depends on the door: a page has controls, a command flags, and Python arguments."""
+
+    page: str
+    command: str
+    python: str
+
+
 class HeedmapError(Exception):
-    """A mistake the user can mend. The message is one line: the cause, then the cure."""
+    """A mistake that the user can mend. Its text is one line: the cause, then the cure.
+
+    Attributes:
+        cause: What went wrong.
+        cure: What to do about it, as `cure.page`, `cure.command` and `cure.python`.
+
+    Example:
+        try:
+            heedmap.load("no-such-model")
+        except heedmap.HeedmapError as error:
+            print(error.cause)
+    """
+
+    def __init__(self, cause: str = "", cure: str | Cure = "") -> None:
+        self.cause = cause
+        self.cure = Cure(cure, cure, cure) if isinstance(cure, str) else cure
+        super().__init__(self.told("python"))
+
+    def told(self, door: Door) -> str:
+        """The message for a page, a command or a program."""
+        return f"{self.cause} {getattr(self.cure, door)}".strip()
 
 
 def unknown_name(kind: str, name: object, valid: Iterable[object]) -> HeedmapError:
     """The error for a failed look-up, with the nearest name and the valid ones."""
     names = [str(each) for each in valid]
     nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return HeedmapError(f"Unknown {kind} {name!r}.{hint} Choose from: {listing(names)}.")
+    hint = f"Did you mean {nearest[0]!r}? " if nearest else ""
+    return HeedmapError(f"Unknown {kind} {name!r}.", f"{hint}Choose from: {listing(names)}.")
 
 
 def listing(names: list[str]) -> str:
@@ -23,6 +53,10 @@ def listing(names: list[str]) -> str:
     shown = ", ".join(" ".join(name.split())[:60] for name in names[:_NAMES_LISTED])
     more = len(names) - _NAMES_LISTED
     return f"{shown} and {more:,} more" if more > 0 else shown
+
+
+def joined(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def first_line(error: BaseException) -> str:

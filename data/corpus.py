@@ -49,7 +49,7 @@ class Corpus:
 
     def require_labels(self, purpose: str) -> None:
         if not self.classes:
-            raise HeedmapError(f"{self.name} has no labels, which {purpose} needs. Read it with a label column.")
+            raise HeedmapError(f"{self.name} has no labels, which {purpose} needs.", "Read it with a label column.")
 
     def add(
         self,
@@ -108,7 +108,7 @@ class Corpus:
         left_out = [f"Left out of {self.name}, {why}: {count:,}." for why, count in self.left_out.items()]
         alike = [
             f"The labels {listing(list(map(repr, labels)))} look alike but count as different classes. "
-            "If they are one, merge them (--merge-labels)."
+            "If they are one, merge the labels when you add or read the file."
             for labels in self.alike_labels()
         ]
         return [*left_out, *alike, *self.warnings]
@@ -116,5 +116,5 @@ class Corpus:
 
 def check_test_share(share: float) -> float:
     if not isinstance(share, int | float) or not (share == 0 or 0.01 <= share <= 0.5):
-        raise HeedmapError(f"The test share cannot be {share!r}. Give 0, or a number from 0.01 to 0.5.")
+        raise HeedmapError(f"The test share cannot be {share!r}.", "Give 0, or a number from 0.01 to 0.5.")
     return share

@@ -71,7 +71,7 @@ def train_on_corpus(
     corpus = corpus.with_test_part(test_share)
     training, test = corpus.training_part(), corpus.test_part()
     if not training:
-        raise HeedmapError(f"Every row of {corpus.name} is marked as test. Mark some as train, or drop the split.")
+        raise HeedmapError(f"Every row of {corpus.name} is marked as test.", "Mark some as train, or drop the split.")
     trained = train(model, training.texts, training.labels, groups=training.groups, progress=progress, **options)
     card = trained.card
     if test_share and not test:

@@ -59,7 +59,7 @@ def check_source(value: str) -> None:
     folder = policy().folder
     if not (folder and "\0" not in value and Path(os.path.realpath(os.path.expanduser(value))).is_relative_to(folder)):  # noqa: PTH111 - Path's raises on an unknown user
         cure = f"Give a path inside {folder}." if folder else "Start Heedmap with --allow-folder FOLDER to allow one."
-        raise HeedmapError(f"{value} is a path on the server, which a browser may not name. {cure}")
+        raise HeedmapError(f"{value} is a path on the server, which a browser may not name.", cure)
 
 
 def check_settings(settings: Settings) -> None:

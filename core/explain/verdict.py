@@ -3,13 +3,12 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from heedmap.core.errors import HeedmapError
+from heedmap.core.errors import HeedmapError, joined
 from heedmap.core.explain.explanation import Explanation
 from heedmap.core.explain.faithfulness import PERCENTS, RANDOM, Evidence, gather_evidence
 from heedmap.core.explain.methods import find_target
 from heedmap.core.model.classifier import check_seed
 from heedmap.core.model.predictor import Predictor
-from heedmap.core.render.wording import joined
 from heedmap.core.system.progress import Progress, silent
 
 FEWEST_WORDS = 5
@@ -37,17 +36,19 @@ def check_explanations(
 ) -> Check:
     """Tests all on `model`. An explanation of another model is only a rival ranking, and stays out of the verdict."""
     if not explanations or not all(isinstance(each, Explanation) for each in explanations):
-        raise HeedmapError("There is no explanation to check. Pass a list of what heedmap.explain returns.")
+        raise HeedmapError("There is no explanation to check.", "Pass a list of what heedmap.explain returns.")
     first = explanations[0]
     if any((each.text, each.label, each.against) != (first.text, first.label, first.against) for each in explanations):
-        raise HeedmapError("The explanations are of different texts or classes. Check those of one text and one class.")
+        raise HeedmapError(
+            "The explanations are of different texts or classes.", "Check those of one text and one class."
+        )
     if str(first.label) not in map(str, model.classes_):
         raise HeedmapError(
-            f"{model.name} has no class {first.label!r}. Pass the model and class_names that explain got."
+            f"{model.name} has no class {first.label!r}.", "Pass the model and class_names that explain got."
         )
     named = {_name(each, model): each for each in explanations}
     if len(named) < len(explanations):
-        raise HeedmapError("Two explanations have the same method and model. Check one of each at a time.")
+        raise HeedmapError("Two explanations have the same method and model.", "Check one of each at a time.")
     weights = {name: each.layer.words for name, each in named.items()}
     target = find_target(model, first.label, first.against)
     evidence = gather_evidence(model, first.document, target, weights, check_seed(seed), progress)

@@ -40,7 +40,7 @@ class Cost(NamedTuple):
 
 def check_seed(seed: object) -> int:
     if not isinstance(seed, Integral) or not 0 <= int(seed) < 2**32:
-        raise HeedmapError(f"The seed cannot be {seed!r}. Give a whole number from 0 to {2**32 - 1}.")
+        raise HeedmapError(f"The seed cannot be {seed!r}.", f"Give a whole number from 0 to {2**32 - 1}.")
     return int(seed)
 
 
@@ -176,7 +176,7 @@ class Classifier(Predictor, Generic[SettingsT]):
 
     def _check_fitted(self) -> None:
         if not self._classes:
-            raise HeedmapError(f"This {self.family} model is not trained. Call fit first.")
+            raise HeedmapError(f"This {self.family} model is not trained.", "Call fit first.")
 
     @classmethod
     @abstractmethod

@@ -77,7 +77,7 @@ def _checked(spec: Field[Any], value: object) -> object:
             continue
         if kind not in (int, float) or spec.metadata["least"] <= cast(float, converted) <= spec.metadata["most"]:
             return converted
-    raise HeedmapError(f"The setting {spec.name} cannot be {value!r}. Give {describe_values(spec)}.")
+    raise HeedmapError(f"The setting {spec.name} cannot be {value!r}.", f"Give {describe_values(spec)}.")
 
 
 def _convert(kind: Any, value: object) -> object:

@@ -20,7 +20,7 @@ MAX_CLASSES = 1_000
 
 def as_list(values: Iterable[Any], what: str) -> list[Any]:
     if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
-        raise HeedmapError(f"Expected a list of {what}, not {type(values).__name__}. Put a single one in a list.")
+        raise HeedmapError(f"Expected a list of {what}, not {type(values).__name__}.", "Put a single one in a list.")
     return list(values)
 
 
@@ -59,10 +59,12 @@ class TrainingSet:
         grouped = None if groups is None else as_list(groups, "groups")
         for what, values in (("labels", plain), ("groups", grouped)):
             if values is not None and len(values) != len(documents):
-                raise HeedmapError(f"There are {len(documents):,} texts but {len(values):,} {what}. Give one a text.")
+                raise HeedmapError(
+                    f"There are {len(documents):,} texts but {len(values):,} {what}.", "Give one a text."
+                )
         classes = _classes(plain)
         if not any(document.tokens for document in documents):
-            raise HeedmapError("No training text holds a word. Check that the right column is used as the text.")
+            raise HeedmapError("No training text holds a word.", "Check that the right column is used as the text.")
         place = {label: index for index, label in enumerate(classes)}
         return cls(
             documents,
@@ -88,18 +90,18 @@ def _plain_label(label: object, number: int) -> Label:
         label = label.item()
     if isinstance(label, int) or (isinstance(label, str) and label.strip()):
         return label
-    raise HeedmapError(f"Label {number} is {label!r}. Give every text a label that is a string or a whole number.")
+    raise HeedmapError(f"Label {number} is {label!r}.", "Give every text a label that is a string or a whole number.")
 
 
 def _classes(labels: list[Label]) -> list[Label]:
     distinct = set(labels)
     if len({isinstance(label, str) for label in distinct}) > 1:
-        raise HeedmapError("The labels mix strings and numbers. Use one kind.")
+        raise HeedmapError("The labels mix strings and numbers.", "Use one kind.")
     if len(distinct) < 2:
-        raise HeedmapError(f"Training needs at least two classes, and the labels hold {len(distinct)}. Add another.")
+        raise HeedmapError(f"Training needs at least two classes, and the labels hold {len(distinct)}.", "Add another.")
     if len(distinct) > MAX_CLASSES:
         raise HeedmapError(
-            f"The labels hold {len(distinct):,} classes, over the limit of {MAX_CLASSES:,}. "
-            "Check that the label column is not an id."
+            f"The labels hold {len(distinct):,} classes, over the limit of {MAX_CLASSES:,}.",
+            "Check that the label column is not an id.",
         )
     return sorted(distinct)

@@ -52,7 +52,7 @@ def report_fragment(
 ) -> str:
     explanations = as_list(explanations, "explanations")
     if len({each.text for each in explanations}) != 1:
-        raise HeedmapError("A report shows explanations of one text. Pass one or more of the same text.")
+        raise HeedmapError("A report shows explanations of one text.", "Pass one or more of the same text.")
     first, notes = explanations[0], as_list(notices, "notices")
     notes += dict.fromkeys(f"{each.model}: {notice}" for each in explanations for notice in each.notices)
     notes += [ATTENTION_CAVEAT] * any(each.method == "attention" for each in explanations)

@@ -54,10 +54,6 @@ def question(explanation: Explanation) -> str:
     return f"Why {explanation.label}{rival}?"
 
 
-def joined(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
 def encodable(text: str) -> str:
     """Half a surrogate pair cannot be written as UTF-8, so it is shown as its escape."""
     return text.encode(errors="backslashreplace").decode()

@@ -25,8 +25,8 @@ def choose_device(wanted: str, *, can_use_gpu: bool) -> str:
     if not present[wanted]:
         kind = wanted.upper()
         raise HeedmapError(
-            f"{kind} was asked for, but torch {torch.__version__} finds no {kind} device. "
-            f"Use the device cpu or auto, or install a {kind} build of torch."
+            f"{kind} was asked for, but torch {torch.__version__} finds no {kind} device.",
+            f"Use the device cpu or auto, or install a {kind} build of torch.",
         )
     return wanted if can_use_gpu else "cpu"
 

@@ -35,7 +35,7 @@ def write_file(path: Path, content: bytes) -> None:
     try:
         write_atomically(path, content)
     except (OSError, ValueError) as error:
-        raise HeedmapError(f"Could not write {path}: {first_line(error)}. Choose another path.") from error
+        raise HeedmapError(f"Could not write {path}: {first_line(error)}.", "Choose another path.") from error
 
 
 def digest(*parts: object) -> str:
@@ -83,8 +83,8 @@ class Format:
                 (folder / replaced).unlink(missing_ok=True)
         except OSError as error:
             raise HeedmapError(
-                f"Could not save the {self.noun} in {folder}: {first_line(error)}. "
-                "Free some space or choose another folder."
+                f"Could not save the {self.noun} in {folder}: {first_line(error)}.",
+                "Free some space or choose another folder.",
             ) from error
 
     def read_manifest(self, folder: Path) -> dict[str, Any]:
@@ -94,8 +94,9 @@ class Format:
                 raise ValueError("it belongs to another program")
             if manifest["format_version"] > self.version:
                 raise HeedmapError(
-                    f"The {self.noun} in {folder} has format version {manifest['format_version']}, "
-                    f"and this Heedmap reads up to {self.version}. Upgrade Heedmap."
+                    f"The {self.noun} in {folder} has format version {manifest['format_version']}, and this Heedmap "
+                    f"reads up to {self.version}.",
+                    "Upgrade Heedmap.",
                 )
             if not self.is_payload(manifest[self.payload]["file"]):
                 raise ValueError(f"it names {self.payload} that are not its own")
@@ -132,8 +133,8 @@ class Format:
         lacking = f"{self.manifest} or its {self.payload} lack {error}"
         return HeedmapError(
             f"{folder} does not hold a readable Heedmap {self.noun} "
-            f"({lacking if isinstance(error, KeyError) else first_line(error)}). "
-            "Restore it from a copy, or use another folder."
+            f"({lacking if isinstance(error, KeyError) else first_line(error)}).",
+            "Restore it from a copy, or use another folder.",
         )
 
 

@@ -26,7 +26,7 @@ class Span:
 def check_length(characters: int, what: str = "The text") -> None:
     if characters > MAX_CHARACTERS:
         raise HeedmapError(
-            f"{what} is longer than the limit of {MAX_CHARACTERS:,} characters. Split it into shorter parts."
+            f"{what} is longer than the limit of {MAX_CHARACTERS:,} characters.", "Split it into shorter parts."
         )
 
 
@@ -35,7 +35,7 @@ class Document:
 
     def __init__(self, text: str, what: str = "The text") -> None:
         if not isinstance(text, str):
-            raise HeedmapError(f"{what} is of type {type(text).__name__}. Pass a string.")
+            raise HeedmapError(f"{what} is of type {type(text).__name__}.", "Pass a string.")
         check_length(len(text), what)
         self.text = text
 

@@ -132,10 +132,10 @@ def read_published(name: str, copy: Path | None = None, progress: Progress = sil
     try:
         entry.read(members, corpus)
     except OSError as error:
-        raise HeedmapError(f"Could not read {error.filename}: {error.strerror}. Check its permissions.") from error
+        raise HeedmapError(f"Could not read {error.filename}: {error.strerror}.", "Check its permissions.") from error
     if not corpus:
         files = " and ".join(each.file for each in entry.downloads)
-        raise HeedmapError(f"{paths[0].name} is not laid out as {name} is. Give {files}, or the unpacked folder.")
+        raise HeedmapError(f"{paths[0].name} is not laid out as {name} is.", f"Give {files}, or the unpacked folder.")
     if (found := len(corpus) + corpus.left_out.total()) != entry.rows:
         corpus.warnings += (f"This copy of {name} has {found:,} rows, where the published one has {entry.rows:,}.",)
     return corpus

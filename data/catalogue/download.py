@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.errors import Cure, HeedmapError, first_line
 from heedmap.core.system.progress import Progress, Update
 from heedmap.data.reading.limits import check_size
 
@@ -21,16 +21,21 @@ def download(wanted: Download, dataset: str, folder: Path, progress: Progress) -
 
     pooch.get_logger().setLevel("WARNING")
     downloader = pooch.HTTPDownloader(progressbar=_Meter(wanted.file, progress), chunk_size=1 << 16)
-    cure = f"Try again, or get the file yourself and import that copy: heedmap datasets fetch {dataset} --from PATH"
+    again = "Try again, or get the file yourself and"
+    cure = Cure(
+        f"{again} upload it as your own copy.",
+        f"{again} import that copy: heedmap datasets fetch {dataset} --from PATH",
+        f"{again} import that copy: heedmap.fetch_dataset({dataset!r}, PATH)",
+    )
     try:
         return Path(pooch.retrieve(wanted.url, wanted.checksum, wanted.file, folder, downloader=downloader))
     except requests.exceptions.ChunkedEncodingError as error:
-        raise HeedmapError(f"The download of {wanted.url} was cut off. {cure}") from error
+        raise HeedmapError(f"The download of {wanted.url} was cut off.", cure) from error
     except OSError as error:
         cause = "no connection" if isinstance(error, requests.ConnectionError) else first_line(error)
-        raise HeedmapError(f"Could not download {wanted.url} ({cause}). {cure}") from error
+        raise HeedmapError(f"Could not download {wanted.url} ({cause}).", cure) from error
     except ValueError as error:
-        raise HeedmapError(f"{wanted.url} does not match its checksum, so it was discarded. {cure}") from error
+        raise HeedmapError(f"{wanted.url} does not match its checksum, so it was discarded.", cure) from error
 
 
 class _Meter:

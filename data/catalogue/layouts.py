@@ -55,6 +55,6 @@ def agnews(members: list[Member], corpus: Corpus) -> None:
                 corpus.add(f"{match[1]}/{line}", story, _AG_CLASSES[cells[0]], SPLIT_NAMES[match[1]])
             elif cells:
                 raise HeedmapError(
-                    f"Line {line} of {match[0]} is not a class from 1 to 4, a title and a description. "
-                    "Give the published file, which has no header."
+                    f"Line {line} of {match[0]} is not a class from 1 to 4, a title and a description.",
+                    "Give the published file, which has no header.",
                 )

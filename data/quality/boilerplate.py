@@ -69,7 +69,7 @@ def trim(
         gone = trimmer.characters(Document(text))
         texts.append(cut(text, gone).strip() if gone.any() else text)
     if not (kept := [row for row, text in enumerate(texts) if text]):
-        raise HeedmapError(f"Nothing of {corpus.name} would be left. Remove less.")
+        raise HeedmapError(f"Nothing of {corpus.name} would be left.", "Remove less.")
     # Rationales are places in the text as it was.
     rationales = [spans * (old == new) for spans, old, new in zip(corpus.rationales, corpus.texts, texts, strict=True)]
     removed = ", ".join([*trimmer.kinds, *map(repr, sorted(trimmer.tokens))]) or "nothing"

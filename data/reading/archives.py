@@ -49,7 +49,7 @@ def members_of(path: Path) -> list[Member]:
                 members.append(member)
     except _DAMAGED as error:
         raise HeedmapError(
-            f"Could not read {path.name} ({first_line(error)}). Check that it is whole and has no password."
+            f"Could not read {path.name} ({first_line(error)}).", "Check that it is whole and has no password."
         ) from error
     return sorted(members, key=lambda member: member.parts)
 
@@ -111,5 +111,5 @@ def _in_tar(path: Path) -> Iterator[Member]:
 def _parts(name: str, archive: Path) -> tuple[str, ...]:
     parts = tuple(part for part in name.replace("\\", "/").split("/") if part not in ("", "."))
     if ".." in parts or name.startswith(("/", "\\")):
-        raise HeedmapError(f"{archive.name} holds a path that leads outside it: {name[:80]!r}. Pack it again.")
+        raise HeedmapError(f"{archive.name} holds a path that leads outside it: {name[:80]!r}.", "Pack it again.")
     return parts

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from heedmap.core.errors import listing
+from heedmap.core.errors import Cure, HeedmapError, listing
 from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.data.corpus import SPLIT_NAMES
 from heedmap.data.reading.table import ReadOptions, Table, as_text
@@ -34,7 +34,7 @@ def names_role(cells: Sequence[object], role: str, options: ReadOptions) -> bool
 class Columns:
     places: dict[str, list[int]] = field(default_factory=dict)  # by role; only the text can have several
     guesses: list[str] = field(default_factory=list)
-    questions: dict[str, str] = field(default_factory=dict)  # by role: why the user has to say
+    questions: dict[str, HeedmapError] = field(default_factory=dict)  # by role: why the user has to say
 
     def taken(self) -> set[int]:
         return {place for places in self.places.values() for place in places}
@@ -68,11 +68,15 @@ class _Finder:
         for name in names:
             matches = [place for place, each in enumerate(self.names) if each == plain(name)]
             if len(matches) > 1:
-                self.found.questions[role] = f"{self.table.file} has several columns named {name!r}. Rename one."
+                self.found.questions[role] = HeedmapError(
+                    f"{self.table.file} has several columns named {name!r}.", "Rename one."
+                )
             elif not matches:
                 self._ask(role, f"has no column {name!r}; its header has: {listing(self.table.header)}")
             elif role == "label" and matches[0] in self.found.taken():
-                self.found.questions[role] = "The text and the label are the same column. Name two different ones."
+                self.found.questions[role] = HeedmapError(
+                    "The text and the label are the same column.", "Name two different ones."
+                )
             places += matches
         if places and role not in self.found.questions:
             self.found.places[role] = places
@@ -105,9 +109,19 @@ class _Finder:
         return len(matches) == 1
 
     def _ask(self, role: str, problem: str) -> None:
-        none = ", or say that there is none (--no-labels)" if role == "label" else ""
-        cure = f"Name the {role} column (--{role}-column, or {role}_column in Python){none}."
-        self.found.questions[role] = f"{self.table.file} {problem}. {cure}"
+        def cure(how: str, none: str) -> str:
+            return (
+                f"Name the {role} column {how}" + f", or say that there is none with {none}" * (role == "label") + "."
+            )
+
+        self.found.questions[role] = HeedmapError(
+            f"{self.table.file} {problem}.",
+            Cure(
+                cure("in its box", "(none)"),
+                cure(f"with --{role}-column", "--no-labels"),
+                cure(f"with {role}_column=", "label_column=False"),
+            ),
+        )
 
     def _free(self) -> list[int]:
         return sorted(set(range(len(self.names))) - self.found.taken())

@@ -18,7 +18,7 @@ def read_bytes(path: Path, limit: int | None = None) -> bytes:
         with path.open("rb") as file:
             return unpack(_read_within(file, path.name, limit), path.name, limit)
     except OSError as error:
-        raise HeedmapError(f"Could not read {path}: {first_line(error)}. Check the path and the file.") from error
+        raise HeedmapError(f"Could not read {path}: {first_line(error)}.", "Check the path and the file.") from error
 
 
 def unpack(content: bytes, name: str, limit: int | None = None) -> bytes:
@@ -27,7 +27,7 @@ def unpack(content: bytes, name: str, limit: int | None = None) -> bytes:
     try:
         return _read_within(gzip.GzipFile(fileobj=io.BytesIO(content)), f"{name}, unpacked,", limit)
     except (OSError, EOFError, zlib.error) as error:
-        raise HeedmapError(f"Could not read {name}: {first_line(error)}. Check that it is whole.") from error
+        raise HeedmapError(f"Could not read {name}: {first_line(error)}.", "Check that it is whole.") from error
 
 
 def _read_within(file: io.BufferedIOBase, name: str, limit: int | None) -> bytes:
@@ -42,10 +42,12 @@ def decode(content: bytes, name: str, encoding: str | None = None) -> str:
 
     encoding = encoding or chardet.detect(content, max_bytes=len(content) + 1, prefer_superset=True)["encoding"]
     if encoding is None:
-        raise HeedmapError(f"{name} does not look like text. Save it as UTF-8 text, or name its encoding.")
+        raise HeedmapError(f"{name} does not look like text.", "Save it as UTF-8 text, or name its encoding.")
     try:
         return content.decode(encoding).removeprefix("\ufeff")
     except LookupError as error:
-        raise HeedmapError(f"Unknown encoding {encoding!r}. Name one such as utf-8, utf-16 or cp1252.") from error
+        raise HeedmapError(f"Unknown encoding {encoding!r}.", "Name one such as utf-8, utf-16 or cp1252.") from error
     except UnicodeError as error:
-        raise HeedmapError(f"{name} is not valid {encoding} text. Name its encoding, or save it as UTF-8.") from error
+        raise HeedmapError(
+            f"{name} is not valid {encoding} text.", "Name its encoding, or save it as UTF-8."
+        ) from error

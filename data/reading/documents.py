@@ -36,7 +36,7 @@ def extract_text(content: bytes, name: str, encoding: str | None = None) -> File
     check_size(len(content), name, MAX_DOCUMENT_BYTES)
     suffix = Path(name).suffix.lower()
     if suffix in _NOT_READ:
-        raise HeedmapError(f"{name} is a {suffix} file. Save it as one of {', '.join(DOCUMENT_SUFFIXES)}.")
+        raise HeedmapError(f"{name} is a {suffix} file.", f"Save it as one of {', '.join(DOCUMENT_SUFFIXES)}.")
     if suffix not in (".pdf", ".docx"):
         found = FileText(decode(content, name, encoding))
     else:
@@ -46,7 +46,7 @@ def extract_text(content: bytes, name: str, encoding: str | None = None) -> File
             raise
         except Exception as error:  # both libraries raise nearly anything on a damaged file
             raise HeedmapError(
-                f"Could not read {name} ({first_line(error)}). Check that it opens, and save it again as {suffix}."
+                f"Could not read {name} ({first_line(error)}).", f"Check that it opens, and save it again as {suffix}."
             ) from error
     check_length(len(found.text), name)
     return found
@@ -58,7 +58,7 @@ def _pdf(content: bytes, name: str) -> FileText:
     logging.getLogger("pypdf").setLevel(logging.ERROR)  # it reports each harmless flaw that it mends
     reader = pypdf.PdfReader(io.BytesIO(content))
     if reader.is_encrypted and not reader.decrypt(""):
-        raise HeedmapError(f"{name} is protected by a password. Save a copy without one.")
+        raise HeedmapError(f"{name} is protected by a password.", "Save a copy without one.")
     pages, characters = [], 0
     for page in reader.pages:
         pages.append(page.extract_text().strip())
@@ -66,7 +66,7 @@ def _pdf(content: bytes, name: str) -> FileText:
         check_length(characters, name)
     blank = pages.count("")
     if blank == len(pages):
-        raise HeedmapError(f"{name} has no text in it; it may be a scan. Run it through OCR first.")
+        raise HeedmapError(f"{name} has no text in it; it may be a scan.", "Run it through OCR first.")
     notices = [f"{name} has no text on {blank} of its {len(pages)} pages; they may be scans."] if blank else []
     return FileText("\n\n".join(filter(None, pages)), tuple(notices))
 

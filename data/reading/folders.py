@@ -31,7 +31,7 @@ def read_class_folders(members: list[Member], name: str, encoding: str | None, p
     for folder in folders if is_split else ():
         if split_of(folder) is None:
             raise HeedmapError(
-                f"{folder} lies beside the train or test folder but is neither. Move it into one of them."
+                f"{folder} lies beside the train or test folder but is neither.", "Move it into one of them."
             )
     labelled = is_split or len(folders) > 1
     table = Table(name, ["id", "text", *["label"] * labelled, *["split"] * is_split], unit="file")
@@ -52,7 +52,7 @@ def read_class_folders(members: list[Member], name: str, encoding: str | None, p
     table.warnings = problems[:_PROBLEMS_QUOTED] + [f"{more:,} more files have such problems."] * (more > 0)
     if not table.rows:
         cure = "Put each class's documents in a folder named after it."
-        raise HeedmapError(" ".join([f"{name} has no class folders with readable documents. {cure}", *table.warnings]))
+        raise HeedmapError(" ".join([f"{name} has no class folders with readable documents.", *table.warnings]), cure)
     return table
 
 

@@ -11,21 +11,21 @@ _MB = 1_000_000
 
 def check_size(size: int, name: str, limit: int | None = None) -> None:
     if size > (limit := limit or MAX_BYTES):
-        raise HeedmapError(f"{name} is larger than the limit of {limit // _MB:,} MB. Split it into smaller files.")
+        raise HeedmapError(f"{name} is larger than the limit of {limit // _MB:,} MB.", "Split it into smaller files.")
 
 
 def check_rows(rows: int, name: str) -> None:
     if rows > MAX_ROWS:
-        raise HeedmapError(f"{name} has more than the limit of {MAX_ROWS:,} rows. Use a sample of them.")
+        raise HeedmapError(f"{name} has more than the limit of {MAX_ROWS:,} rows.", "Use a sample of them.")
 
 
 def check_files(files: int, name: str) -> None:
     if files > MAX_FILES:
-        raise HeedmapError(f"{name} holds more than the limit of {MAX_FILES:,} files. Use a sample of them.")
+        raise HeedmapError(f"{name} holds more than the limit of {MAX_FILES:,} files.", "Use a sample of them.")
 
 
 def check_cells(cells: int, name: str) -> None:
     if cells > MAX_CELLS:
         raise HeedmapError(
-            f"{name} spans more than the limit of {MAX_CELLS:,} cells. Delete stray cells and unused columns."
+            f"{name} spans more than the limit of {MAX_CELLS:,} cells.", "Delete stray cells and unused columns."
         )

@@ -39,15 +39,15 @@ def stem_of(path: Path) -> str:
 
 def read_table(path: Path, options: ReadOptions, progress: Progress = silent) -> Table:
     if not os.path.exists(path):  # noqa: PTH110 - Path.exists raises on a name that is too long
-        raise HeedmapError(f"There is no file or folder {path}. Check the path.")
+        raise HeedmapError(f"There is no file or folder {path}.", "Check the path.")
     progress(Update(f"Reading {path.name}"))
     if path.is_dir() or path.name.lower().endswith(ARCHIVES):
         return read_collection(members_of(path), path.resolve().name, options, progress)
     if suffix := table_suffix(path.name):
         return READERS[suffix](read_bytes(path), path.name, options)
     raise HeedmapError(
-        f"{path.name} is not a dataset that Heedmap reads. "
-        "Save it as .csv, .tsv, .xlsx, .json, .jsonl or .parquet, or give a folder, zip or tar of documents."
+        f"{path.name} is not a dataset that Heedmap reads.",
+        "Save it as .csv, .tsv, .xlsx, .json, .jsonl or .parquet, or give a folder, zip or tar of documents.",
     )
 
 
@@ -67,8 +67,8 @@ def read_collection(members: list[Member], name: str, options: ReadOptions, prog
         return read_class_folders(members, name, options.encoding, progress)
     if len(tables) > 1:
         raise HeedmapError(
-            f"{name} holds several tables: {listing([member.path for member in tables])}. "
-            "Give one of them, or join them with a split column."
+            f"{name} holds several tables: {listing([member.path for member in tables])}.",
+            "Give one of them, or join them with a split column.",
         )
     (member,) = tables
     assert member.read is not None
@@ -76,6 +76,6 @@ def read_collection(members: list[Member], name: str, options: ReadOptions, prog
     try:
         content = unpack(member.read(), member.path)
     except OSError as error:
-        raise HeedmapError(f"Could not read {member.path}: {error.strerror}. Check its permissions.") from error
+        raise HeedmapError(f"Could not read {member.path}: {error.strerror}.", "Check its permissions.") from error
     table = READERS[table_suffix(member.path) or ""](content, member.parts[-1], options)
     return replace(table, left_out=table.left_out + Counter({"files beside the table": len(members) - 1}))

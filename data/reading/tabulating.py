@@ -5,7 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-from heedmap.core.errors import HeedmapError
+from heedmap.core.errors import Cure, HeedmapError
 from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.core.text.document import MAX_CHARACTERS, check_length
 from heedmap.data.corpus import SPLIT_NAMES, Corpus, Rationale, Split
@@ -18,7 +18,7 @@ _FEWEST_IDS = 10  # rows; in fewer, every label may well be different
 def settled_columns(table: Table, options: ReadOptions) -> Columns:
     columns = find_columns(table, options)
     for question in columns.questions.values():
-        raise HeedmapError(question)
+        raise question
     return columns
 
 
@@ -54,7 +54,9 @@ def to_corpus(table: Table, name: str, options: ReadOptions) -> Corpus:
         part = _split(split, table, row)
         corpus.add(row_id or table.place(row), text, label if labelled else None, part, group or None, rationale)
     if not corpus:
-        raise HeedmapError(" ".join([f"{table.file} has no text with a label. Check its content.", *corpus.notices()]))
+        raise HeedmapError(
+            " ".join([f"{table.file} has no text with a label.", *corpus.notices()]), "Check its content."
+        )
     return corpus.with_merged_labels() if options.merge_labels else corpus
 
 
@@ -64,8 +66,8 @@ def _cells(table: Table, place: int, role: str) -> list[str]:
         if not isinstance(cell, str):
             if isinstance(cell, list | dict | bytes):
                 raise HeedmapError(
-                    f"The {role} on {table.place(row)} of {table.file} is a list, an object or raw bytes. "
-                    "Give one plain value a row."
+                    f"The {role} on {table.place(row)} of {table.file} is a list, an object or raw bytes.",
+                    "Give one plain value a row.",
                 )
             cells[row] = as_text(cell)
     return cells
@@ -75,18 +77,22 @@ def _check_labels(labels: list[str], table: Table, column: str) -> None:
     filled, distinct = len(labels) - labels.count(""), len(set(labels) - {""})
     said = f"The label column {column!r} of {table.file} has {distinct:,} different values in {filled:,} rows"
     if filled >= _FEWEST_IDS and distinct > 0.9 * filled and table.unit != "file":
-        raise HeedmapError(f"{said}, so it holds unique ids or texts, not classes. Name another label column.")
+        raise HeedmapError(f"{said}, so it holds unique ids or texts, not classes.", "Name another label column.")
     if distinct > MAX_CLASSES:
         raise HeedmapError(
-            f"{said}, over the limit of {MAX_CLASSES:,} classes. If they are ids, name another label column."
+            f"{said}, over the limit of {MAX_CLASSES:,} classes.", "If they are ids, name another label column."
         )
 
 
 def _split(cell: str, table: Table, row: int) -> Split:
     if cell and cell.casefold() not in SPLIT_NAMES:
         raise HeedmapError(
-            f"The split on {table.place(row)} of {table.file} is {cell[:40]!r}. "
-            'Write train or test, or do without the column (--split-column "").'
+            f"The split on {table.place(row)} of {table.file} is {cell[:40]!r}.",
+            Cure(
+                "Write train or test, or choose (none) under Train or test.",
+                'Write train or test, or do without the column: --split-column "".',
+                "Write train or test, or do without the column: split_column=False.",
+            ),
         )
     return SPLIT_NAMES.get(cell.casefold())
 
@@ -97,6 +103,6 @@ def _rationale(value: Any, length: int, table: Table, row: int) -> Rationale:
         if all(isinstance(start, int) and isinstance(end, int) and 0 <= start <= end <= length for start, end in spans):
             return spans
     raise HeedmapError(
-        f"The rationales on {table.place(row)} of {table.file} are not spans of its text. "
-        "Give [[start, end], ...] in characters."
+        f"The rationales on {table.place(row)} of {table.file} are not spans of its text.",
+        "Give [[start, end], ...] in characters.",
     )

@@ -27,7 +27,9 @@ def out_of_fold(corpus: Corpus, progress: Progress) -> Outputs:
         held, rest = (np.flatnonzero((assigned == fold) == side) for side in (True, False))
         training = corpus.select(rest.tolist())
         if len(training.classes) < 2:
-            raise HeedmapError(f"{corpus.name} has too few different texts to cross-validate. Add more of each class.")
+            raise HeedmapError(
+                f"{corpus.name} has too few different texts to cross-validate.", "Add more of each class."
+            )
         model = train(FAMILY, training.texts, training.labels, groups=training.groups)
         outputs = run_model(model, corpus.select(held.tolist()).texts, silent)
         probabilities[np.ix_(held, np.unique(targets[rest]))], words[held] = outputs.probabilities, outputs.words

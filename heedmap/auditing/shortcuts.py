@@ -9,11 +9,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from heedmap.core.arrays import Mask
-from heedmap.core.errors import HeedmapError
+from heedmap.core.errors import HeedmapError, joined
 from heedmap.core.model.classifier import Classifier
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.training_set import Label
-from heedmap.core.render.wording import joined
 from heedmap.core.stats.metrics import Estimate, holm, mcnemar, plain, share_interval
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
@@ -127,7 +126,7 @@ def shortcuts(
 
 def _rows(model: Predictor, corpus: Corpus, part: str, documents: int | None) -> list[int]:
     if documents is not None and not (isinstance(documents, Integral) and documents > 0):
-        raise HeedmapError(f"documents cannot be {documents!r}. Give a whole number above 0.")
+        raise HeedmapError(f"documents cannot be {documents!r}.", "Give a whole number above 0.")
     class_names(model, corpus)
     rows = rows_to_score(corpus, [_seen(model, corpus)], part)
     return sorted(np.random.default_rng(0).permutation(rows)[:documents].tolist())

@@ -30,7 +30,7 @@ _MOST_WORKERS = 4  # by default; each holds the dataset and a model
 def check_effort(workers: int | None, threads: int | None) -> None:
     for name, value in (("workers", workers), ("threads", threads)):
         if value is not None and not (isinstance(value, Integral) and 1 <= value <= 256):
-            raise HeedmapError(f"{name} cannot be {value!r}. Give a whole number from 1 to 256.")
+            raise HeedmapError(f"{name} cannot be {value!r}.", "Give a whole number from 1 to 256.")
 
 
 def run_plan(
@@ -77,7 +77,7 @@ def _devices(plan: Plan, cluster_has_gpu: bool | None) -> dict[str, str]:
     if cluster_has_gpu is None:
         return {family: choose_device(plan.device, can_use_gpu=can) for family, can in can_use_gpu.items()}
     if plan.device == "mps" or (plan.device == "cuda" and not cluster_has_gpu):
-        raise HeedmapError(f"The cluster has no {plan.device} device. Use the device cpu or auto.")
+        raise HeedmapError(f"The cluster has no {plan.device} device.", "Use the device cpu or auto.")
     use_gpu = cluster_has_gpu and plan.device != "cpu"
     return {family: "cuda" if can and use_gpu else "cpu" for family, can in can_use_gpu.items()}
 

@@ -63,7 +63,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         sys.exit(app(arguments, prog_name="heedmap", standalone_mode=False))
     except HeedmapError as error:
-        tell(f"Error: {error}")
+        tell(f"Error: {error.told('command')}")
         sys.exit(1)
     except typer.Abort:
         sys.exit(130)

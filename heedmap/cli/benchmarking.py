@@ -51,7 +51,7 @@ def benchmark(
     if detach:
         if exports:
             raise HeedmapError(
-                "A detached benchmark writes no file. When it has ended, use: heedmap results show ID --export"
+                "A detached benchmark writes no file.", "When it has ended, use: heedmap results show ID --export"
             )
         job = jobs.orders.benchmark(plan, workers=workers, threads=threads, ray=ray)
         terminal.report(job.to_dict(), f"Queued. Follow it with: heedmap jobs wait {job.id}", as_json)
@@ -66,7 +66,7 @@ def benchmark(
         )
     _present(board, exports, as_json)
     if not any(row.scored for row in board.rows):
-        raise HeedmapError("Every cell failed. Mend the causes above, and run it again.")
+        raise HeedmapError("Every cell failed.", "Mend the causes above, and run it again.")
 
 
 def _present(board: Leaderboard, exports: list[Path] | None, as_json: bool) -> None:

@@ -50,7 +50,7 @@ def wait(id: str, as_json: AsJson = False) -> None:
     with terminal.watching() as progress:
         job = jobs.wait(id, progress=progress)
     if job.status != "done":
-        raise HeedmapError(f"{job.title}: {job.status}. {job.summary()}")
+        raise HeedmapError(f"{job.title}: {job.status}.", f"{job.summary()}")
     _report(job, as_json)
 
 

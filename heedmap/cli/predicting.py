@@ -34,9 +34,9 @@ def predict(
     """Label documents, or every row of a table."""
     tables = [file for file in files if is_named(file) or holds_many(file)]
     if tables and len(files) > 1:
-        raise HeedmapError(f"{tables[0]} is predicted row by row. Give it on its own.")
+        raise HeedmapError(f"{tables[0]} is predicted row by row.", "Give it on its own.")
     if not tables and (out or evidence or text_column or sheet):
-        raise HeedmapError("--out, --evidence, --text-column and --sheet are for a table or folder. Leave them out.")
+        raise HeedmapError("--out, --evidence, --text-column and --sheet are for a table or folder.", "Leave them out.")
     terminal.refuse_overwriting(files[0], out)
     classifier = load(model, device=device)
     if not tables:

@@ -56,7 +56,7 @@ def note(notices: Iterable[str]) -> None:
 
 def confirm(question: str, confirmed: bool) -> None:
     if not confirmed and not sys.stdin.isatty():
-        raise HeedmapError(f"{question} Add --yes to confirm.")
+        raise HeedmapError(f"{question}", "Add --yes to confirm.")
     if not confirmed:
         typer.confirm(question, abort=True, err=True)
 
@@ -69,7 +69,7 @@ def report(result: Any, line: str, as_json: bool) -> None:
 def parse_assignments(assignments: list[str] | None) -> dict[str, str]:
     for assignment in assignments or []:
         if "=" not in assignment:
-            raise HeedmapError(f"--set {assignment} has no value. Write it as KEY=VALUE, such as epochs=5.")
+            raise HeedmapError(f"--set {assignment} has no value.", "Write it as KEY=VALUE, such as epochs=5.")
     return {key.strip(): value for key, _, value in (assignment.partition("=") for assignment in assignments or [])}
 
 
@@ -111,7 +111,7 @@ def read_file_text(file: str, encoding: str | None) -> FileText:
 
 def refuse_overwriting(source: str, *outputs: Path | None) -> None:
     if any(out and out.resolve() == Path(source).resolve() for out in outputs):
-        raise HeedmapError(f"The output would replace {source}, which is being read. Name another file.")
+        raise HeedmapError(f"The output would replace {source}, which is being read.", "Name another file.")
 
 
 def write(path: Path, content: bytes) -> None:

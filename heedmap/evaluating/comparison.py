@@ -94,9 +94,9 @@ class Comparison:
 def models_to_compare(models: Iterable[Model]) -> list[Model]:
     chosen = list(map(require_model, as_list(models, "models")))
     if not 2 <= len(chosen) <= MOST_MODELS:
-        raise HeedmapError(f"A comparison takes 2 to {MOST_MODELS} models, not {len(chosen)}.")
+        raise HeedmapError(f"A comparison takes 2 to {MOST_MODELS} models, not {len(chosen)}.", "Choose that many.")
     if len({model.name for model in chosen}) < len(chosen):
-        raise HeedmapError("Two of the models have the same name. Give different models, or set each one's .name.")
+        raise HeedmapError("Two of the models have the same name.", "Give different models, or set each one's .name.")
     return chosen
 
 

@@ -93,5 +93,7 @@ def compare_on_text(
 def shared_classes(classes: list[list[Label]]) -> list[str]:
     shared = sorted(set.intersection(*({str(label) for label in each} for each in classes)))
     if not shared:
-        raise HeedmapError("These models have no class in common. Choose models that were trained on the same labels.")
+        raise HeedmapError(
+            "These models have no class in common.", "Choose models that were trained on the same labels."
+        )
     return shared

@@ -206,7 +206,8 @@ def class_names(model: Predictor, corpus: Corpus) -> list[str]:
     if set(names).isdisjoint(corpus.labels):
         raise HeedmapError(
             f"No label of {corpus.name} ({listing(corpus.classes[:5])}) is a class of {model.name} "
-            f"({listing(names[:5])}). Choose a dataset with the model's classes."
+            f"({listing(names[:5])}).",
+            "Choose a dataset with the model's classes.",
         )
     return names
 

@@ -37,7 +37,8 @@ def training_rows(model: Model, corpus: Corpus) -> list[int]:
     if seen is None or not seen.any():
         trained_on = f" ({model.card.dataset})" if model.card.dataset else ""
         raise HeedmapError(
-            f"No text of {corpus.name} is a known training text of {model.name}. Choose its own dataset{trained_on}."
+            f"No text of {corpus.name} is a known training text of {model.name}.",
+            f"Choose its own dataset{trained_on}.",
         )
     return np.flatnonzero(seen).tolist()
 

@@ -48,7 +48,7 @@ class Outputs:
 def require_model(model: object) -> Model:
     if not isinstance(model, Classifier):
         raise HeedmapError(
-            f"Expected a model, not {type(model).__name__}. Pass one from heedmap.load or heedmap.train."
+            f"Expected a model, not {type(model).__name__}.", "Pass one from heedmap.load or heedmap.train."
         )
     return model
 

@@ -74,7 +74,7 @@ def faithfulness(
     predictor = as_predictor(model, class_names)
     require_corpus(corpus)
     if not isinstance(documents, Integral) or documents < 2:
-        raise HeedmapError(f"documents cannot be {documents!r}. Give a whole number of at least 2.")
+        raise HeedmapError(f"documents cannot be {documents!r}.", "Give a whole number of at least 2.")
     names = usual_methods(type(predictor)) if methods is None else list(dict.fromkeys(as_list(methods, "methods")))
     for name in names:
         check_method(predictor, name)
@@ -84,7 +84,7 @@ def faithfulness(
         notices.append(f"{corpus.name} has no test part, so the texts may be ones that the model was trained on.")
     drawn = _draw(held_out or corpus, documents, check_seed(seed))
     if len(drawn) < 2:
-        raise HeedmapError(f"{corpus.name} has fewer than two test texts with words. Add more.")
+        raise HeedmapError(f"{corpus.name} has fewer than two test texts with words.", "Add more.")
     rows = _deletion_scores(predictor, drawn, names, seed, progress)
 
     marked = _with_rationales(held_out, predictor)

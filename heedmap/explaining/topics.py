@@ -26,7 +26,7 @@ def topics(
 ) -> list[Topic]:
     """All of an LDA or LSA model's topics, or the `count` that weigh most for a class of one text."""
     if not isinstance(model, OffersTopics):
-        raise HeedmapError(f"{getattr(model, 'name', 'This model')} has no topics. Train an lda or an lsa model.")
+        raise HeedmapError(f"{getattr(model, 'name', 'This model')} has no topics.", "Train an lda or an lsa model.")
     if text is None:
         return model.topics().listed(list(map(str, model.classes_)))
     label = model.predict([text])[0] if label is None else label

@@ -9,7 +9,7 @@ from typing import Any
 
 from heedmap.benchmarking.grid.plan import Plan
 from heedmap.benchmarking.running import check_effort
-from heedmap.core.errors import HeedmapError
+from heedmap.core.errors import Cure, HeedmapError
 from heedmap.core.model.classifier import check_seed
 from heedmap.core.system.devices import choose_device
 from heedmap.data.corpus import check_test_share
@@ -45,7 +45,7 @@ def train(
     def claim_name(job: Job, active: list[Job]) -> None:
         claimed = frozenset(each.result["model"] for each in active if each.kind == "train")
         if name in claimed:
-            raise HeedmapError(f"Another job is training a model named {name}. Choose another name.")
+            raise HeedmapError(f"Another job is training a model named {name}.", "Choose another name.")
         job.result["model"] = MODELS.free_name(f"{title[:40]}-{model}", claimed) if name is None else name
         MODELS.folder_for(job.result["model"], overwrite=overwrite)
         job.result["dataset"], job.title = title, f"Train {job.result['model']}"
@@ -99,5 +99,8 @@ def _source_and_title(dataset: str | os.PathLike[str]) -> tuple[str, str]:
     if datasets.is_named(dataset):
         return str(dataset), str(dataset)
     if not (path := Path(dataset).expanduser()).exists():
-        raise HeedmapError(f"There is no file, folder or dataset {dataset}. Check it with: heedmap datasets")
+        raise HeedmapError(
+            f"There is no file, folder or dataset {dataset}.",
+            Cure("Choose another.", "Check it with: heedmap datasets", "Check it with heedmap.stored_datasets()."),
+        )
     return str(path.absolute()), stem_of(path)

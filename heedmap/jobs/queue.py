@@ -34,7 +34,11 @@ def all_jobs() -> list[Job]:
 
 def get(id: str) -> Job:
     if id not in (ids := job_ids()):
-        raise unknown_name("job", id, ids) if ids else HeedmapError(f"There is no job {id!r}, nor any other.")
+        raise (
+            unknown_name("job", id, ids)
+            if ids
+            else HeedmapError(f"There is no job {id!r}, nor any other.", "Start one first.")
+        )
     return read_job(id)
 
 
@@ -76,7 +80,7 @@ def resume(id: str) -> Job:
     with locked("jobs"):
         job = get(id)
         if job.status == "done":
-            raise HeedmapError(f"The job {id} is done. There is nothing to resume.")
+            raise HeedmapError(f"The job {id} is done.", "There is nothing to resume.")
         if not job.active:
             job.cancel_file.unlink(missing_ok=True)
             _start(job)
@@ -97,7 +101,7 @@ def remove(id: str) -> None:
     with locked("jobs"):
         job = get(id)
         if job.active:
-            raise HeedmapError(f"The job {id} is still {job.status}. Cancel it first.")
+            raise HeedmapError(f"The job {id} is still {job.status}.", "Cancel it first.")
         _remove(job)
 
 

@@ -142,4 +142,6 @@ def read_state(id: str) -> Job:
             raise ValueError("a newer Heedmap wrote it")
         return Job(**state | {"id": id})
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise HeedmapError(f"The job in {folder} cannot be read ({first_line(error)}). Delete that folder.") from error
+        raise HeedmapError(
+            f"The job in {folder} cannot be read ({first_line(error)}).", "Delete that folder."
+        ) from error

@@ -30,7 +30,7 @@ def access_token(host: str) -> str | None:
     token = os.environ.get("HEEDMAP_TOKEN") or None
     if token and len(token) < SHORTEST_TOKEN:
         raise HeedmapError(
-            f"HEEDMAP_TOKEN is too easy to guess. Give at least {SHORTEST_TOKEN} characters, or unset it."
+            "HEEDMAP_TOKEN is too easy to guess.", f"Give at least {SHORTEST_TOKEN} characters, or unset it."
         )
     return token
 

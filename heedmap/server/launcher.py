@@ -58,7 +58,8 @@ def launch(host: str, port: int | None, *, open_browser: bool) -> None:
         access_token(host)  # a weak one is refused before the server starts
     if policy().login and not (st.secrets.load_if_toml_exists() and "auth" in st.secrets and find_spec("authlib")):
         raise HeedmapError(
-            "--login needs an [auth] table in .streamlit/secrets.toml, and: pip install 'heedmap[login]'"
+            "The login needs an [auth] table in .streamlit/secrets.toml, and a library.",
+            "Add the table, and: pip install 'heedmap[login]'",
         )
     st.App(navigation.main, **server_parts(open_browser=open_browser)).run(config=server_config(host, port))
 
@@ -67,7 +68,7 @@ def _check_address(host: str, port: int) -> None:
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except (OSError, UnicodeError) as error:
-        raise HeedmapError(f"Cannot listen on {host}: {first_line(error)}. Try another --port or --host.") from error
+        raise HeedmapError(f"Cannot listen on {host}: {first_line(error)}.", "Try another --port or --host.") from error
 
 
 def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

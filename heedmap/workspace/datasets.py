@@ -60,16 +60,16 @@ def read_corpus(
     column. Rows without a text or a label are left out, and counted in `Corpus.left_out`.
     """
     if not isinstance(source, str | os.PathLike) or source == "":
-        raise HeedmapError(f"A corpus cannot be read from {source!r:.40}. Give a path or a dataset's name.")
+        raise HeedmapError(f"A corpus cannot be read from {source!r:.40}.", "Give a path or a dataset's name.")
     texts = tuple(text_column) if isinstance(text_column, list | tuple) else (str(text_column or ""),)
     options = ReadOptions(texts, label_column, split_column, group_column, encoding, sheet, merge_labels, id_column)
     if not is_named(source):
         if not os.path.exists(path := Path(source).expanduser()):  # noqa: PTH110 - Path.exists raises on a long name
             names = listing(list(dict.fromkeys([EXAMPLE_CORPUS, *DATASETS.folders(), *CATALOGUE])))
-            raise HeedmapError(f"There is no file or folder {path}. Check the path, or name one of: {names}.")
+            raise HeedmapError(f"There is no file or folder {path}.", f"Check the path, or name one of: {names}.")
         return read_file_corpus(path, options, progress)
     if any((options.text_column, label_column, split_column, group_column, id_column, sheet)):
-        raise HeedmapError(f"The columns of {source} were settled when it was stored. Leave out the column options.")
+        raise HeedmapError(f"The columns of {source} were settled when it was stored.", "Leave out the column options.")
     corpus = _read_named(str(source), progress)
     if label_column is False:
         corpus.labels = [""] * len(corpus)
@@ -96,9 +96,9 @@ def inspect(corpus: Corpus, *, progress: Progress = silent) -> Health:
 
 def require_corpus(corpus: object) -> Corpus:
     if not isinstance(corpus, Corpus):
-        raise HeedmapError(f"Expected a corpus, not {type(corpus).__name__}. Pass what heedmap.read_corpus returns.")
+        raise HeedmapError(f"Expected a corpus, not {type(corpus).__name__}.", "Pass what heedmap.read_corpus returns.")
     if not corpus:
-        raise HeedmapError(f"{corpus.name} holds no text. Give a corpus with some rows.")
+        raise HeedmapError(f"{corpus.name} holds no text.", "Give a corpus with some rows.")
     return corpus
 
 

@@ -106,7 +106,7 @@ def stored_model(name: str) -> StoredModel:
 def store(model: Model, name: str, *, overwrite: bool = False) -> Path:
     """Save a model in the workspace, where `load`, the command line and the dashboard find it by name."""
     if not isinstance(model, Classifier):
-        raise HeedmapError(f"A {type(model).__name__} cannot be stored. Pass a model from heedmap.train.")
+        raise HeedmapError(f"A {type(model).__name__} cannot be stored.", "Pass a model from heedmap.train.")
     folder = MODELS.save(name, model.save, overwrite=overwrite)
     model.name = name
     return folder
@@ -134,7 +134,9 @@ def load(
     "cut", and `classes` renames its labels.
     """
     if not isinstance(folder_or_name, str | os.PathLike):
-        raise HeedmapError(f"A model cannot be loaded from a {type(folder_or_name).__name__}. Give a name or a folder.")
+        raise HeedmapError(
+            f"A model cannot be loaded from a {type(folder_or_name).__name__}.", "Give a name or a folder."
+        )
     named = model_folders()
     folder = named.get(folder_or_name) if isinstance(folder_or_name, str) else None
     folder = folder or Path(folder_or_name).expanduser()
@@ -142,11 +144,11 @@ def load(
         if hub_models.names_one(folder_or_name):
             return hub_models.read(folder_or_name, long_texts or "window", classes, device, progress)
         raise HeedmapError(
-            f"There is no model {str(folder_or_name)!r}. Give a model's folder, a Hub id such as owner/name, "
-            f"or one of: {listing(list(named))}."
+            f"There is no model {str(folder_or_name)!r}.",
+            f"Give a model's folder, a Hub id such as owner/name, or one of: {listing(list(named))}.",
         )
     if long_texts or classes:
-        raise HeedmapError(f"{folder_or_name} is a Heedmap model. Leave out long_texts and classes.")
+        raise HeedmapError(f"{folder_or_name} is a Heedmap model.", "Leave out long_texts and classes.")
     manifest, tensors = MODEL.read_tensors(folder)
     try:
         family = model_class(manifest["family"])

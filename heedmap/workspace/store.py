@@ -28,7 +28,8 @@ def locked(name: str) -> Iterator[None]:
             yield
     except OSError as error:
         raise HeedmapError(
-            f"Could not write in {home()}: {first_line(error)}. Free some space, or set HEEDMAP_HOME to another folder."
+            f"Could not write in {home()}: {first_line(error)}.",
+            "Free some space, or set HEEDMAP_HOME to another folder.",
         ) from error
 
 
@@ -85,14 +86,14 @@ class Shelf:
         noun = self.format.noun
         if not isinstance(name, str) or not _NAME.fullmatch(name):
             raise HeedmapError(
-                f"A {noun} cannot be named {name!r}. Use up to 60 letters, digits, dots, dashes and underscores, "
-                "starting with a letter or digit."
+                f"A {noun} cannot be named {name!r}.",
+                "Use up to 60 letters, digits, dots, dashes and underscores, starting with a letter or digit.",
             )
         if self.is_built_in(name.lower()):
-            raise HeedmapError(f"{name} is a {self.built_in}. Choose another name.")
+            raise HeedmapError(f"{name} is a {self.built_in}.", "Choose another name.")
         if (self.root / name / self.format.manifest).exists() and not overwrite:
             raise HeedmapError(
-                f"There is a {noun} named {name} already. Choose another name, or replace it with --overwrite."
+                f"There is a {noun} named {name} already.", "Choose another name, or replace it with --overwrite."
             )
         return self.root / name
 
@@ -116,7 +117,7 @@ class Shelf:
         with locked(self.root.name):
             folder, target = self.own_folder(name), self.folder_for(new_name, overwrite=True)
             if (target / self.format.manifest).exists():
-                raise HeedmapError(f"There is a {self.format.noun} named {new_name} already. Choose another name.")
+                raise HeedmapError(f"There is a {self.format.noun} named {new_name} already.", "Choose another name.")
             shutil.rmtree(target, ignore_errors=True)  # with no manifest, it is the remains of a save
             folder.rename(target)
 
@@ -133,7 +134,9 @@ class Shelf:
         if isinstance(name, str) and name in self.folders():
             return self.root / name
         if isinstance(name, str) and self.is_built_in(name):
-            raise HeedmapError(f"{name} is a {self.built_in}, which cannot be renamed or deleted. Name one of yours.")
+            raise HeedmapError(
+                f"{name} is a {self.built_in}, which cannot be renamed or deleted.", "Name one of yours."
+            )
         if not self.folders():
             raise HeedmapError(f"There is no {self.format.noun} {name!r}; none of your own is stored.")
         raise unknown_name(self.format.noun, name, self.folders())

@@ -56,7 +56,7 @@ def import_packed(source: Path | BinaryIO, file: str, name: str, *, overwrite: b
             raise HeedmapError(str(error).replace(scratch, file)) from error
         except (OSError, EOFError, zipfile.BadZipFile, zlib.error, *MALFORMED) as error:
             raise HeedmapError(
-                f"{file} is not a whole exported model ({first_line(error)}). Export it again from the Models page."
+                f"{file} is not a whole exported model ({first_line(error)}).", "Export it again from the Models page."
             ) from error
     store(model, name, overwrite=overwrite)
     return name

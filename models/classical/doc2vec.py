@@ -82,7 +82,7 @@ class Doc2VecClassifier(TermClassifier[Doc2VecSettings], OffersNeighbours):
         try:
             from gensim.models import Doc2Vec
         except ImportError as error:
-            raise HeedmapError(f"{self.family} needs gensim. Install it with: pip install gensim") from error
+            raise HeedmapError(f"{self.family} needs gensim.", "Install it with: pip install gensim") from error
 
         settings = self.settings
         self._gensim = Doc2Vec(

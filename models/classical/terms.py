@@ -70,7 +70,9 @@ class TermClassifier(Classifier[SettingsT]):
             self._ignored |= ENGLISH_STOP_WORDS
         terms = sorted({term for term, count in frequencies.items() if count >= settings.min_df} - self._ignored)
         if not terms:
-            raise HeedmapError("The settings min_df, max_df and stop_words leave no word to learn from. Loosen them.")
+            raise HeedmapError(
+                "The settings min_df, max_df and stop_words leave no word to learn from.", "Loosen them."
+            )
         self._vocabulary = Vocabulary(terms)
         self._idf = inverse_frequencies(terms, frequencies, documents)
         vectors, unseen = self._fit_vectors(data, progress), self._unseen_labels(data)

@@ -21,7 +21,7 @@ _UNCALIBRATED = "The model gives margins, not probabilities. Those shown are the
 class ForeignPredictor(Predictor):
     def __init__(self, name: str, classes: list[Label], score: Callable[[list[str]], Any], *, margins: bool) -> None:
         if len(classes) < 2 or len(set(map(str, classes))) < len(classes):
-            raise HeedmapError("The class names must be two or more, and all different. Give one a column.")
+            raise HeedmapError("The class names must be two or more, and all different.", "Give one a column.")
         self.name = name
         self._classes = np.array([each.item() if isinstance(each, np.generic) else each for each in classes], object)
         self._score = score
@@ -40,27 +40,28 @@ class ForeignPredictor(Predictor):
             returned = self._score([document.text for document in documents])
         except Exception as error:  # the user's own code; its traceback stays attached
             raise HeedmapError(
-                f"{self.name} failed on a list of texts ({first_line(error)}). "
-                "It must take raw strings, so a pipeline needs its vectorizer."
+                f"{self.name} failed on a list of texts ({first_line(error)}).",
+                "It must take raw strings, so a pipeline needs its vectorizer.",
             ) from error
         try:
             scores = np.asarray(returned, float)
         except (TypeError, ValueError) as error:
             raise HeedmapError(
-                f"{self.name} did not return numbers ({first_line(error)}). Return probabilities."
+                f"{self.name} did not return numbers ({first_line(error)}).", "Return probabilities."
             ) from error
         if self._margins and scores.ndim == 1:
             scores = np.stack([np.zeros_like(scores), scores], axis=1)
         if scores.shape != (len(documents), len(self._classes)):
             raise HeedmapError(
                 f"{self.name} returned an array of shape {scores.shape} for {len(documents)} texts and "
-                f"{len(self._classes)} classes. Return one row a text and one column a class."
+                f"{len(self._classes)} classes.",
+                "Return one row a text and one column a class.",
             )
         valid = np.isfinite(scores).all()
         if not valid or not (self._margins or ((scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=1e-2))):
             raise HeedmapError(
-                f"{self.name} returned values that are not probabilities. Make each row finite and sum to 1, "
-                "for an empty text too."
+                f"{self.name} returned values that are not probabilities.",
+                "Make each row finite and sum to 1, for an empty text too.",
             )
         return scores if self._margins else np.log(np.maximum(scores, _LEAST_PROBABILITY))
 
@@ -68,19 +69,20 @@ class ForeignPredictor(Predictor):
 def as_predictor(model: Any, class_names: Iterable[Label] | None = None) -> Predictor:
     if isinstance(model, Predictor):
         if class_names is not None:
-            raise HeedmapError("A Heedmap model knows its classes. Leave out class_names.")
+            raise HeedmapError("A Heedmap model knows its classes.", "Leave out class_names.")
         return model
     method = next((name for name in ("predict_proba", "decision_function") if hasattr(model, name)), None)
     if method is None and not callable(model):
         raise HeedmapError(
-            f"A {type(model).__name__} cannot be explained. Pass a model from heedmap.load or heedmap.train, "
-            "a fitted scikit-learn pipeline, or a function from texts to probabilities."
+            f"A {type(model).__name__} cannot be explained.",
+            "Pass a model from heedmap.load or heedmap.train, a fitted scikit-learn pipeline, or a function from "
+            "texts to probabilities.",
         )
     owner = getattr(model, "__self__", model)  # `pipeline.predict_proba` itself may be passed
     classes = getattr(owner, "classes_", None) if class_names is None else class_names
     name = getattr(owner, "__name__", type(owner).__name__)
     if classes is None:
         cure = "Fit it first, or pass class_names." if method else "Pass class_names, in the order of its columns."
-        raise HeedmapError(f"The classes of {name} are not known. {cure}")
+        raise HeedmapError(f"The classes of {name} are not known.", cure)
     score = getattr(model, method) if method else model
     return ForeignPredictor(name, as_list(classes, "class names"), score, margins=method == "decision_function")

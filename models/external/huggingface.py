@@ -44,13 +44,13 @@ class HubClassifier(WindowedClassifier[HubSettings]):
             model._build_network(config.num_labels)
         if config.num_labels < 2 or config.problem_type in ("regression", "multi_label_classification"):
             raise HeedmapError(
-                f"{settings.encoder} gives scores, not one class a text. Choose a single-label classifier."
+                f"{settings.encoder} gives scores, not one class a text.", "Choose a single-label classifier."
             )
         own = [str(config.id2label[number]) for number in range(config.num_labels)]
         names = own if classes is None else [str(name).strip() for name in classes]
         if len(names) != len(own) or len(set(names) - {""}) != len(own):
             raise HeedmapError(
-                f"{settings.encoder} has the classes {listing(own)}. Give a different name for each, in that order."
+                f"{settings.encoder} has the classes {listing(own)}.", "Give a different name for each, in that order."
             )
         # A window's vector ends with the model's logits; the head picks those out, in the order of the sorted names.
         size, order = model._network.output.in_features, sorted(range(len(names)), key=names.__getitem__)
@@ -65,7 +65,7 @@ class HubClassifier(WindowedClassifier[HubSettings]):
         return model
 
     def _fit(self, data: TrainingSet, progress: Progress) -> None:
-        raise HeedmapError("A Hugging Face classifier comes trained. To tune it, train bert with it as the encoder.")
+        raise HeedmapError("A Hugging Face classifier comes trained.", "To tune it, train bert with it as the encoder.")
 
     def _cuts(self) -> bool:
         return self.settings.long_texts == "cut"

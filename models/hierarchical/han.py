@@ -143,7 +143,7 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
             seen.update(tokens)
         self._vocabulary = Vocabulary(sorted(term for term in seen if frequencies[term] >= self.settings.min_df))
         if not self._vocabulary.terms:
-            raise HeedmapError(f"No word is in {self.settings.min_df} training texts. Lower min_df.")
+            raise HeedmapError(f"No word is in {self.settings.min_df} training texts.", "Lower min_df.")
         words = sum(len(document.tokens) for document in documents)
         if read < words:
             self.card.notices.append(

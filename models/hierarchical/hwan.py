@@ -32,7 +32,9 @@ class HwanClassifier(HierarchicalClassifier[HwanSettings]):
 
     def _fit(self, data: TrainingSet, progress: Progress) -> None:
         if self.settings.feature_corpus and not data.external:
-            raise HeedmapError("feature_corpus is set, but fit got no external_texts. Pass them, or use heedmap.train.")
+            raise HeedmapError(
+                "feature_corpus is set, but fit got no external_texts.", "Pass them, or use heedmap.train."
+            )
         super()._fit(data, progress)
         fusion = self._network.fusion
         if fusion and fusion.gate.requires_grad:

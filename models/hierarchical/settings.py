@@ -51,7 +51,7 @@ class HwanSettings(HanSettings):
         super().__post_init__()
         if self.feature_corpus and self.feature != "tfidf":
             raise HeedmapError(
-                f"feature={self.feature} counts within each text and needs no corpus. Drop feature_corpus."
+                f"feature={self.feature} counts within each text and needs no corpus.", "Drop feature_corpus."
             )
 
     def external_corpus(self) -> str | None:

@@ -97,7 +97,7 @@ def run_epochs(
         stage = f"Epoch {epoch} of at most {epochs}"
         scores = one_epoch(stage, within_epoch)
         if not all(map(math.isfinite, scores.values())):
-            raise HeedmapError(f"Training diverged in epoch {epoch}. Lower the learning_rate.")
+            raise HeedmapError(f"Training diverged in epoch {epoch}.", "Lower the learning_rate.")
         # With nothing held out, the latest epoch is the best.
         least = min((each.get("validation_brier", math.inf) for each in state.history), default=math.inf)
         if scores.get("validation_brier", 0) < least:

@@ -25,7 +25,7 @@ GLOVE_REPOSITORY, GLOVE_ARCHIVE = "stanfordnlp/glove", "glove.6B.zip"
 GLOVE_SIZES = (50, 100, 200, 300)
 VECTORS_HELP = "Word vectors to start from: minilm, glove, word2vec, random, or a file."
 SPREAD = 0.3  # every source is brought to this standard deviation, so that one learning rate suits all
-_OFFLINE_CURE = "Set vectors=word2vec to train them on your texts, or vectors=PATH to read a file."
+_OFFLINE_CURE = "Set vectors to word2vec to train them on your texts, or to a file's path."
 _shared: ContextVar[dict[str, Any]] = ContextVar("shared")
 
 
@@ -50,7 +50,7 @@ def starting_vectors(
         known = np.array([found[terms[place]] for place in covered])
         vectors[covered] = known * (SPREAD / (known.std() or 1))
     elif source != "random":
-        raise HeedmapError(f"The word vectors {source!r} hold none of the training words. {_OFFLINE_CURE}")
+        raise HeedmapError(f"The word vectors {source!r} hold none of the training words.", _OFFLINE_CURE)
     if 0 < len(covered) < len(terms):
         card.notices.append(
             f"The word vectors cover {len(covered):,} of {len(terms):,} words; the others started at random."
@@ -87,7 +87,7 @@ def _download(repository: str, file: str) -> str:
     try:
         return cached if isinstance(cached, str) else hf_hub_download(repository, file)
     except Exception as error:  # the Hub's client lets through the errors of whichever HTTP library it uses
-        raise HeedmapError(f"Could not download {repository} ({first_line(error)}). {_OFFLINE_CURE}") from error
+        raise HeedmapError(f"Could not download {repository} ({first_line(error)}).", _OFFLINE_CURE) from error
 
 
 def _from_minilm(terms: list[str], size: int) -> dict[str, Floats]:
@@ -98,7 +98,7 @@ def _from_minilm(terms: list[str], size: int) -> dict[str, Floats]:
     with safe_open(_download(MINILM, "model.safetensors"), "numpy") as weights:
         table = weights.get_tensor("embeddings.word_embeddings.weight")
     if size > table.shape[1]:
-        raise HeedmapError(f"MiniLM's vectors have {table.shape[1]} numbers. Set vector_size to that or less.")
+        raise HeedmapError(f"MiniLM's vectors have {table.shape[1]} numbers.", "Set vector_size to that or less.")
     tokenizer = Tokenizer.from_file(_download(MINILM, "tokenizer.json"))
     tokenizer.no_padding()
     unknown = tokenizer.token_to_id("[UNK]")
@@ -116,7 +116,7 @@ def _train_word2vec(documents: list[Document], size: int, seed: int) -> dict[str
     try:
         from gensim.models import Word2Vec
     except ImportError as error:
-        raise HeedmapError("vectors=word2vec needs gensim. Install it with: pip install gensim") from error
+        raise HeedmapError("vectors=word2vec needs gensim.", "Install it with: pip install gensim") from error
 
     sentences = [
         document.tokens[end - length : end]
@@ -132,7 +132,7 @@ def _train_word2vec(documents: list[Document], size: int, seed: int) -> dict[str
 
 def _from_glove(wanted: set[str], size: int) -> dict[str, Floats]:
     if size not in GLOVE_SIZES:
-        raise HeedmapError(f"GloVe has no vectors of size {size}. Set vector_size to one of {GLOVE_SIZES}.")
+        raise HeedmapError(f"GloVe has no vectors of size {size}.", f"Set vector_size to one of {GLOVE_SIZES}.")
     member = f"glove.6B.{size}d.txt"
     with zipfile.ZipFile(_download(GLOVE_REPOSITORY, GLOVE_ARCHIVE)) as archive, archive.open(member) as lines:
         return _parse_text(lines, member, wanted, size)
@@ -141,7 +141,7 @@ def _from_glove(wanted: set[str], size: int) -> dict[str, Floats]:
 def _from_file(path: Path, wanted: set[str], size: int) -> dict[str, Floats]:
     if not path.is_file():
         raise HeedmapError(
-            f"There is no word vector file {path}. Set vectors to minilm, glove, word2vec, random or a file's path."
+            f"There is no word vector file {path}.", "Set vectors to minilm, glove, word2vec, random or a file's path."
         )
     suffixes = [suffix.lower() for suffix in path.suffixes]
     try:
@@ -150,7 +150,7 @@ def _from_file(path: Path, wanted: set[str], size: int) -> dict[str, Floats]:
             return parse(file, path.name, wanted, size)
     except (OSError, EOFError, ValueError, zlib.error) as error:
         raise HeedmapError(
-            f"Could not read word vectors from {path} ({first_line(error)}). Give a GloVe or word2vec file."
+            f"Could not read word vectors from {path} ({first_line(error)}).", "Give a GloVe or word2vec file."
         ) from error
 
 
@@ -188,7 +188,7 @@ def _parse_binary(file: gzip.GzipFile | BinaryIO, name: str, wanted: set[str], s
 def _check_size(found: int, size: int, where: str) -> None:
     if found != size:
         raise HeedmapError(
-            f"{where} has {found} numbers a word, but vector_size is {size}. Set vector_size to the file's size."
+            f"{where} has {found} numbers a word, but vector_size is {size}.", "Set vector_size to the file's size."
         )
 
 

@@ -85,7 +85,7 @@ class Encoder(nn.Module):
                     raise
                 if self.tokens_at_once <= 64:
                     raise HeedmapError(
-                        "Memory ran out on a single text. Set max_tokens lower, or choose a smaller encoder."
+                        "Memory ran out on a single text.", "Set max_tokens lower, or choose a smaller encoder."
                     ) from error
             self.tokens_at_once //= 2
             self.notices = [f"Memory ran out, so the batches were made smaller: {self.tokens_at_once:,} tokens."]

@@ -44,8 +44,8 @@ def fetch(source: str, progress: Progress) -> Path:
         progress(Update(f"Downloading {source}", min(int(done), int(total)), int(total)))
     if error := outcome.exception():
         raise HeedmapError(
-            f"Could not download {source} ({first_line(error)[:90]}). Check the name, or save the model's files in a "
-            "folder and give that folder's path in its place."
+            f"Could not download {source} ({first_line(error)[:90]}).",
+            "Check the name, or save the model's files in a folder and give that folder's path in its place.",
         ) from error
     return outcome.result()
 

@@ -21,7 +21,7 @@ def lengthened(short: Any, kind: str) -> Any:
     """Tiles the position embeddings. Longformer's global attention starts as a copy of the local one."""
     if short.config.model_type not in SOURCES:
         raise HeedmapError(
-            f"A {short.config.model_type} encoder cannot become a {kind} one. Give a {kind}, RoBERTa or BERT model."
+            f"A {short.config.model_type} encoder cannot become a {kind} one.", f"Give a {kind}, RoBERTa or BERT model."
         )
     shared = {name: getattr(short.config, name) for name in _SHARED.split()}
     skipped = shared["pad_token_id"] + 1 if kind == "longformer" else 0

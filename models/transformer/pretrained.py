@@ -63,8 +63,8 @@ class Pretrained:
             raise
         except Exception as error:  # transformers raises nearly anything on a folder that it cannot use
             raise HeedmapError(
-                f"{source} could not be loaded ({first_line(error)}). Give a Hugging Face model's id, or a folder with "
-                "its config.json, weights and tokenizer."
+                f"{source} could not be loaded ({first_line(error)}).",
+                "Give a Hugging Face model's id, or a folder with its config.json, weights and tokenizer.",
             ) from error
         _check(
             source,
@@ -163,11 +163,12 @@ def _config(values: dict[str, Any]) -> Any:
 def _check(source: str, model: Any, tokenizer: Any, missing: list[str]) -> None:
     if missing:
         raise HeedmapError(
-            f"{source} lacks trained weights for {sorted(missing)[0]}, so it would answer at random. "
-            "To add a classifier, give one that was fine-tuned; to train on an encoder, give it as the encoder setting."
+            f"{source} lacks trained weights for {sorted(missing)[0]}, so it would answer at random.",
+            "To add a classifier, give one that was fine-tuned; to train on an encoder, give it as the encoder "
+            "setting.",
         )
     if len(tokenizer) <= len(tokenizer.all_special_ids) or len(tokenizer) > model.get_input_embeddings().num_embeddings:
-        raise HeedmapError(f"{source} has no tokenizer that fits it. Save the model's own tokenizer in its folder.")
+        raise HeedmapError(f"{source} has no tokenizer that fits it.", "Save the model's own tokenizer in its folder.")
 
 
 def _dense_layers(folder: Path) -> nn.Sequential:

@@ -49,7 +49,7 @@ def cached_vectors(
                         _store(cache, ((key, found[key], each) for key in part))
     except (OSError, sqlite3.Error) as error:
         raise HeedmapError(
-            f"The cache {path} cannot be used ({first_line(error)}). Free some space, or delete it."
+            f"The cache {path} cannot be used ({first_line(error)}).", "Free some space, or delete it."
         ) from error
     return np.array([np.frombuffer(found[key], "<f4") for key in keys]), saved
 

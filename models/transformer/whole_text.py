@@ -53,7 +53,7 @@ class WholeTextClassifier(TrainableClassifier[SettingsT]):
         most, wanted = self._pretrained.limit, self.settings.max_tokens
         if wanted and wanted > most:
             raise HeedmapError(
-                f"{self.settings.encoder} reads at most {most:,} tokens. Set max_tokens to that or less."
+                f"{self.settings.encoder} reads at most {most:,} tokens.", "Set max_tokens to that or less."
             )
         return self._pretrained.splitter.split(
             document, limit=wanted or most, clean=self.settings.clean, chunk_words=None, cut=True

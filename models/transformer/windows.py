@@ -57,7 +57,7 @@ class Splitter:
         try:
             self._tokenizer = Tokenizer.from_str(tokenizer_json)
         except Exception as error:  # it raises nothing narrower
-            raise HeedmapError(f"The tokenizer cannot be read ({error}). Get the model again.") from error
+            raise HeedmapError(f"The tokenizer cannot be read ({error}).", "Get the model again.") from error
         # Set once: a tokenizer is not safe to reconfigure while threads use it.
         self._tokenizer.no_padding()
         self._tokenizer.no_truncation()

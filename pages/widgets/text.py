@@ -52,4 +52,4 @@ def showing_errors() -> Iterator[None]:
     try:
         yield
     except HeedmapError as error:
-        st.error(literal(str(error)))
+        st.error(literal(error.told("page")))

@@ -53,20 +53,20 @@ def check_method(model: Predictor, method: str) -> Method:
     if not isinstance(method, str) or method not in METHODS:
         raise unknown_name("method", method, METHODS)
     if method not in (offered := methods_of(type(model))):
-        raise HeedmapError(f"The model {model.name} has no {method} method. Choose from: {', '.join(offered)}.")
+        raise HeedmapError(f"The model {model.name} has no {method} method.", f"Choose from: {', '.join(offered)}.")
     return METHODS[method]
 
 
 def require_words(document: Document) -> Document:
     if not document.tokens:
-        raise HeedmapError("The text has no words to explain. Give a text with at least one word.")
+        raise HeedmapError("The text has no words to explain.", "Give a text with at least one word.")
     return document
 
 
 def find_target(model: Predictor, label: Label, against: Label | None) -> Target:
     target = Target(model.class_index(label), None if against is None else model.class_index(against))
     if target.label == target.against:
-        raise HeedmapError(f"The class {label!r} cannot be explained against itself. Name another class.")
+        raise HeedmapError(f"The class {label!r} cannot be explained against itself.", "Name another class.")
     return target
 
 
@@ -105,10 +105,10 @@ def explain_document(
 
 def _check_effort(samples: object, seconds: object) -> None:
     if samples is not None and seconds is not None:
-        raise HeedmapError("Both samples and seconds are given. Give one: the time budget chooses the samples.")
+        raise HeedmapError("Both samples and seconds are given.", "Give one: the time budget chooses the samples.")
     if samples is not None and not (isinstance(samples, Integral) and FEWEST_SAMPLES <= int(samples) <= MOST_SAMPLES):
         raise HeedmapError(
-            f"samples cannot be {samples!r}. Give a whole number from {FEWEST_SAMPLES} to {MOST_SAMPLES:,}."
+            f"samples cannot be {samples!r}.", f"Give a whole number from {FEWEST_SAMPLES} to {MOST_SAMPLES:,}."
         )
     if seconds is not None and not (isinstance(seconds, Real) and float(seconds) > 0):
-        raise HeedmapError(f"seconds cannot be {seconds!r}. Give a number above 0.")
+        raise HeedmapError(f"seconds cannot be {seconds!r}.", "Give a number above 0.")

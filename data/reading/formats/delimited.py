@@ -37,8 +37,8 @@ def numbered_rows(text: str, separator: str, file: str) -> Iterator[tuple[int, l
             line = reader.line_num + 1
     except csv.Error as error:
         raise HeedmapError(
-            f"Line {line} of {file} is not valid CSV ({first_line(error)}). "
-            "Put texts that hold quotes in quotes, and double the quotes inside them."
+            f"Line {line} of {file} is not valid CSV ({first_line(error)}).",
+            "Put texts that hold quotes in quotes, and double the quotes inside them.",
         ) from error
 
 

@@ -39,15 +39,15 @@ def table_in(rows: Iterator[tuple[int, list[str]]], file: str, unit: str, option
     remaining = filled()
     numbered = list(islice(remaining, HEAD_ROWS))
     if not numbered:
-        raise HeedmapError(f"{file} is empty. Give a table with a text and a label column.")
+        raise HeedmapError(f"{file} is empty.", "Give a table with a text and a label column.")
     first, header = _find_header([cells for _, cells in numbered], table, options)
     width, repeated = len(header), list(map(plain, header))
     for number, cells in chain(numbered[first:], remaining):
         if len(cells) != width:
             if unit == "line" and extent(cells) > width:
                 raise HeedmapError(
-                    f"Line {number} of {file} has {extent(cells)} cells under a header of {width}. "
-                    "Put texts that hold the separator in quotes, and give every column a name."
+                    f"Line {number} of {file} has {extent(cells)} cells under a header of {width}.",
+                    "Put texts that hold the separator in quotes, and give every column a name.",
                 )
             cells = cells[:width] + [""] * (width - len(cells))
         if len(cells[-1]) == len(header[-1]) and list(map(plain, cells)) == repeated:

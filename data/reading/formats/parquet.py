@@ -22,6 +22,6 @@ def read_parquet(content: bytes, file: str, options: ReadOptions) -> Table:
             check_size(size := size + batch.nbytes, f"{file}, unpacked,")
             table.rows += map(list, zip(*(column.to_pylist() for column in batch.columns), strict=True))
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
-        raise HeedmapError(f"Could not read {file} ({first_line(error)}). Write it again as Parquet.") from error
+        raise HeedmapError(f"Could not read {file} ({first_line(error)}).", "Write it again as Parquet.") from error
     table.numbers = list(range(1, len(table.rows) + 1))
     return table

@@ -45,8 +45,8 @@ def _lines(text: str, file: str) -> Iterator[tuple[int, Any]]:
 
 def _not_json(line: int, file: str, error: Exception) -> HeedmapError:
     return HeedmapError(
-        f"Line {line} of {file} is not JSON ({getattr(error, 'msg', 'too large')}). "
-        "Give a list of objects, or one object a line."
+        f"Line {line} of {file} is not JSON ({getattr(error, 'msg', 'too large')}).",
+        "Give a list of objects, or one object a line.",
     )
 
 
@@ -62,11 +62,11 @@ def _records(value: Any, file: str, options: ReadOptions) -> list[Any]:
     if lists and all(plain(key) in SPLIT_NAMES for key in lists):
         return [{"split": key, **record} for key, records in lists.items() for record in records]
     if lists:
-        raise HeedmapError(f"{file} holds several lists of records: {listing(list(lists))}. Keep one.")
+        raise HeedmapError(f"{file} holds several lists of records: {listing(list(lists))}.", "Keep one.")
     columns = list(value.values())
     if _all_of(columns, list):
         if len(set(map(len, columns))) > 1:
-            raise HeedmapError(f"The lists in {file} differ in length. Give a list of objects, one a text.")
+            raise HeedmapError(f"The lists in {file} differ in length.", "Give a list of objects, one a text.")
         return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
     if not _all_of(columns, dict):
         return [value]
@@ -86,7 +86,7 @@ def _table(records: Iterable[tuple[int, Any]], file: str, unit: str) -> Table:
     places: dict[str, int] = {}  # by each spelling of a key
     for number, record in records:
         if not isinstance(record, dict):
-            raise HeedmapError(f"{unit.title()} {number} of {file} is not a JSON object. Give one object a text.")
+            raise HeedmapError(f"{unit.title()} {number} of {file} is not a JSON object.", "Give one object a text.")
         for key in record:
             if key not in places:
                 twin = next(
@@ -95,7 +95,9 @@ def _table(records: Iterable[tuple[int, Any]], file: str, unit: str) -> Table:
                 places[key] = len(table.header) if twin is None else twin
                 table.header += [key.strip()] if twin is None else []
                 if len(places) > _MOST_KEYS:
-                    raise HeedmapError(f"{file} has over {_MOST_KEYS:,} different keys. Give every text the same ones.")
+                    raise HeedmapError(
+                        f"{file} has over {_MOST_KEYS:,} different keys.", "Give every text the same ones."
+                    )
         row = [None] * len(table.header)
         for key, cell in record.items():
             row[places[key]] = cell
@@ -104,7 +106,7 @@ def _table(records: Iterable[tuple[int, Any]], file: str, unit: str) -> Table:
         check_rows(len(table.rows), file)
         check_cells(len(table.rows) * len(row), file)
     if not table.header:
-        raise HeedmapError(f"{file} is empty. Give a table with a text and a label column.")
+        raise HeedmapError(f"{file} is empty.", "Give a table with a text and a label column.")
     for row in table.rows:
         row += [None] * (len(table.header) - len(row))
     return table

@@ -5,7 +5,7 @@ import re
 import zipfile
 from typing import Any
 
-from heedmap.core.errors import HeedmapError, first_line, listing, unknown_name
+from heedmap.core.errors import Cure, HeedmapError, first_line, listing, unknown_name
 from heedmap.data.reading.columns import plain
 from heedmap.data.reading.formats.grid import HEAD_ROWS, named_header, table_in
 from heedmap.data.reading.limits import check_cells, check_rows, check_size
@@ -18,7 +18,8 @@ class SheetQuestion(HeedmapError):
     """The user has to say which sheet is meant."""
 
     def __init__(self, file: str, sheets: list[str]) -> None:
-        super().__init__(f"{file} has several sheets: {listing(sheets)}. Name one (--sheet, or sheet in Python).")
+        cure = Cure("Choose one under Sheet.", "Name one with --sheet.", "Name one with sheet=.")
+        super().__init__(f"{file} has several sheets: {listing(sheets)}.", cure)
         self.sheets = sheets
 
 
@@ -42,7 +43,7 @@ def read_workbook(content: bytes, file: str, options: ReadOptions) -> Table:
         raise
     except BaseException as error:  # a panic in the Rust reader is no Exception
         raise HeedmapError(
-            f"Could not read {file} ({first_line(error)}). Save it again as .xlsx, without a password."
+            f"Could not read {file} ({first_line(error)}).", "Save it again as .xlsx, without a password."
         ) from error
     table = table_in(enumerate(rows, 1), file, "row", options)
     if others := [sheet.name for sheet in sheets if sheet is not chosen[0]]:

@@ -23,7 +23,7 @@ def connected(address: str) -> Iterator[bool]:
     try:
         import ray
     except ImportError as error:
-        raise HeedmapError("A cluster needs Ray. Install it with: pip install 'heedmap[ray]'") from error
+        raise HeedmapError("A cluster needs Ray.", "Install it with: pip install 'heedmap[ray]'") from error
     if ours := not ray.is_initialized():
         try:
             if address != "auto":  # Ray itself would try for minutes
@@ -32,8 +32,8 @@ def connected(address: str) -> Iterator[bool]:
             ray.init(address, logging_level="error", log_to_driver=False)
         except Exception as error:  # its failures to connect have no common class
             raise HeedmapError(
-                f"No Ray cluster could be joined at {address} ({first_line(error)}). Give the head's HOST:PORT, and "
-                "set RAY_AUTH_MODE and the token as the cluster has them."
+                f"No Ray cluster could be joined at {address} ({first_line(error)}).",
+                "Give the head's HOST:PORT, and set RAY_AUTH_MODE and the token as the cluster has them.",
             ) from error
     try:
         yield bool(ray.cluster_resources().get("GPU"))
@@ -48,7 +48,7 @@ def run_on_cluster(cells: list[Cell], materials: Mapping[str, Material], threads
     most = max(int(node["Resources"].get("CPU", 0)) for node in ray.nodes() if node["Alive"])
     if threads > most:
         raise HeedmapError(
-            f"A cell needs {threads} CPUs, and no node has more than {most}. Add a worker, or lower threads."
+            f"A cell needs {threads} CPUs, and no node has more than {most}.", "Add a worker, or lower threads."
         )
     sent = {data: ray.put(materials[data]) for data in {cell.data for cell in cells}}
     task = ray.remote(num_cpus=threads, max_retries=_RETRIES, runtime_env={"env_vars": thread_limits(threads)})(_run)

@@ -52,23 +52,25 @@ class Plan:
         for name in ("datasets", "models"):
             given = getattr(self, name)
             if not isinstance(given, list | tuple) or not given:
-                raise HeedmapError(f"A benchmark needs a list of {name}. Name at least one, or choose a preset.")
+                raise HeedmapError(f"A benchmark needs a list of {name}.", "Name at least one, or choose a preset.")
         if not all(isinstance(each, str | os.PathLike) for each in self.datasets):
-            raise HeedmapError("A benchmark takes datasets by name or path. Keep a corpus with heedmap.store_dataset.")
+            raise HeedmapError(
+                "A benchmark takes datasets by name or path.", "Keep a corpus with heedmap.store_dataset."
+            )
         object.__setattr__(self, "datasets", list(dict.fromkeys(map(os.fspath, self.datasets))))
         object.__setattr__(self, "models", list(dict.fromkeys(each.label for each in self.entries())))
         for name, (least, most) in _BOUNDS.items():
             if (value := getattr(self, name)) is None and name == "max_train":
                 continue
             if not isinstance(value, Integral) or not least <= int(value) <= most:
-                raise HeedmapError(f"{name} cannot be {value!r}. Give a whole number from {least} to {most:,}.")
+                raise HeedmapError(f"{name} cannot be {value!r}.", f"Give a whole number from {least} to {most:,}.")
             object.__setattr__(self, name, int(value))
         if self.faithfulness == 1:
-            raise HeedmapError("faithfulness cannot be 1. Give 0, or at least 2 texts.")
+            raise HeedmapError("faithfulness cannot be 1.", "Give 0, or at least 2 texts.")
         if self.device not in DEVICES:
             raise unknown_name("device", self.device, DEVICES)
         if len(self.datasets) * len(self.models) * self.seeds * self.folds > MOST_CELLS:
-            raise HeedmapError(f"The grid has more than {MOST_CELLS:,} cells. Run it in parts.")
+            raise HeedmapError(f"The grid has more than {MOST_CELLS:,} cells.", "Run it in parts.")
 
     def entries(self) -> list[Entry]:
         return list(map(Entry.parse, self.models))

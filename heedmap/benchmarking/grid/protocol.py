@@ -62,7 +62,7 @@ def divide(corpus: Corpus, fold: int, folds: int, max_train: int | None) -> tupl
     test = np.flatnonzero(held & ~np.isin(hashes, hashes[training]))
     if not len(test):
         raise HeedmapError(
-            "No text is left to test on that is not a training text too. Use fewer folds, or more texts."
+            "No text is left to test on that is not a training text too.", "Use fewer folds, or more texts."
         )
     return training[_stratified_draw(targets[training], max_train or len(training))], test
 

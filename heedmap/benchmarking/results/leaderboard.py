@@ -13,7 +13,7 @@ from heedmap.benchmarking.results.published import Published, published_for
 from heedmap.benchmarking.results.records import Line, Run
 from heedmap.benchmarking.results.uncertainty import Answers, Difference, against_zero
 from heedmap.core.arrays import Floats
-from heedmap.core.errors import HeedmapError, unknown_name
+from heedmap.core.errors import Cure, HeedmapError, unknown_name
 from heedmap.core.stats.metrics import Estimate, holm, plain
 from heedmap.evaluating.comparison import SIGNIFICANT
 
@@ -200,7 +200,7 @@ class Leaderboard:
     def difference(self, dataset: str, first: str, second: str) -> Difference:
         """The first's accuracy less the second's."""
         if not (found := self.row(dataset, first).answers.minus(self.row(dataset, second).answers)):
-            raise HeedmapError(f"{first} and {second} have no tested text of {dataset} in common. Run both first.")
+            raise HeedmapError(f"{first} and {second} have no tested text of {dataset} in common.", "Run both first.")
         return found
 
     def verdict(self, dataset: str, first: str, second: str) -> str:
@@ -216,7 +216,12 @@ class Leaderboard:
         ours, theirs = (self.row(dataset, each).gains.get(method) for each in (first, second))
         if ours is None or theirs is None or ours.shape != theirs.shape:
             raise HeedmapError(
-                f"{first} and {second} have no test of {method} on {dataset} in common. Run both with --faithfulness."
+                f"{first} and {second} have no test of {method} on {dataset} in common.",
+                Cure(
+                    "Run both with some Texts for faithfulness, under Options.",
+                    "Run both with --faithfulness.",
+                    "Run both with faithfulness=.",
+                ),
             )
         (gap, low, high), p_value = against_zero(ours - theirs)
         answer = f"{method} is not clearly more faithful in either {first} or {second}"

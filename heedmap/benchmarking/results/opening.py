@@ -17,7 +17,7 @@ def has_model(row: Row) -> bool:
 def keep_row(run: Run, row: Row) -> tuple[str, str]:
     """The names of the model of the row's first seed and last fold, and of its dataset."""
     if not has_model(row):
-        raise HeedmapError(f"{row.model} on {row.dataset} has no model in this workspace. Run: {row.line.command}")
+        raise HeedmapError(f"{row.model} on {row.dataset} has no model in this workspace.", f"Run: {row.line.command}")
     key = next(cell.key for cell in row.line.cells if cell.keeps_model)
     dataset = _stored_dataset(run, row)
     if kept := [each.name for each in stored_models()[0] if each.card.job == key]:
@@ -35,5 +35,5 @@ def _stored_dataset(run: Run, row: Row) -> str:
             return name
     corpus = datasets.read_corpus(row.data.source, **run.reading)
     if fingerprint_of(corpus) != row.data.fingerprint:
-        raise HeedmapError(f"{row.data.source} has changed since the benchmark. Run the benchmark again.")
+        raise HeedmapError(f"{row.data.source} has changed since the benchmark.", "Run the benchmark again.")
     return datasets.store_dataset(corpus)

@@ -121,7 +121,7 @@ def read_run(id: str) -> Run:
     try:
         run = Run.from_dict(json.loads(gzip.decompress(RUN.read(_runs_folder() / id)[1])))
     except (OSError, EOFError, *MALFORMED) as error:
-        raise HeedmapError(f"The benchmark {id} cannot be read ({first_line(error)}). Run it again.") from error
+        raise HeedmapError(f"The benchmark {id} cannot be read ({first_line(error)}).", "Run it again.") from error
     run.results.update(stored_results(run.cells))
     return run
 
@@ -129,7 +129,7 @@ def read_run(id: str) -> Run:
 def delete_run(id: str) -> None:
     """With the cells, and their models, that no other run has."""
     if id in shipped_runs():
-        raise HeedmapError("The shipped results cannot be deleted. Name a benchmark of yours.")
+        raise HeedmapError("The shipped results cannot be deleted.", "Name a benchmark of yours.")
     with locked("benchmarks"):
         own = {cell.key for cell in read_run(id).cells}
         shared = {cell.key for other in listed_runs() if other != id for cell in read_run(other).cells}

@@ -9,7 +9,6 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from heedmap.core.arrays import Floats, Mask
-from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.flips import Unit, search_flip
 from heedmap.core.explain.methods import require_words
 from heedmap.core.render.wording import percent
@@ -17,7 +16,7 @@ from heedmap.core.text.document import Document
 from heedmap.pages.widgets.inputs.model_picker import loaded
 from heedmap.pages.widgets.progress import progress_bar
 from heedmap.pages.widgets.session import recall, redraw_page
-from heedmap.pages.widgets.text import literal
+from heedmap.pages.widgets.text import showing_errors
 from heedmap.workspace.models import StoredModel
 
 _UNDO_STEPS = 100
@@ -115,11 +114,8 @@ def outcome(history: History, model: StoredModel, label: str | None) -> str:
 def _edit(history: History) -> None:
     edited = st.text_area("Text", history.current.remaining.text, height=400, label_visibility="collapsed")
     if st.button("Apply", type="primary"):
-        try:
+        with showing_errors():
             history.push(Draft(require_words(Document(edited))))
-        except HeedmapError as error:
-            st.error(literal(str(error)))
-        else:
             st.rerun()
 
 

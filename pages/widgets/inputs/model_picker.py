@@ -15,7 +15,7 @@ def available_models() -> dict[str, StoredModel]:
     stored, problems = stored_models()
     warn(problems)
     if not stored:
-        raise HeedmapError("There is no model. Train one on the Train page.")
+        raise HeedmapError("There is no model.", "Train one on the Train page.")
     return {each.name: each for each in stored}
 
 

@@ -39,7 +39,7 @@ class Upload:
                 path.write_bytes(self.content)
                 return read_table(path, options, progress)
         except OSError as error:
-            raise HeedmapError(f"Could not unpack {self.name}: {first_line(error)}. Free some space.") from error
+            raise HeedmapError(f"Could not unpack {self.name}: {first_line(error)}.", "Free some space.") from error
 
 
 def keep_upload(
