@@ -102,15 +102,9 @@ def gather_evidence(
 
 
 def _spearman(first: Floats, second: Floats) -> float | None:
-    if np.ptp(first) == 0 or np.ptp(second) == 0:
-        return None
-    return float(np.corrcoef(_mean_ranks(first), _mean_ranks(second))[0, 1])
+    from scipy.stats import spearmanr
 
-
-def _mean_ranks(values: Floats) -> Floats:
-    # Importing scipy.stats for this would cost more than the whole check.
-    _, group, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(sizes) - (sizes - 1) / 2)[group])
+    return float(spearmanr(first, second).statistic) if np.ptp(first) and np.ptp(second) else None
 
 
 def plausibility(weights: Floats, document: Document, rationale: list[tuple[int, int]]) -> float | None:

@@ -13,12 +13,13 @@ from heedmap.core.errors import HeedmapError, joined
 from heedmap.core.model.classifier import Classifier
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.training_set import Label
-from heedmap.core.stats.metrics import Estimate, holm, mcnemar, plain, share_interval
+from heedmap.core.render.plain import plain
+from heedmap.core.stats.intervals import Estimate, share_interval
+from heedmap.core.stats.tests import SIGNIFICANT, holm, mcnemar
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.data.quality.boilerplate import TRIMMINGS, WORDS, Trimmer, cut
-from heedmap.evaluating.comparison import SIGNIFICANT
 from heedmap.evaluating.evaluation import class_names
 from heedmap.evaluating.outputs import batches, rows_to_score, seen_in_training
 from heedmap.models.external.functions import as_predictor

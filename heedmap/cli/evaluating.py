@@ -11,8 +11,8 @@ from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Device, ModelName, Seed
 from heedmap.core.model.classifier import Model
+from heedmap.core.render.plain import plain
 from heedmap.core.render.wording import percent, prediction_line, question, snippet
-from heedmap.core.stats.metrics import plain
 from heedmap.data.corpus import Corpus
 from heedmap.data.reading.sources import holds_many
 from heedmap.evaluating import comparison, contrast, evaluation, neighbours

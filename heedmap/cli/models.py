@@ -11,7 +11,7 @@ from heedmap.cli.terminal import AsJson, Overwrite, Yes
 from heedmap.core.errors import listing
 from heedmap.core.explain.methods import methods_of
 from heedmap.core.model.settings import describe_values
-from heedmap.core.stats.metrics import plain
+from heedmap.core.render.plain import plain
 from heedmap.explaining import topics as insight
 from heedmap.models import FAMILIES, model_class
 from heedmap.workspace import hub as hub_models

@@ -11,14 +11,14 @@ import numpy as np
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.training_set import as_list
-from heedmap.core.stats.metrics import holm, mcnemar, plain
+from heedmap.core.render.plain import plain
+from heedmap.core.stats.tests import SIGNIFICANT, holm, mcnemar, p_text
 from heedmap.core.system.progress import Progress, silent
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating.evaluation import Evaluation, class_names
 from heedmap.evaluating.outputs import require_model, rows_to_score, run_model, seen_in_training
 
 MOST_MODELS = 4
-SIGNIFICANT = 0.05
 
 
 class PairedTest(NamedTuple):
@@ -37,9 +37,8 @@ class PairedTest(NamedTuple):
 
     @property
     def grounds(self) -> str:
-        p_value = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3f}"
         counts = f"Only {self.first} is right on {self.only_first:,}, and only {self.second} on {self.only_second:,}"
-        return f"{counts} ({p_value})."
+        return f"{counts} ({p_text(self.p_value)})."
 
 
 class Disagreement(NamedTuple):

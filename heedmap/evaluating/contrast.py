@@ -14,7 +14,7 @@ from heedmap.core.explain.methods import check_method, explain_document, require
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.reading import Reading
 from heedmap.core.model.training_set import Label
-from heedmap.core.stats.metrics import plain
+from heedmap.core.render.plain import plain
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 from heedmap.evaluating.comparison import models_to_compare

@@ -10,7 +10,9 @@ from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.predictor import Predictor
-from heedmap.core.stats.metrics import Estimate, macro_f1, plain, share_interval
+from heedmap.core.render.plain import plain
+from heedmap.core.stats.intervals import Estimate, share_interval
+from heedmap.core.stats.metrics import macro_f1
 from heedmap.core.system.progress import Progress, silent
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating.outputs import Outputs, require_model, rows_to_score, run_model, seen_in_training

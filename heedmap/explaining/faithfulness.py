@@ -17,7 +17,8 @@ from heedmap.core.model.classifier import Classifier, check_seed
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.target import Target
 from heedmap.core.model.training_set import Label, as_list, text_hashes
-from heedmap.core.stats.metrics import Estimate, bootstrap, plain
+from heedmap.core.render.plain import plain
+from heedmap.core.stats.intervals import Estimate, bootstrap
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus

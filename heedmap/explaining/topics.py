@@ -8,7 +8,7 @@ from heedmap.core.model.capabilities import OffersNeighbours, OffersTopics
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.topics import Topic
 from heedmap.core.model.training_set import Label, text_hashes
-from heedmap.core.stats.metrics import plain
+from heedmap.core.render.plain import plain
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.data.reading.sources import EXAMPLE_CORPUS

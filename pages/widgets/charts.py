@@ -10,7 +10,7 @@ import streamlit as st
 from heedmap.core.arrays import Floats
 from heedmap.core.explain.faithfulness import PERCENTS, RANDOM
 from heedmap.core.render.wording import percent
-from heedmap.core.stats.metrics import Estimate
+from heedmap.core.stats.intervals import Estimate
 from heedmap.pages.widgets.text import chart_label
 
 # Okabe and Ito's colours, which stay apart under colour blindness; marker shapes repeat the difference.

@@ -6,7 +6,7 @@ import heedmap
 from heedmap.core.explain.faithfulness import DeletionTest, Evidence, gather_evidence, plausibility
 from heedmap.core.explain.verdict import verdict
 from heedmap.core.model.target import Target
-from heedmap.core.stats.metrics import bootstrap
+from heedmap.core.stats.intervals import bootstrap
 from heedmap.core.text.document import Document
 from heedmap.models.external.functions import as_predictor
 from tests.support.samples import PLANTED, corpus_of, planted_corpus, planted_text

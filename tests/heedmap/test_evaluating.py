@@ -7,7 +7,8 @@ from scipy.stats import binomtest
 from sklearn import metrics
 
 import heedmap
-from heedmap.core.stats.metrics import holm, mcnemar, share_interval
+from heedmap.core.stats.intervals import share_interval
+from heedmap.core.stats.tests import holm, mcnemar
 from tests.support.samples import MISLABELLED, PLANTED, corpus_of, noisy_corpus, planted_corpus, planted_text, workbook
 
 NOISY = noisy_corpus()

@@ -14,8 +14,9 @@ from heedmap.benchmarking.results.records import Line, Run
 from heedmap.benchmarking.results.uncertainty import Answers, Difference, against_zero
 from heedmap.core.arrays import Floats
 from heedmap.core.errors import Cure, HeedmapError, unknown_name
-from heedmap.core.stats.metrics import Estimate, holm, plain
-from heedmap.evaluating.comparison import SIGNIFICANT
+from heedmap.core.render.plain import plain
+from heedmap.core.stats.intervals import Estimate
+from heedmap.core.stats.tests import SIGNIFICANT, holm, p_text
 
 BEST, TIED, WORSE, BETTER = "best", "no clear gap", "worse", "better on fewer texts"
 _PEAKS = ("peak_ram_bytes", "peak_gpu_bytes")
@@ -208,7 +209,7 @@ class Leaderboard:
         answer = f"neither {first} nor {second} is clearly better"
         if p_value < SIGNIFICANT:
             answer = f"{first} beats {second}" if gap > 0 else f"{second} beats {first}"
-        points = f"{100 * gap:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f}, {_p_text(p_value)})"
+        points = f"{100 * gap:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f}, {p_text(p_value)})"
         return f"On {dataset}, {answer}: {first} scores {points}."
 
     def faithfulness_verdict(self, dataset: str, first: str, second: str, method: str = "attention") -> str:
@@ -229,7 +230,7 @@ class Leaderboard:
             answer = "{} is more faithful in {} than in {}".format(method, *(first, second)[:: 1 if gap > 0 else -1])
         return (
             f"On {dataset}, {answer}: over {ours.shape[1]:,} texts, its gain over chance in {first} is "
-            f"{gap:+.3f} beside that in {second} ({low:+.3f} to {high:+.3f}, {_p_text(p_value)})."
+            f"{gap:+.3f} beside that in {second} ({low:+.3f} to {high:+.3f}, {p_text(p_value)})."
         )
 
     def verdicts(self, dataset: str, first: str, second: str) -> list[str]:
@@ -250,10 +251,6 @@ class Leaderboard:
 
     def to_list(self) -> list[dict[str, Any]]:
         return [row.to_dict() for row in self.rows]
-
-
-def _p_text(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
 
 
 def _rank(rows: list[Row]) -> None:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from heedmap.core.arrays import Floats, Mask
-from heedmap.core.stats.metrics import Z_95, Estimate, mcnemar, share_interval
+from heedmap.core.stats.intervals import Z_95, Estimate
+from heedmap.core.stats.tests import mcnemar
 
 
 class Difference(NamedTuple):
@@ -25,7 +26,7 @@ class Answers:
     def accuracy(self) -> Estimate:
         """Wilson's interval over the texts, widened by the standard error of the seeds' mean."""
         by_text = self._by_text(self.tested)
-        mean, low, high = share_interval(float(by_text.sum()), len(by_text))
+        mean, low, high = _wilson(float(by_text.mean()), len(by_text))
         seeds = Z_95 * self._seed_variance(self.tested) ** 0.5
         return Estimate(
             mean, max(mean - float(np.hypot(mean - low, seeds)), 0), min(mean + float(np.hypot(high - mean, seeds)), 1)
@@ -33,7 +34,7 @@ class Answers:
 
     def minus(self, other: "Answers") -> Difference | None:
         """Text by text, on those that both were tested on. With one seed each, the test is McNemar's exact one."""
-        from scipy.special import ndtr
+        from scipy.stats import norm
 
         shared = self.tested & other.tested
         if not shared.any():
@@ -48,7 +49,7 @@ class Answers:
         if len(self.right) == len(other.right) == 1:
             p_value = mcnemar(int((gaps > 0).sum()), int((gaps < 0).sum()))
         else:
-            p_value = 2 * float(ndtr(-abs(gap) / error))
+            p_value = 2 * float(norm.sf(abs(gap) / error))
         return Difference(Estimate(gap, gap - Z_95 * error, gap + Z_95 * error), p_value)
 
     def _by_text(self, rows: Mask) -> Floats:
@@ -60,13 +61,20 @@ class Answers:
 
 def against_zero(values: Floats) -> tuple[Estimate, float]:
     """The mean of a (seeds, texts) table, and the p-value of its t-test."""
-    from scipy.special import stdtr, stdtrit
+    from scipy.stats import t
 
     error = (_variance_of_mean(values.mean(axis=0).tolist()) + _variance_of_mean(values.mean(axis=1).tolist())) ** 0.5
     mean, freedom = float(values.mean()), values.shape[1] - 1
-    half = float(stdtrit(freedom, 0.975)) * error
-    p_value = 2 * float(stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)
+    half = float(t.ppf(0.975, freedom)) * error
+    p_value = 2 * float(t.sf(abs(mean) / error, freedom)) if error else float(mean == 0)
     return Estimate(mean, mean - half, mean + half), p_value
+
+
+def _wilson(share: float, texts: int) -> Estimate:
+    """scipy's needs a whole number of hits, which the mean of several seeds is not."""
+    middle = (share * texts + Z_95**2 / 2) / (texts + Z_95**2)
+    half = Z_95 * (texts * share * (1 - share) + Z_95**2 / 4) ** 0.5 / (texts + Z_95**2)
+    return Estimate(share, min(max(middle - half, 0), share), max(min(middle + half, 1), share))
 
 
 def _variance_of_mean(values: list[float]) -> float:
