@@ -1,5 +1,7 @@
 """Stratified splits that never part identical texts or the rows of one group."""
 
+import math
+from collections import Counter
 from collections.abc import Hashable, Sequence
 
 import numpy as np
@@ -25,14 +27,10 @@ def tie_rows(texts: Sequence[str], groups: Sequence[Hashable | None] | None = No
 
 def assign_folds(targets: Ints, ties: Ints, folds: int, seed: int) -> Ints:
     """Each row's fold. Tied rows go together, largest first, to the fold that has least of their classes."""
-    members: dict[int, list[int]] = {}
-    for row, tie in enumerate(ties.tolist()):
-        members.setdefault(tie, []).append(row)
-    shuffled = [members[tie] for tie in np.random.default_rng(seed).permutation(list(members)).tolist()]
     classes = targets.tolist()
     filled = [[0] * folds for _ in range(max(classes) + 1)]  # plain lists: numpy is slow on so little at a time
     sizes, assigned = [0] * folds, [0] * len(classes)
-    for rows in sorted(shuffled, key=len, reverse=True):
+    for rows in _largest_first(ties, seed):
         held = map(sum, zip(*(filled[classes[row]] for row in rows), strict=True))
         _, _, fold = min(zip(held, sizes, range(folds), strict=True))
         for row in rows:
@@ -44,15 +42,39 @@ def assign_folds(targets: Ints, ties: Ints, folds: int, seed: int) -> Ints:
 
 def hold_out(assigned: Ints, fold: int, targets: Ints, ties: Ints) -> Mask:
     """The rows of one fold, less those without which a class would have nothing left to learn from."""
-    held = assigned == fold
-    stranded = ~np.isin(targets, targets[~held])
-    return np.asarray(held & ~np.isin(ties, ties[stranded]))
+    return _sparing_classes(assigned == fold, targets, ties)
 
 
 def validation_rows(targets: Ints, ties: Ints, share: float, seed: int) -> Mask:
-    """About `share` of the rows: one fold of `round(1 / share)`."""
+    """`share` of the rows and of each class, as nearly as the ties allow."""
     if share == 0:
         return np.zeros(len(targets), bool)
-    folds = round(1 / share)
-    # The first fold is dealt the largest group and every odd row, so the last is nearer the share.
-    return hold_out(assign_folds(targets, ties, folds, seed), folds - 1, targets, ties)
+    if math.isclose(folds := round(1 / share), 1 / share):
+        # The same rows as a benchmark's last fold. The first is dealt the largest group and every odd row.
+        return hold_out(assign_folds(targets, ties, folds, seed), folds - 1, targets, ties)
+    classes, room, held = targets.tolist(), _quotas(np.bincount(targets), share), np.zeros(len(targets), bool)
+    for rows in _largest_first(ties, seed):
+        sizes = Counter(classes[row] for row in rows)
+        if sum(abs(room[each] - size) - abs(room[each]) for each, size in sizes.items()) < 0:
+            held[rows] = True
+            room.subtract(sizes)
+    return _sparing_classes(held, targets, ties)
+
+
+def _quotas(sizes: Ints, share: float) -> Counter[int]:
+    """Each class's rows to hold out. Rounding each on its own could lose many rows among many small classes."""
+    return Counter(dict(enumerate(np.diff(np.round(np.cumsum(sizes) * share), prepend=0).astype(int).tolist())))
+
+
+def _largest_first(ties: Ints, seed: int) -> list[list[int]]:
+    """The sets of tied rows; those of one size in random order."""
+    members: dict[int, list[int]] = {}
+    for row, tie in enumerate(ties.tolist()):
+        members.setdefault(tie, []).append(row)
+    shuffled = [members[tie] for tie in np.random.default_rng(seed).permutation(list(members)).tolist()]
+    return sorted(shuffled, key=len, reverse=True)
+
+
+def _sparing_classes(held: Mask, targets: Ints, ties: Ints) -> Mask:
+    stranded = ~np.isin(targets, targets[~held])
+    return np.asarray(held & ~np.isin(ties, ties[stranded]))

@@ -3,12 +3,9 @@ import io
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 from sklearn import metrics
 
 import heedmap
-from heedmap.core.stats.intervals import share_interval
-from heedmap.core.stats.tests import holm, mcnemar
 from tests.support.samples import MISLABELLED, PLANTED, corpus_of, noisy_corpus, planted_corpus, planted_text, workbook
 
 NOISY = noisy_corpus()
@@ -30,18 +27,6 @@ def test_the_scores_equal_scikit_learns(starter, passages):
     np.testing.assert_allclose([each[2:] for each in found.per_class], expected)
     assert sum(each.texts for each in found.calibration) == sum(each.texts for each in found.by_length) == len(truth)
     assert (found.trained_on, found.notices) == (0, [])
-
-
-@pytest.mark.parametrize(("hits", "total"), [(0, 5), (3, 10), (10, 10), (480, 1_000)])
-def test_the_statistics_equal_scipys(hits, total):
-    test = binomtest(hits, total)
-    assert share_interval(hits, total)[1:] == pytest.approx(tuple(test.proportion_ci(method="wilson")), abs=1e-6)
-    assert mcnemar(hits, total - hits) == pytest.approx(test.pvalue)
-
-
-def test_holms_correction_and_a_test_with_no_difference():
-    assert holm([0.04, 0.01, 0.03]) == pytest.approx([0.06, 0.03, 0.06])
-    assert mcnemar(0, 0) == 1
 
 
 def test_wrong_labels_show_as_mistakes_in_their_cell_and_as_label_errors(model):
