@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-sed 's/\[.*\]//; s/>=/==/' requirements.txt >"$scratch/oldest.txt"
+sed 's/\[.*\]//; s/,<.*//; s/>=/==/' requirements.txt >"$scratch/oldest.txt"
 "${PYTHON:-python3}" -m venv "$scratch/env"
 "$scratch/env/bin/pip" install --quiet --constraint "$scratch/oldest.txt" --editable '.[dev]'
 "$scratch/env/bin/python" -m pytest --numprocesses 2 --dist loadfile "$@"

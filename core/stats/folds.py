@@ -53,11 +53,14 @@ def validation_rows(targets: Ints, ties: Ints, share: float, seed: int) -> Mask:
         # The same rows as a benchmark's last fold. The first is dealt the largest group and every odd row.
         return hold_out(assign_folds(targets, ties, folds, seed), folds - 1, targets, ties)
     classes, room, held = targets.tolist(), _quotas(np.bincount(targets), share), np.zeros(len(targets), bool)
-    for rows in _largest_first(ties, seed):
-        sizes = Counter(classes[row] for row in rows)
-        if sum(abs(room[each] - size) - abs(room[each]) for each, size in sizes.items()) < 0:
-            held[rows] = True
-            room.subtract(sizes)
+    tied = _largest_first(ties, seed)
+    for may_overshoot in (False, True):
+        for rows in (each for each in tied if not held[each[0]]):
+            sizes = Counter(classes[row] for row in rows)
+            nearer = sum(abs(room[each] - size) - abs(room[each]) for each, size in sizes.items()) < 0
+            if nearer and (may_overshoot or all(size <= room[each] for each, size in sizes.items())):
+                held[rows] = True
+                room.subtract(sizes)
     return _sparing_classes(held, targets, ties)
 
 

@@ -44,10 +44,8 @@ class Trainer:
         self.gate_optimiser = None if self.gate is None else torch.optim.Adam([self.gate], _GATE_RATE)
         apart = (network.embedding.weight, self.gate)
         self.dense = [each for each in network.parameters() if not any(each is other for other in apart)]
-        self.optimisers = [
-            torch.optim.Adam(self.dense, settings.learning_rate, fused=True),
-            RowAdam(network.embedding.weight, settings.learning_rate),
-        ]
+        self.row_adam = RowAdam(network.embedding, settings.learning_rate)
+        self.optimisers = [torch.optim.Adam(self.dense, settings.learning_rate, fused=True), self.row_adam]
         optimisers = [*self.optimisers, *filter(None, [self.gate_optimiser])]
         self.state = TrainingState([self.average, network], optimisers, [self.random, self.gate_random])
 
@@ -57,6 +55,7 @@ class Trainer:
             torch.nn.init.constant_(self.gate, _GATE_START)
         one_epoch = partial(self.epoch, training, validation)
         run_epochs(self.state, one_epoch, self.settings.epochs, self.settings.patience, checkpoint, progress)
+        self.row_adam.hook.remove()
         self.network.load_state_dict(self.state.best)
         self.network.eval().zero_grad()
         return self.state

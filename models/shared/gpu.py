@@ -27,7 +27,7 @@ def sent(array: NDArray[Any], device: Device) -> Tensor:
 def has_bfloat16(device: Device) -> bool:
     if is_cuda(device):
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    return str(device) == "cpu" and bool(torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported())
+    return str(device) == "cpu" and any(map(torch.cpu.get_capabilities().get, ("avx512_bf16", "amx_tile")))
 
 
 def autocast(device: Device, wanted: bool) -> AbstractContextManager[Any]:

@@ -110,12 +110,11 @@ class Encoder(nn.Module):
             if self.kind == "longformer":  # its weights for the first token are kept apart
                 weights = self.model(**inputs, output_attentions=True).global_attentions[-1][0, :, :, 0]
             else:
-                usual = self.model.config._attn_implementation
                 self.model.set_attn_implementation("eager")  # the fused kinds return no weights
                 try:
                     every = self.model(**inputs, output_attentions=True).attentions[-1][0]
                 finally:
-                    self.model.set_attn_implementation(usual)
+                    self.model.set_attn_implementation(self.model.get_correct_attn_implementation(None))
                 weights = every[:, 0] if self.pooling == "first" else every[:, : len(window)].mean(dim=1)
         return np.asarray(weights.mean(dim=0)[: len(window)].numpy(force=True))
 

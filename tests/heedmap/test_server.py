@@ -15,8 +15,9 @@ from heedmap.core.render.wording import percent
 from heedmap.pages import access
 from heedmap.pages.navigation import PAGES
 from tests.support.apps import labelled, page, run, said, start
-from tests.support.chromium import ROOT, column, paste, serving, watched_page
+from tests.support.chromium import column, paste, serving, watched_page
 from tests.support.samples import TICKETS, noisy_corpus
+from tests.support.source import ROOT
 
 SERVE = ("heedmap", "serve", "--no-browser")
 HANDSHAKE = {

@@ -84,7 +84,7 @@ def test_batches_built_ahead_and_bfloat16_train_as_the_plain_loop_does(monkeypat
 def test_row_adam_equals_sparse_adam():
     start = torch.randn(6, 3, generator=torch.Generator().manual_seed(0))
     ours, theirs = (torch.nn.Embedding.from_pretrained(start.clone(), freeze=False, sparse=True) for _ in range(2))
-    for table, optimiser in ((ours, RowAdam(ours.weight, 0.1)), (theirs, torch.optim.SparseAdam([theirs.weight], 0.1))):
+    for table, optimiser in ((ours, RowAdam(ours, 0.1)), (theirs, torch.optim.SparseAdam([theirs.weight], 0.1))):
         for rows in ([0, 2], [2, 3, 4], [0, 4]):
             table.zero_grad()
             table(torch.tensor(rows)).square().sum().backward()

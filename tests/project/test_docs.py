@@ -12,8 +12,8 @@ import pytest
 import heedmap
 from heedmap.cli import main
 from scripts import results_page
-from tests.support.chromium import ROOT
 from tests.support.samples import mail_corpus
+from tests.support.source import ROOT
 
 
 def blocks(page, language):

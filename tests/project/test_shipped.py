@@ -12,7 +12,7 @@ from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.text.document import Document
 from heedmap.models import FAMILIES
 from heedmap.workspace.models import STARTERS
-from tests.support.chromium import ROOT
+from tests.support.source import ROOT
 
 
 def test_the_corpus_is_split_by_address():

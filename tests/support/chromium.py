@@ -11,8 +11,9 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
+from tests.support.source import ROOT
+
 expect.set_options(timeout=60_000)
-ROOT = Path(__file__).parents[2]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 HOW_TO_GET = """The browser tests need Chromium, and none was found or could be downloaded.
 Install it (Debian: apt-get install chromium), or set HEEDMAP_CHROMIUM to Chrome's path.
