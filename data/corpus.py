@@ -7,7 +7,10 @@ from unicodedata import normalize
 
 import numpy as np
 
-from heedmap.core.errors import HeedmapError, listing
+from heedmap.core.arrays import Mask
+from heedmap.core.errors import HeedmapError, listing, unknown_name
+from heedmap.core.model.predictor import Predictor
+from heedmap.core.model.training_set import as_documents, as_list, plain_label, text_hashes
 from heedmap.core.stats.folds import tie_rows, validation_rows
 
 Split = Literal["train", "test"] | None
@@ -36,6 +39,28 @@ class Corpus:
     columns: dict[str, tuple[str, ...]] = field(default_factory=dict)  # of the table, by what each was read as
     passed_over: dict[str, int] = field(default_factory=dict)  # rows that held no data, such as titles
     credit: str = ""
+    origins: list[int] = field(default_factory=list)  # in an altered copy: the hash of each text as it was first read
+    id: str | None = field(default=None, compare=False)  # of the stored dataset that it was read from
+
+    def __post_init__(self) -> None:
+        self.texts = self.texts if isinstance(self.texts, list) else as_list(self.texts, "texts")
+        if self.texts and not len(self.ids):
+            self._complete()
+
+    def _complete(self) -> None:
+        """For a corpus that was given its texts, and maybe labels, splits and groups, but not row by row."""
+        rows = len(as_documents(self.texts))
+        for name, blank in {"labels": "", "splits": None, "groups": None}.items():
+            if len(values := as_list(getattr(self, name), name) or [blank] * rows) != rows:
+                raise HeedmapError(f"There are {rows:,} texts but {len(values):,} {name}.", "Give one a text.")
+            setattr(self, name, values)
+        if any(label != "" for label in self.labels):
+            self.labels = [str(plain_label(label, number)) for number, label in enumerate(self.labels, 1)]
+        if odd := set(self.splits) - {None, *SPLIT_NAMES}:
+            raise unknown_name("split", odd.pop(), ("train", "test", None))
+        self.splits = [SPLIT_NAMES.get(each or "") for each in self.splits]
+        self.ids = [f"row {number}" for number in range(1, rows + 1)]
+        self.rationales = self.rationales or [[] for _ in range(rows)]
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -70,11 +95,18 @@ class Corpus:
         self.groups.append(group)
         self.ids.append(id)
         self.rationales.append(rationale or [])
+        if self.origins:
+            self.origins += text_hashes([text]).tolist()
 
     def select(self, rows: list[int]) -> "Corpus":
         columns = {spec.name: getattr(self, spec.name) for spec in fields(self)}
-        chosen = {name: [column[row] for row in rows] for name, column in columns.items() if isinstance(column, list)}
+        filled = {name: column for name, column in columns.items() if isinstance(column, list) and column}
+        chosen = {name: [column[row] for row in rows] for name, column in filled.items()}
         return replace(self, **chosen)  # type: ignore[arg-type]
+
+    def seen_by(self, model: Predictor) -> Mask | None:
+        """A flag a row: was the model trained on it, trimmed or whole? None if the model does not record that."""
+        return model.has_seen(self.texts, self.origins)
 
     def training_part(self) -> "Corpus":
         """Every row that is not marked as test."""

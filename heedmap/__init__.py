@@ -1,6 +1,6 @@
 """Heedmap shows why a classifier labelled a long document as it did, and whether to believe it."""
 
-from heedmap import jobs
+from heedmap import jobs, moved  # noqa: F401 - importing `moved` installs its hook
 from heedmap.auditing.label_errors import find_label_errors
 from heedmap.auditing.shortcuts import Shortcuts, shortcuts
 from heedmap.benchmarking.api import benchmark, export_benchmark, stored_benchmark
@@ -20,9 +20,10 @@ from heedmap.data.quality.health import Health
 from heedmap.evaluating.class_words import class_words
 from heedmap.evaluating.comparison import Comparison, compare
 from heedmap.evaluating.contrast import Contrast, compare_on_text
-from heedmap.evaluating.evaluation import Evaluation, evaluate
+from heedmap.evaluating.evaluation import Evaluation
 from heedmap.evaluating.neighbours import document_map, nearest
 from heedmap.evaluating.prediction import predict_file
+from heedmap.evaluating.scoring import evaluate
 from heedmap.explaining.faithfulness import Study, faithfulness
 from heedmap.explaining.one_text import check, explain, find_flip
 from heedmap.explaining.topics import topics
@@ -36,8 +37,16 @@ from heedmap.workspace.datasets import (
     store_dataset,
     stored_datasets,
 )
-from heedmap.workspace.models import delete_model, load, rename_model, store, stored_model, stored_models
-from heedmap.workspace.transfer import export_model, import_model
+from heedmap.workspace.models import (
+    delete_model,
+    export_model,
+    import_model,
+    load,
+    rename_model,
+    store,
+    stored_model,
+    stored_models,
+)
 
 __version__ = "0.1.0"
 __all__ = [

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.settings import Settings
@@ -17,6 +19,7 @@ from heedmap.models import model_class
 from heedmap.workspace.datasets import read_corpus, require_corpus
 
 _SLOW = 3_600  # seconds
+_SHARE_MISSED = 0.02  # of the rows; a larger miss gets a notice
 
 
 def train(
@@ -68,21 +71,42 @@ def train_on_corpus(
     If no row is marked, `test_share` of them are held out for that.
     """
     require_corpus(corpus).require_labels("training")
-    corpus = corpus.with_test_part(test_share)
+    asked, corpus = 0 if "test" in corpus.splits else test_share, corpus.with_test_part(test_share)
     training, test = corpus.training_part(), corpus.test_part()
     if not training:
         raise HeedmapError(f"Every row of {corpus.name} is marked as test.", "Mark some as train, or drop the split.")
     trained = train(model, training.texts, training.labels, groups=training.groups, progress=progress, **options)
-    card = trained.card
-    if test_share and not test:
-        card.notices.append("There were too few different texts to hold some out for a test.")
-    card.dataset = corpus.name
-    card.notices += corpus.notices()
+    predicted = []
     if test:
         progress(Update("Scoring the test texts"))
-        predicted = trained.classes_[trained.outputs(as_documents(test.texts))[0].argmax(axis=1)]
-        scores = classification_scores(test.labels, predicted.tolist())
-        card.scores = {"test_documents": len(test), **{f"test_{name}": score for name, score in scores.items()}}
-        if repeated := len(set(test.texts) & set(training.texts)):
-            card.notices.append(f"Test texts that are also training texts, which flatters the score: {repeated:,}.")
+        predicted = trained.classes_[trained.outputs(as_documents(test.texts))[0].argmax(axis=1)].tolist()
+    record_corpus(trained, training, test, predicted)
+    trained.card.notices += [*_split_notices(training, test, asked), *corpus.notices()]
     return trained
+
+
+def record_corpus(model: Model, training: Corpus, test: Corpus, predicted: list[Label]) -> dict[str, float]:
+    """Notes on a model what it learned from, and what it scored. Gives those scores."""
+    model.card.dataset, model.card.dataset_id = training.name, training.id
+    if training.origins and model.trained_on is not None:
+        model.trained_on = np.union1d(model.trained_on, training.origins)
+    if not test:
+        return {}
+    scores = classification_scores(test.labels, predicted)
+    model.card.scores = {"test_documents": len(test), **{f"test_{name}": score for name, score in scores.items()}}
+    return scores
+
+
+def _split_notices(training: Corpus, test: Corpus, share: float) -> list[str]:
+    """`share` is what was to be held out, if the corpus marked no test rows."""
+    rows, notices = len(training) + len(test), []
+    if share and not test:
+        notices.append("There were too few different texts to hold some out for a test.")
+    elif share and abs(len(test) - share * rows) > max(_SHARE_MISSED * rows, 1):
+        notices.append(
+            f"{len(test) / rows:.0%} of the rows were held out, not {share:.0%}: copies of a text and rows of a group "
+            "stay together, and each class keeps a row to learn from."
+        )
+    if repeated := len(set(test.texts) & set(training.texts)):
+        notices.append(f"Test texts that are also training texts, which flatters the score: {repeated:,}.")
+    return notices

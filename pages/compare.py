@@ -8,17 +8,18 @@ import streamlit as st
 from heedmap.core.explain.methods import METHODS, explain_document, methods_of
 from heedmap.core.render.wording import percent
 from heedmap.evaluating.comparison import MOST_MODELS, Comparison, Disagreement
-from heedmap.evaluating.contrast import Contrast, shared_classes
+from heedmap.evaluating.contrast import Contrast, likeliest_shared, shared_classes
 from heedmap.models import model_class
-from heedmap.pages.explain.choices import Panel
 from heedmap.pages.widgets.analysing import evaluations, pick_part
 from heedmap.pages.widgets.charts import interval_chart, probability_chart
 from heedmap.pages.widgets.document_list import ON_DATASET, ON_DOCUMENT, document_list
 from heedmap.pages.widgets.heatmap import what_if
 from heedmap.pages.widgets.heatmap.component import Heading, heatmap
+from heedmap.pages.widgets.heatmap.panel import Panel
 from heedmap.pages.widgets.inputs.dataset_picker import pick_dataset
-from heedmap.pages.widgets.inputs.document_input import document_input
+from heedmap.pages.widgets.inputs.document_input import given_document
 from heedmap.pages.widgets.inputs.model_picker import available_models, companions, loaded
+from heedmap.pages.widgets.inputs.stored import chosen, pick_several
 from heedmap.pages.widgets.links import pick_class
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import open_tab, pick, recall
@@ -41,13 +42,11 @@ def show() -> None:
 def _pick_models() -> list[StoredModel]:
     """At first, and after another is chosen elsewhere: the current model and those trained on the same texts."""
     models, state = available_models(), st.session_state
-    current = models.get(state.get("model", ""), next(iter(models.values())))
-    chosen = [name for name in dict.fromkeys(state.get("compared", [])) if name in models][:MOST_MODELS]
-    if state.get("compared_follows") != current.name and current.name not in chosen:
-        chosen = [current.name, *companions(current, models)][:MOST_MODELS]
-    state.update(compared=chosen, compared_follows=current.name)
-    names = st.multiselect("Models", list(models), max_selections=MOST_MODELS, key="compared", persist_state="session")
-    return [models[name] for name in names]
+    current = (chosen("model", models) or list(models.values()))[0]
+    if state.get("compared_follows") != current.id and current not in chosen("compared", models):
+        state["compared"] = [each.id for each in (current, *map(models.__getitem__, companions(current, models)))]
+    state["compared_follows"] = current.id
+    return pick_several("Models", "model", models, "compared", max_selections=MOST_MODELS)
 
 
 def _on_document(models: list[StoredModel]) -> None:
@@ -55,7 +54,7 @@ def _on_document(models: list[StoredModel]) -> None:
     methods = [name for name in METHODS if all(name in methods_of(model_class(each.family)) for each in models)]
     source, question = st.columns([3, 2], gap="large", vertical_alignment="bottom")
     with source:
-        text = document_input()
+        given = given_document()
     with question.container(horizontal=True):
         method = pick(
             "Method",
@@ -65,12 +64,12 @@ def _on_document(models: list[StoredModel]) -> None:
             format_func=lambda name: f"Their own {name} weights" if METHODS[name].built_in else METHODS[name].title,
         )
         label = pick_class("Class to explain", "label", classes, "The first model's answer")
-    if not text or text.isspace():
+    if not given or not given.text.strip():
         st.info("There is no text yet. Paste or upload a document, or pick an example.")
         return
-    history = what_if.History.of(text)
-    draft, first = history.current, loaded(models[0])
-    label = label or max(classes, key=lambda each: draft.unstruck.probabilities(models[0])[first.class_index(each)])
+    history = what_if.History.of(given.text)
+    draft = history.current
+    label = label or likeliest_shared(list(map(loaded, models)), draft.unstruck.probabilities(models[0]))
     for column, model in zip(st.columns(len(models), gap="medium"), models, strict=True):
         with column:
             now, before = draft.probabilities(model), history.original.probabilities(model)
@@ -87,7 +86,7 @@ def _on_document(models: list[StoredModel]) -> None:
             for each in models
         ]
     with st.container():
-        warn(caution for each in models for caution in loaded(each).cautions(draft.document.text))
+        warn(caution for each in models for caution in given.cautions(loaded(each), draft.document.text))
         warn(f"{each.model}: {notice}" for each in explanations for notice in each.reading.notices())
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption("Click a word to remove it, and see every model's answer move.")
@@ -126,7 +125,7 @@ def _on_dataset(models: list[StoredModel]) -> None:
         )
     with listed:
         heading(f"Texts on which they disagree: {len(comparison.disagreements):,}")
-        document_list(comparison.disagreements, scored[0].corpus, _describe, "disagreements", {"model": models[0].name})
+        document_list(comparison.disagreements, scored[0].corpus, _describe, "disagreements", {"model": models[0].id})
 
 
 def _describe(case: Disagreement) -> str:

@@ -1,19 +1,24 @@
 """The Faithfulness page: which method to believe for one model, over a dataset."""
 
 import json
+from dataclasses import replace
+from functools import partial
 
 import streamlit as st
 
 from heedmap.core.explain.faithfulness import RANDOM
 from heedmap.core.explain.methods import methods_of, usual_methods
 from heedmap.core.render.wording import MEASURES
-from heedmap.explaining.faithfulness import DOCUMENTS, Study, faithfulness
+from heedmap.explaining.faithfulness import DOCUMENTS, Study
+from heedmap.jobs import Job, orders
+from heedmap.jobs.tasks import STUDY
 from heedmap.models import model_class
-from heedmap.pages.explain.choices import Panel
 from heedmap.pages.widgets.charts import deletion_chart, interval_chart
-from heedmap.pages.widgets.inputs.dataset_picker import corpus_of, pick_dataset
-from heedmap.pages.widgets.inputs.model_picker import available_models, loaded, pick_model
-from heedmap.pages.widgets.progress import working
+from heedmap.pages.widgets.heatmap.panel import Panel
+from heedmap.pages.widgets.inputs.dataset_picker import pick_dataset
+from heedmap.pages.widgets.inputs.model_picker import available_models, pick_model
+from heedmap.pages.widgets.job_view import job_line, of_kind, watch
+from heedmap.pages.widgets.links import keep_in_address
 from heedmap.pages.widgets.text import heading, warn
 
 
@@ -41,13 +46,24 @@ def show() -> None:
         run = st.button("Measure", type="primary", disabled=not methods)
 
     if run:
-        with working("Stay on this page") as progress:
-            study = faithfulness(loaded(model), corpus_of(dataset), methods, documents, progress=progress)
-        st.session_state["study"] = study, titles
-    if "study" in st.session_state:
-        _results(*st.session_state["study"])
-    else:
-        st.info("Nothing is measured yet. Press Measure; a text takes about a second.")
+        orders.faithfulness(model, dataset, methods, documents)
+        keep_in_address("faithfulness")
+
+    def measures_these(job: Job) -> bool:
+        return (job.result["model_revision"], job.result["dataset_revision"]) == (model.revision, dataset.revision)
+
+    def unfinished() -> list[Job]:
+        """All that are under way, and the latest on this model and dataset if it was stopped."""
+        latest = next(filter(measures_these, found := of_kind("faithfulness")), None)
+        return [job for job in found if job.active or (job is latest and job.status != "done")]
+
+    with st.container():
+        watch(unfinished, partial(job_line, removable=True))
+    if done := next((job for job in of_kind("faithfulness") if job.status == "done" and measures_these(job)), None):
+        study = Study.from_dict(json.loads((done.folder / STUDY).read_bytes()))
+        _results(replace(study, model=model.name, dataset=dataset.name), titles)
+    elif not unfinished():
+        st.info("Nothing is measured yet. Press Measure; a text takes about a second, and you may leave the page.")
 
 
 def _results(study: Study, titles: dict[str, str]) -> None:

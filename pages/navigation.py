@@ -5,6 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from heedmap.core.system.libraries import load_libraries
 from heedmap.pages import access, compare, faithfulness, guide, models
 from heedmap.pages.benchmark import page as benchmark
 from heedmap.pages.datasets import page as datasets
@@ -14,7 +15,6 @@ from heedmap.pages.train import page as train
 from heedmap.pages.widgets.links import follow_link, offer_link
 from heedmap.pages.widgets.session import DESTINATION, apply_pending
 from heedmap.pages.widgets.text import showing_errors
-from heedmap.server.libraries import load_libraries
 
 PAGES = {
     "explain": ("Explain", explain.show),
@@ -81,17 +81,6 @@ def _switch(page: st.Page) -> None:
     if context := get_script_run_ctx():
         context.fragment_storage.clear()
     st.switch_page(page)
-
-
-def show_fault(error: Exception) -> bool:
-    """In place of Streamlit's message, which sends the user to its cloud service. The error is in the log already."""
-    with st.container(key="fault"):
-        st.error(
-            f"Heedmap met a fault of its own ({type(error).__name__}). Your datasets, models and jobs are safe. "
-            "The details are in the terminal where the server runs."
-        )
-        st.button("Try again", key="after_fault")
-    return True
 
 
 def guarded(page: Callable[[], None]) -> None:

@@ -24,6 +24,7 @@ import pyarrow.parquet as pq
 
 import heedmap
 from heedmap.workspace import transfer
+from heedmap.workspace.models import packed_model
 from tests.support.samples import QUICK, TICKETS, pdf_file, planted_corpus, tarred, word_file, workbook, zipped
 
 _BYTES = [
@@ -66,7 +67,7 @@ def originals() -> dict[str, bytes]:
     small = {"topics": 3}
     for family, settings in {"tfidf": {}, "lsa": small, "lda": small, "doc2vec-dm": {}, "hwan": QUICK}.items():
         heedmap.store(heedmap.train(family, *planted_corpus(12), **settings), family)
-        found[f"{family}{transfer.SUFFIX}"] = transfer.packed_model(family)
+        found[f"{family}{transfer.SUFFIX}"] = packed_model(family)
     return found
 
 

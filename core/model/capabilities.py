@@ -7,7 +7,6 @@ from typing import NamedTuple
 from heedmap.core.arrays import Floats, Ints
 from heedmap.core.model.target import Target
 from heedmap.core.model.topics import Topics
-from heedmap.core.model.training_set import Label
 from heedmap.core.system.progress import Progress
 from heedmap.core.text.deletions import Deletions, Units
 from heedmap.core.text.document import Document
@@ -80,12 +79,14 @@ class OffersTopics(ABC):
 
 
 class Remembered(NamedTuple):
-    text_hash: int
-    label: Label
-    similarity: float
+    """One entry a training text."""
+
+    vectors: Floats
+    text_hashes: Ints
+    targets: Ints  # places among the model's classes
 
 
 class OffersNeighbours(ABC):
     @abstractmethod
-    def neighbours(self, document: Document, count: int) -> list[Remembered]:
-        """The training texts whose vectors lie nearest, the nearest first."""
+    def remembered(self) -> Remembered:
+        """What it keeps of its training texts, so that the nearest are found without reading them again."""

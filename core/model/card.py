@@ -25,6 +25,7 @@ class Card:
     job: str | None = None  # that trained it
     stand_in: str = ""  # says what replaces the published encoder, if anything does
     notices: list[str] = field(default_factory=list)
+    dataset_id: str | None = None  # if it was a stored one; `dataset` then follows its renames
 
 
 def saved_card(manifest: dict[str, Any]) -> Card:

@@ -15,13 +15,14 @@ from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.arrays import Floats, Tensors
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.card import Card, saved_card, saved_classes
 from heedmap.core.model.checkpoint import Checkpoint
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.settings import Settings
-from heedmap.core.model.training_set import Label, TrainingSet, as_documents, text_hashes
+from heedmap.core.model.training_set import Label, TrainingSet, as_documents, as_list, text_hashes
+from heedmap.core.stats.metrics import classification_scores
 from heedmap.core.system.devices import choose_device
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.system.storage import MODEL, digest
@@ -59,7 +60,6 @@ class Classifier(Predictor, Generic[SettingsT]):
         self.device = choose_device(device, can_use_gpu=self.can_use_gpu)
         self.name = self.family
         self.card = Card()
-        self.trained_on: Ints | None = None  # the training texts' hashes, where they are known
         self._classes: list[Label] = []
 
     def __repr__(self) -> str:
@@ -104,6 +104,38 @@ class Classifier(Predictor, Generic[SettingsT]):
                 self.card.versions[package] = metadata.version(package)
         return self
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's arguments, and with `deep` each setting by its own name."""
+        own = {"settings": self.settings, "seed": self.seed, "device": self.device}
+        return own | asdict(self.settings) if deep else own
+
+    def set_params(self, **params: Any) -> Self:
+        """Change any of `get_params`. The model must then be fitted again."""
+        given = self.get_params(deep=False) | params
+        settings, seed, device = (given.pop(name) for name in ("settings", "seed", "device"))
+        changed = self.settings_type.build(asdict(settings or self.settings_type()) | given)
+        if params:
+            fresh = type(self)(changed, seed=seed, device=device)
+            self.__dict__ = fresh.__dict__ | {"name": self.name}
+        return self
+
+    def score(self, texts: Iterable[str], labels: Iterable[Label]) -> float:
+        """The accuracy."""
+        return classification_scores(as_list(labels, "labels"), self.predict(texts).tolist())["accuracy"]
+
+    def __sklearn_clone__(self) -> Self:
+        return type(self)(**self.get_params(deep=False))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return bool(self._classes)
+
+    def __sklearn_tags__(self) -> Any:
+        """By hand, since inheriting them would load scikit-learn for every command."""
+        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags
+
+        texts = InputTags(one_d_array=True, two_d_array=False, string=True)
+        return Tags("classifier", TargetTags(required=True), classifier_tags=ClassifierTags(), input_tags=texts)
+
     def predict_proba(self, texts: Iterable[str]) -> Floats:
         """(texts, classes). A text's row does not depend on the others."""
         return self.probabilities(self._documents(texts))
@@ -115,8 +147,12 @@ class Classifier(Predictor, Generic[SettingsT]):
         """The document vectors, one a row: a numpy array, or a scipy one where they are sparse."""
         return self._vectors(self._documents(texts))
 
+    def vectors(self, documents: list[Document]) -> Any:
+        """The same for any documents: unlike `outputs`, it keeps nothing of them on disk."""
+        return self._vectors(documents)
+
     def outputs(self, documents: list[Document]) -> tuple[Floats, Any]:
-        """The logits and the document vectors. A family overrides this to read each text once."""
+        """The logits and the vectors of a dataset's documents, which a family may read once and cache."""
         return self.logits(documents), self._vectors(documents)
 
     def introduction(self) -> str:
@@ -130,9 +166,9 @@ class Classifier(Predictor, Generic[SettingsT]):
             said, **card.scores
         )
 
-    def cautions(self, text: str) -> list[str]:
-        """What to know before trusting its answer on this text."""
-        seen = self.trained_on is not None and text_hashes([text])[0] in self.trained_on
+    def cautions(self, text: str, origin: int | None = None) -> list[str]:
+        """What to know before trusting its answer on this text. A trimmed text has an `origin` in its corpus."""
+        seen = bool(self.has_seen([text], [] if origin is None else [origin]))
         return [f"{self.name} was trained on this very text, so it may just repeat the label that it was given."] * seen
 
     def save(self, folder: str | os.PathLike[str]) -> None:

@@ -1,15 +1,16 @@
 """The least that can be explained: something that gives probabilities to texts."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from heedmap.core.arrays import Floats
+from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.errors import unknown_name
 from heedmap.core.model.reading import Reading
-from heedmap.core.model.training_set import Label
+from heedmap.core.model.training_set import Label, text_hashes
 from heedmap.core.text.document import Document
 
 
@@ -20,6 +21,7 @@ class Predictor(ABC):
     saturates: ClassVar[bool] = False  # it can be sure from a few words, so LIME may have to delete more
     most_gradient_steps: ClassVar[int] = 150
     name: str
+    trained_on: Ints | None = None  # the training texts' hashes, where they are known
 
     @property
     @abstractmethod
@@ -36,6 +38,16 @@ class Predictor(ABC):
 
     def probabilities(self, documents: list[Document]) -> Floats:
         return softmax(self.logits(documents))
+
+    def has_seen(self, texts: Iterable[str], origins: Sequence[int] = ()) -> Mask | None:
+        """A flag a text: was it a training text? None if the model does not record them.
+
+        `origins` are the hashes that trimmed texts had when they were whole.
+        """
+        if self.trained_on is None:
+            return None
+        seen = np.isin(text_hashes(texts), self.trained_on)
+        return seen | np.isin(origins, self.trained_on) if len(origins) else seen
 
     def class_index(self, label: Label) -> int:
         """The column of a class, given its label or the label as text."""

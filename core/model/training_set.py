@@ -55,7 +55,7 @@ class TrainingSet:
         external_texts: Iterable[str] | None = None,
     ) -> "TrainingSet":
         documents = as_documents(texts)
-        plain = [_plain_label(label, number) for number, label in enumerate(as_list(labels, "labels"), 1)]
+        plain = [plain_label(label, number) for number, label in enumerate(as_list(labels, "labels"), 1)]
         grouped = None if groups is None else as_list(groups, "groups")
         for what, values in (("labels", plain), ("groups", grouped)):
             if values is not None and len(values) != len(documents):
@@ -85,7 +85,7 @@ def fingerprint(texts: Iterable[str], labels: Iterable[Label]) -> str:
     return hashlib.sha256(b"".join(sorted(hashlib.sha256(row.encode()).digest() for row in rows))).hexdigest()
 
 
-def _plain_label(label: object, number: int) -> Label:
+def plain_label(label: object, number: int) -> Label:
     if isinstance(label, np.generic):
         label = label.item()
     if isinstance(label, int) or (isinstance(label, str) and label.strip()):

@@ -8,6 +8,7 @@ import json
 import os
 import re
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -16,6 +17,9 @@ import safetensors.numpy
 
 from heedmap.core.arrays import Tensors
 from heedmap.core.errors import HeedmapError, first_line
+
+Manifest = dict[str, Any]
+MALFORMED = (KeyError, TypeError, ValueError, RuntimeError, AttributeError, IndexError)  # what an edited file may raise
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -61,18 +65,29 @@ class Format:
     def is_payload(self, name: str) -> bool:
         return bool(re.fullmatch(rf"{self.payload}-[0-9a-f]+{re.escape(self.suffix)}", name))
 
-    def write(self, folder: Path, manifest: dict[str, Any], payload: bytes) -> None:
+    def revision_of(self, manifest: Manifest) -> str:
+        """Changes with every save."""
+        return str(manifest[self.payload]["file"]).removeprefix(f"{self.payload}-").removesuffix(self.suffix)
+
+    def identity_of(self, manifest: Manifest) -> dict[str, str]:
+        """What a save hands on to the next. Format 1 has no id, and its revision serves as one."""
+        kept = {name: value for name in ("id", "former_name") if isinstance(value := manifest.get(name), str)}
+        return {"id": self.revision_of(manifest)} | kept
+
+    def write(self, folder: Path, manifest: Manifest, payload: bytes) -> None:
         # A name of its own for each save: no writer can touch a payload that another's manifest names.
-        name = f"{self.payload}-{secrets.token_hex(6)}{self.suffix}"
-        header = {
-            "format": f"heedmap-{self.noun}",
-            "format_version": self.version,
-            self.payload: {"file": name, "sha256": hashlib.sha256(payload).hexdigest()},
-        }
-        content = json.dumps(header | manifest, allow_nan=False).encode() + b"\n"
+        revision = secrets.token_hex(6)
+        name = f"{self.payload}-{revision}{self.suffix}"
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            replaced = self.read_manifest(folder)[self.payload]["file"] if (folder / self.manifest).exists() else None
+            replaced = self._replaced(folder)
+            header = {
+                "format": f"heedmap-{self.noun}",
+                "format_version": self.version,
+                **(self.identity_of(replaced) if replaced else {"id": revision}),
+                self.payload: {"file": name, "sha256": hashlib.sha256(payload).hexdigest()},
+            }
+            content = json.dumps(header | manifest, allow_nan=False).encode() + b"\n"
             write_atomically(folder / name, payload)
             try:
                 write_atomically(folder / self.manifest, content)
@@ -80,62 +95,85 @@ class Format:
                 (folder / name).unlink()
                 raise
             if replaced:
-                (folder / replaced).unlink(missing_ok=True)
+                (folder / replaced[self.payload]["file"]).unlink(missing_ok=True)
         except OSError as error:
             raise HeedmapError(
                 f"Could not save the {self.noun} in {folder}: {first_line(error)}.",
                 "Free some space or choose another folder.",
             ) from error
 
-    def read_manifest(self, folder: Path) -> dict[str, Any]:
+    def _replaced(self, folder: Path) -> Manifest | None:
+        """The manifest that a save would replace. A damaged one may go, but not another program's file."""
         try:
-            manifest: dict[str, Any] = json.loads((folder / self.manifest).read_bytes(), parse_constant=_refuse)
+            return self.read_manifest(folder)
+        except HeedmapError:
+            with suppress(FileNotFoundError, ValueError, RecursionError):
+                json.loads((folder / self.manifest).read_bytes())
+                if not any(self.is_payload(path.name) for path in folder.iterdir()):
+                    raise
+        return None
+
+    def read_manifest(self, folder: Path) -> Manifest:
+        try:
+            return self.parse_manifest((folder / self.manifest).read_bytes(), folder)
+        except OSError as error:
+            raise self.damaged(folder, error) from error
+
+    def parse_manifest(self, content: bytes, where: Path | str) -> Manifest:
+        try:
+            manifest: Manifest = json.loads(content, parse_constant=_refuse)
             if manifest["format"] != f"heedmap-{self.noun}":
                 raise ValueError("it belongs to another program")
             if manifest["format_version"] > self.version:
                 raise HeedmapError(
-                    f"The {self.noun} in {folder} has format version {manifest['format_version']}, and this Heedmap "
+                    f"The {self.noun} in {where} has format version {manifest['format_version']}, and this Heedmap "
                     f"reads up to {self.version}.",
                     "Upgrade Heedmap.",
                 )
             if not self.is_payload(manifest[self.payload]["file"]):
                 raise ValueError(f"it names {self.payload} that are not its own")
-        except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
-            raise self.damaged(folder, error) from error
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            raise self.damaged(where, error) from error
         return manifest
 
-    def read(self, folder: Path) -> tuple[dict[str, Any], bytes]:
+    def check_payload(self, manifest: Manifest, payload: bytes) -> None:
+        if hashlib.sha256(payload).hexdigest() != manifest[self.payload]["sha256"]:
+            raise ValueError(f"the {self.payload} do not match their checksum")
+
+    def read(self, folder: Path) -> tuple[Manifest, bytes]:
         manifest = self.read_manifest(folder)
         try:
             payload = (folder / manifest[self.payload]["file"]).read_bytes()
-            if hashlib.sha256(payload).hexdigest() != manifest[self.payload]["sha256"]:
-                raise ValueError(f"the {self.payload} do not match their checksum")
+            self.check_payload(manifest, payload)
         except (OSError, ValueError, KeyError) as error:
             if self.read_manifest(folder)[self.payload] != manifest[self.payload]:  # a save replaced it while we read
                 return self.read(folder)
             raise self.damaged(folder, error) from error
         return manifest, payload
 
-    def write_tensors(self, folder: Path, manifest: dict[str, Any], tensors: Tensors) -> None:
+    def write_tensors(self, folder: Path, manifest: Manifest, tensors: Tensors) -> None:
         laid_out = {
             name: array if array.flags.c_contiguous else array.copy(order="C") for name, array in tensors.items()
         }
         self.write(folder, manifest, safetensors.numpy.save(laid_out))
 
-    def read_tensors(self, folder: Path) -> tuple[dict[str, Any], Tensors]:
+    def read_tensors(self, folder: Path) -> tuple[Manifest, Tensors]:
         manifest, payload = self.read(folder)
-        try:
-            return manifest, safetensors.numpy.load(payload)
-        except (ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
-            raise self.damaged(folder, error) from error
+        return manifest, self.parse_tensors(payload, folder)
 
-    def damaged(self, folder: Path, error: Exception) -> HeedmapError:
+    def parse_tensors(self, payload: bytes, where: Path | str) -> Tensors:
+        try:
+            return safetensors.numpy.load(payload)
+        except (ValueError, KeyError, TypeError, safetensors.SafetensorError) as error:
+            raise self.damaged(where, error) from error
+
+    def damaged(self, where: Path | str, error: Exception) -> HeedmapError:
         lacking = f"{self.manifest} or its {self.payload} lack {error}"
         return HeedmapError(
-            f"{folder} does not hold a readable Heedmap {self.noun} "
+            f"{where} does not hold a readable Heedmap {self.noun} "
             f"({lacking if isinstance(error, KeyError) else first_line(error)}).",
-            "Restore it from a copy, or use another folder.",
+            "Restore it from a copy, or replace it.",
         )
 
 
-MODEL = Format("model", 1)
+MODEL = Format("model", 2)

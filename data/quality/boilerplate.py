@@ -10,12 +10,13 @@ import numpy as np
 
 from heedmap.core.arrays import Mask
 from heedmap.core.errors import HeedmapError, unknown_name
-from heedmap.core.model.training_set import as_list
+from heedmap.core.model.training_set import as_list, text_hashes
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 
 WORDS = "your words"
+TRIMMED_FROM = "Removed from the texts of "  # opens the notice of a trimmed copy
 _FIELD = r"[\w-]{1,40}:.*\n(?:[ \t]+\S.*\n)*+"
 # One field must be a mail's own, or a transcript's "Agent:" and "Customer:" would pass for headers.
 _MAIL_FIELD = r"(?i:from|to|subject|newsgroups|message-id):"
@@ -77,8 +78,10 @@ def trim(
     return replace(
         corpus,
         name=f"{corpus.name}-trimmed",
+        id=None,
+        origins=corpus.origins or text_hashes(corpus.texts).tolist(),
         texts=texts,
         rationales=rationales,
         left_out=corpus.left_out + Counter({"nothing left after trimming": len(texts) - len(kept)}),
-        warnings=(*corpus.warnings, f"Removed from the texts of {corpus.name}: {removed}.{lost}"),
+        warnings=(*corpus.warnings, f"{TRIMMED_FROM}{corpus.name}: {removed}.{lost}"),
     ).select(kept)

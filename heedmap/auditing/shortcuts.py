@@ -1,4 +1,4 @@
-"""Whether a model leans on a text's trimmings: its score without them, against its score without random words."""
+"""Whether a model leans on a text's boilerplate: its score without them, against its score without random words."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,18 +10,17 @@ import numpy as np
 
 from heedmap.core.arrays import Mask
 from heedmap.core.errors import HeedmapError, joined
-from heedmap.core.model.classifier import Classifier
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.training_set import Label
-from heedmap.core.render.plain import plain
+from heedmap.core.render.plain import plain, with_estimates
 from heedmap.core.stats.intervals import Estimate, share_interval
 from heedmap.core.stats.tests import SIGNIFICANT, holm, mcnemar
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.data.quality.boilerplate import TRIMMINGS, WORDS, Trimmer, cut
-from heedmap.evaluating.evaluation import class_names
-from heedmap.evaluating.outputs import batches, rows_to_score, seen_in_training
+from heedmap.evaluating.outputs import batches
+from heedmap.evaluating.scoring import Scoring, class_names
 from heedmap.models.external.functions import as_predictor
 
 ALL = "all of these"
@@ -100,11 +99,8 @@ class Shortcuts:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        def restored(value: Any) -> Any:
-            return Estimate(**value) if isinstance(value, dict) else value
-
-        tests = [Shortcut(*(restored(each[name]) for name in Shortcut._fields)) for each in saved["tests"]]
-        return cls(saved["model"], saved["texts"], restored(saved["accuracy"]), tests, saved["notices"])
+        tests = [Shortcut(*(each[name] for name in Shortcut._fields)) for each in map(with_estimates, saved["tests"])]
+        return cls(saved["model"], saved["texts"], Estimate(**saved["accuracy"]), tests, saved["notices"])
 
 
 def shortcuts(
@@ -128,13 +124,8 @@ def shortcuts(
 def _rows(model: Predictor, corpus: Corpus, part: str, documents: int | None) -> list[int]:
     if documents is not None and not (isinstance(documents, Integral) and documents > 0):
         raise HeedmapError(f"documents cannot be {documents!r}.", "Give a whole number above 0.")
-    class_names(model, corpus)
-    rows = rows_to_score(corpus, [_seen(model, corpus)], part)
+    rows = Scoring.of([model], corpus, part).rows
     return sorted(np.random.default_rng(0).permutation(rows)[:documents].tolist())
-
-
-def _seen(model: Predictor, corpus: Corpus) -> Mask | None:
-    return seen_in_training(model, corpus) if isinstance(model, Classifier) else None
 
 
 def shortcuts_in(
@@ -189,7 +180,7 @@ def shortcuts_in(
 
 
 def _notices(model: Predictor, corpus: Corpus, rows: list[int]) -> list[str]:
-    if (seen := _seen(model, corpus)) is None:
+    if (seen := corpus.seen_by(model)) is None:
         return [f"{model.name} does not record its training texts, so it may have seen these."]
     count = int(seen[rows].sum())
     return [f"{model.name} was trained on {count:,} of these {len(rows):,} texts."] * bool(count)

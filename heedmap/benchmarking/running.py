@@ -1,7 +1,7 @@
 """From a plan to its results."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import asdict, replace
 from datetime import UTC, datetime
@@ -13,7 +13,7 @@ from heedmap.benchmarking.cells import cluster
 from heedmap.benchmarking.cells.local import run_locally
 from heedmap.benchmarking.cells.measuring import Material
 from heedmap.benchmarking.grid.cell import Cell
-from heedmap.benchmarking.grid.plan import Plan
+from heedmap.benchmarking.grid.plan import FOLDS, Plan, title_of
 from heedmap.benchmarking.grid.protocol import Dataset, fingerprint_of
 from heedmap.benchmarking.results import records
 from heedmap.benchmarking.results.records import Line, Run
@@ -21,8 +21,11 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.system.devices import choose_device, usable_cores
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.system.storage import digest
+from heedmap.data.quality.health import Health
 from heedmap.models import model_class
 from heedmap.workspace import datasets
+from heedmap.workspace.policy import require_writable
+from heedmap.workspace.store import is_id
 
 _MOST_WORKERS = 4  # by default; each holds the dataset and a model
 
@@ -44,9 +47,10 @@ def run_plan(
 ) -> Run:
     """Runs the cells that have no result yet, or that failed. `started` gets the run as soon as it is stored."""
     check_effort(workers, threads)
+    require_writable("Running a benchmark")
     with cluster.connected(ray) if ray else nullcontext() as has_gpu:
         run, materials = lay_out(plan, has_gpu, progress)
-        records.store_run(run)
+        run = records.store_run(run)
         if started:
             started(run)
         known = records.stored_results(run.cells)
@@ -64,11 +68,23 @@ def run_plan(
         progress(Update("Running the cells", 0, len(missing) or 1))
         try:
             for done, (cell, outcome) in enumerate(finished, 1):
-                records.store_outcome(cell, outcome)
+                records.store_outcome(run, cell, outcome)
                 progress(Update("Running the cells", done, len(missing)))
         finally:
             finished.close()
     return records.read_run(run.id)
+
+
+def rough_seconds(plan: Plan, healths: Iterable[Health]) -> float:
+    """For all the cells on these datasets, one after another."""
+    seconds, devices = 0.0, _devices(plan, None)
+    for health in healths:
+        share = health.test_texts / health.texts
+        cells, share = (1, share) if 0 < share < 1 else (plan.folds, 1 / (FOLDS if plan.folds == 1 else plan.folds))
+        for entry in plan.entries():
+            work = (entry.settings, health.texts, health.words["total"], devices[entry.family], share)
+            seconds += cells * plan.seeds * model_class(entry.family).training_seconds(*work)
+    return seconds
 
 
 def _devices(plan: Plan, cluster_has_gpu: bool | None) -> dict[str, str]:
@@ -88,7 +104,7 @@ def lay_out(
     """The plan's cells, none of them run, and their datasets by fingerprint."""
     devices = _devices(plan, cluster_has_gpu)
     entries, described, lines, materials = plan.entries(), list[Dataset](), [], {}
-    named = {name for entry in entries if (name := entry.settings.external_corpus())}
+    named, older = plan.corpora(), records.stored_by_older_settings()
     others = {name: datasets.read_corpus(name).training_part() for name in named}
     prints = {name: fingerprint_of(corpus) for name, corpus in others.items()}
     for source in plan.datasets:
@@ -97,7 +113,10 @@ def lay_out(
         corpus = datasets.read_corpus(source, **plan.reading, progress=progress)
         names = (f"{corpus.name}-{number}" if number > 1 else corpus.name for number in count(1))
         name = next(name for name in names if name not in [each.name for each in described])
-        dataset = Dataset.of(corpus, name, source if is_named else os.fspath(Path(source).expanduser().absolute()))
+        where = source if is_named else os.fspath(Path(source).expanduser().absolute())
+        dataset = Dataset.of(
+            corpus, name, where, datasets.stored_dataset(corpus.id or "").catalogue if is_id(corpus.id) else None
+        )
         described.append(dataset)
         materials[dataset.fingerprint] = Material(corpus, {prints[name]: others[name].texts for name in named})
         for entry in entries:
@@ -117,9 +136,13 @@ def lay_out(
                 for split in dataset.splits(plan.folds)
                 for seed in range(plan.seeds)
             ]
+            cells = [older.get(cell.key, cell) for cell in cells]
             lines.append(
                 Line(name, entry.label, cells, replace(plan, datasets=[source], models=[entry.label]).command())
             )
     key = digest([(line.dataset, line.model, [cell.key for cell in line.cells]) for line in lines])[:8]
-    created, title = datetime.now(UTC).isoformat(timespec="seconds"), plan.title([each.name for each in described])
+    created, title = (
+        datetime.now(UTC).isoformat(timespec="seconds"),
+        title_of(plan.models, (each.name for each in described)),
+    )
     return Run(key, created, [plan.command()], plan.reading, described, lines, title=title), materials

@@ -65,8 +65,7 @@ def benchmark(
             if each.own_split
         )
     _present(board, exports, as_json)
-    if not any(row.scored for row in board.rows):
-        raise HeedmapError("Every cell failed.", "Mend the causes above, and run it again.")
+    board.require_a_score()
 
 
 def _present(board: Leaderboard, exports: list[Path] | None, as_json: bool) -> None:
@@ -114,8 +113,8 @@ def keep(id: str, dataset: str, model: str, as_json: AsJson = False) -> None:
 
 @app.command("delete")
 def delete(id: str, yes: Yes = False, as_json: AsJson = False) -> None:
-    """Delete a benchmark, with the cells that no other has."""
-    records.read_run(id)
-    terminal.confirm(f"Delete the benchmark {id} for good?", yes)
-    records.delete_run(id)
+    """Delete a benchmark, with the cells that no other has. A job that is running it is stopped."""
+    title = records.listed_runs()[records.require_own(id)]
+    terminal.confirm(f"Delete the benchmark {title} for good?", yes)
+    jobs.orders.delete_benchmark(id)
     terminal.report({"deleted": id}, f"Deleted {id}.", as_json)

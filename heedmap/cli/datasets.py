@@ -101,8 +101,8 @@ def fetch(
     with terminal.watching() as progress:
         corpus = datasets.fetch_dataset(name, copy, overwrite=overwrite, progress=progress)
     terminal.note(corpus.notices())
-    result = {"name": name, "texts": len(corpus), "credit": corpus.credit}
-    terminal.report(result, f"Stored {name}: {len(corpus):,} texts. {corpus.credit}", as_json)
+    result = {"name": corpus.name, "texts": len(corpus), "credit": corpus.credit}
+    terminal.report(result, f"Stored {corpus.name}: {len(corpus):,} texts. {corpus.credit}", as_json)
 
 
 @app.command("rename")
@@ -115,7 +115,7 @@ def rename(name: str, new_name: str, as_json: AsJson = False) -> None:
 @app.command("delete")
 def delete(name: str, yes: Yes = False, as_json: AsJson = False) -> None:
     """Delete a dataset for good. Models trained on it stay."""
-    datasets.DATASETS.own_folder(name)
-    terminal.confirm(f"Delete the dataset {name} for good?", yes)
-    datasets.delete_dataset(name)
+    item = datasets.DATASETS.changeable(name)
+    terminal.confirm(f"Delete the dataset {item.name} for good?", yes)
+    datasets.DATASETS.delete(item)
     terminal.report({"deleted": name}, f"Deleted {name}.", as_json)

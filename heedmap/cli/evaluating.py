@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from heedmap.auditing import shortcuts as leaning
+import heedmap
 from heedmap.auditing.label_errors import find_label_errors
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
@@ -15,7 +15,7 @@ from heedmap.core.render.plain import plain
 from heedmap.core.render.wording import percent, prediction_line, question, snippet
 from heedmap.data.corpus import Corpus
 from heedmap.data.reading.sources import holds_many
-from heedmap.evaluating import comparison, contrast, evaluation, neighbours
+from heedmap.evaluating import comparison, contrast, neighbours
 from heedmap.evaluating.class_words import class_words
 from heedmap.evaluating.evaluation import Case
 from heedmap.workspace.datasets import is_named
@@ -40,7 +40,7 @@ def evaluate(
     """Score a model on a dataset, and show its mistakes."""
     classifier, corpus = load(model, device=device), dataset.read()
     with terminal.watching() as progress:
-        found = evaluation.evaluate(classifier, corpus, part, progress=progress)
+        found = heedmap.evaluate(classifier, corpus, part, progress=progress)
         driving = words and class_words(classifier, corpus.select(found.rows).texts, progress=progress)
     terminal.note([*corpus.notices(), *found.notices])
     if as_json:
@@ -87,7 +87,7 @@ def shortcuts(
     """Test whether a model leans on mail headers, addresses, quotes or signatures."""
     classifier, corpus = load(model, device=device), dataset.read()
     with terminal.watching() as progress:
-        found = leaning.shortcuts(classifier, corpus, part, words=[words], documents=documents, progress=progress)
+        found = heedmap.shortcuts(classifier, corpus, part, words=[words], documents=documents, progress=progress)
     terminal.note([*corpus.notices(), *found.notices])
     if as_json:
         terminal.print_json(found.to_dict())

@@ -3,10 +3,11 @@
 import os
 import textwrap
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+import heedmap
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Device, Encoding, ModelName, Seed
@@ -14,8 +15,11 @@ from heedmap.core.explain.explanation import Explanation
 from heedmap.core.explain.flips import Flip, search_flip
 from heedmap.core.explain.methods import METHODS, check_method, explain_document, usual_methods
 from heedmap.core.explain.verdict import Check, check_explanations
+from heedmap.core.model.capabilities import OffersNeighbours, OffersTopics
+from heedmap.core.model.classifier import Model
+from heedmap.core.model.training_set import Label
 from heedmap.core.render.exports import as_csv
-from heedmap.core.render.report import report_page
+from heedmap.core.render.plain import plain
 from heedmap.core.render.wording import (
     ATTENTION_CAVEAT,
     MEASURES,
@@ -26,8 +30,10 @@ from heedmap.core.render.wording import (
     snippet,
 )
 from heedmap.core.text.document import Document
-from heedmap.explaining import faithfulness as study
-from heedmap.explaining.topics import of_text
+from heedmap.evaluating.neighbours import nearest_remembered
+from heedmap.explaining.faithfulness import DOCUMENTS
+from heedmap.explaining.reports import Given, report_on
+from heedmap.explaining.topics import topics
 from heedmap.workspace.models import load
 
 Methods = Annotated[
@@ -78,15 +84,13 @@ def explain(
         ]
         checked = check_explanations(classifier, explanations, seed, progress) if check else None
         found = search_flip(classifier, document, "words", seed, progress) if flip else None
-    own = of_text(classifier, document.text, explanations[0].label, against)
-    learned = classifier.cautions(document.text)
-    terminal.note([*learned, *(notice for each in explanations for notice in each.notices)])
+    own = _own_views(classifier, document.text, explanations[0].label, against)
+    terminal.note([*classifier.cautions(read.text), *(notice for each in explanations for notice in each.notices)])
     if html:
         # A report is sent on, so it leaves the sender's folders out.
-        shown = "" if file == "-" else Path(file).name
-        notices = [notice.removeprefix(f"{Path(file).parent}{os.sep}") for notice in read.notices]
-        notices += [classifier.introduction(), *learned]
-        terminal.write(html, report_page(explanations, checked, name=shown, notices=notices).encode())
+        notices = tuple(notice.removeprefix(f"{Path(file).parent}{os.sep}") for notice in read.notices)
+        given = Given(read.text, "" if file == "-" else Path(file).name, notices)
+        terminal.write(html, report_on(given, classifier, explanations, checked))
     if csv:
         terminal.write(csv, as_csv(explanations).encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
     if as_json:
@@ -105,6 +109,13 @@ def explain(
         _print_check(checked)
     if flip:
         _print_flip(found)
+
+
+def _own_views(model: Model, text: str, label: Label, against: str | None) -> dict[str, Any]:
+    """What only some families can show."""
+    if isinstance(model, OffersNeighbours):
+        return {"similar": plain(nearest_remembered(model, text))}
+    return {"topics": plain(topics(model, text, label, against=against))} if isinstance(model, OffersTopics) else {}
 
 
 def _print_explanation(explanation: Explanation) -> None:
@@ -146,7 +157,7 @@ def faithfulness(
     model: ModelName,
     dataset: Source,
     method: Methods = None,
-    documents: Annotated[int, typer.Option(help="How many test texts to draw.")] = study.DOCUMENTS,
+    documents: Annotated[int, typer.Option(help="How many test texts to draw.")] = DOCUMENTS,
     seed: Seed = 0,
     device: Device = "auto",
     as_json: AsJson = False,
@@ -156,7 +167,7 @@ def faithfulness(
     corpus = dataset.read()
     with terminal.watching() as progress:
         names = terminal.split_names(method) if method else None
-        result = study.faithfulness(classifier, corpus, names, documents, seed, progress=progress)
+        result = heedmap.faithfulness(classifier, corpus, names, documents, seed, progress=progress)
     terminal.note(result.notices)
     if as_json:
         terminal.print_json(result.to_dict())

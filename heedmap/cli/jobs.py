@@ -12,7 +12,7 @@ app = typer.Typer(help="List, follow, cancel and resume detached jobs.")
 
 def _report(job: jobs.Job, as_json: bool) -> None:
     terminal.note(job.result.get("notices", []))
-    terminal.report(job.to_dict(), f"{job.title}: {job.status}. {job.summary()}", as_json)
+    terminal.report(job.to_dict(), f"{job.title}: {job.status}. {job.summary('command')}", as_json)
 
 
 @app.command("list")
@@ -22,7 +22,7 @@ def list_jobs(as_json: AsJson = False) -> None:
     if as_json:
         terminal.print_json([job.to_dict() for job in found])
     elif found:
-        rows = ([job.id, job.title, job.status, job.summary()] for job in found)
+        rows = ([job.id, job.title, job.status, job.summary("command")] for job in found)
         terminal.print_table(["Job", "Work", "Status", ""], rows)
     else:
         terminal.say("There is no job. Start one on the Train page, or with: heedmap train --detach")
@@ -50,7 +50,7 @@ def wait(id: str, as_json: AsJson = False) -> None:
     with terminal.watching() as progress:
         job = jobs.wait(id, progress=progress)
     if job.status != "done":
-        raise HeedmapError(f"{job.title}: {job.status}.", f"{job.summary()}")
+        raise HeedmapError(f"{job.title}: {job.status}.", f"{job.summary('command')}")
     _report(job, as_json)
 
 

@@ -6,17 +6,25 @@ from typing import Annotated, Any
 
 import typer
 
+import heedmap
 from heedmap.cli import terminal
 from heedmap.cli.terminal import AsJson, Overwrite, Yes
 from heedmap.core.errors import listing
 from heedmap.core.explain.methods import methods_of
 from heedmap.core.model.settings import describe_values
 from heedmap.core.render.plain import plain
-from heedmap.explaining import topics as insight
 from heedmap.models import FAMILIES, model_class
-from heedmap.workspace import hub as hub_models
 from heedmap.workspace import transfer
-from heedmap.workspace.models import MODELS, delete_model, load, rename_model, store, stored_model, stored_models
+from heedmap.workspace.models import (
+    MODELS,
+    add_from_hub,
+    export_model,
+    import_model,
+    load,
+    rename_model,
+    stored_model,
+    stored_models,
+)
 
 app = typer.Typer(help="List, describe, add, rename, delete, export and import models.")
 
@@ -35,6 +43,7 @@ def list_models(
     rows: list[dict[str, Any]] = [
         {
             "name": each.name,
+            "id": each.id,
             "family": each.family,
             "dataset": each.card.dataset,
             "classes": each.classes,
@@ -107,7 +116,7 @@ def card(name: str, as_json: AsJson = False) -> None:
 @app.command("topics")
 def topics(name: str, as_json: AsJson = False) -> None:
     """List the topics of an LDA or LSA model."""
-    found = insight.topics(load(name))
+    found = heedmap.topics(load(name))
     if as_json:
         terminal.print_json(plain(found))
     else:
@@ -126,16 +135,12 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Put a Hugging Face sequence classifier in the workspace."""
-    name = MODELS.free_name(Path(source).name) if name is None else name
-    MODELS.folder_for(name, overwrite=overwrite)
     with terminal.watching() as progress:
-        model = hub_models.read(source, long_texts, classes.split(",") if classes else None, "cpu", progress)
-    store(model, name, overwrite=overwrite)
-    terminal.report(
-        {"name": name, "classes": model.classes_.tolist()},
-        f"Added {name}, with the classes {listing(model.classes_.tolist())}.",
-        as_json,
-    )
+        added = add_from_hub(
+            source, name, long_texts=long_texts, classes=classes, overwrite=overwrite, progress=progress
+        )
+    line = f"Added {added.name}, with the classes {listing(list(map(str, added.classes)))}."
+    terminal.report({"name": added.name, "classes": added.classes}, line, as_json)
 
 
 @app.command("rename")
@@ -148,17 +153,17 @@ def rename(name: str, new_name: str, as_json: AsJson = False) -> None:
 @app.command("delete")
 def delete(name: str, yes: Yes = False, as_json: AsJson = False) -> None:
     """Delete a model for good."""
-    MODELS.own_folder(name)
-    terminal.confirm(f"Delete the model {name} for good?", yes)
-    delete_model(name)
+    item = MODELS.changeable(name)
+    terminal.confirm(f"Delete the model {item.name} for good?", yes)
+    MODELS.delete(item)
     terminal.report({"deleted": name}, f"Deleted {name}.", as_json)
 
 
 @app.command("export")
 def export(name: str, file: Annotated[Path | None, typer.Argument()] = None, as_json: AsJson = False) -> None:
     """Write a model as one file, by default NAME.heedmap."""
-    file = file or Path(name + transfer.SUFFIX)
-    transfer.export_model(name, file)
+    file = file or Path(MODELS.get(name).name + transfer.SUFFIX)
+    export_model(name, file)
     terminal.report({"file": str(file)}, f"Wrote {file}", as_json)
 
 
@@ -170,5 +175,5 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Put an exported model in the workspace."""
-    name = transfer.import_model(file, name, overwrite=overwrite)
+    name = import_model(file, name, overwrite=overwrite)
     terminal.report({"name": name}, f"Imported {name}.", as_json)

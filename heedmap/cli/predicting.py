@@ -11,9 +11,8 @@ from heedmap.cli.terminal import AsJson, Device, Encoding, ModelName
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import Model
 from heedmap.core.render.wording import percent, snippet
-from heedmap.core.text.document import Document
 from heedmap.data.reading.sources import holds_many
-from heedmap.evaluating.prediction import predict_file
+from heedmap.evaluating.prediction import predict_documents, predict_file
 from heedmap.workspace.datasets import is_named
 from heedmap.workspace.models import load
 
@@ -62,18 +61,8 @@ def predict(
 
 
 def _predict_documents(model: Model, files: list[str], encoding: str | None, as_json: bool) -> None:
-    documents = [Document(terminal.read_text(file, encoding)) for file in files]
-    classes = model.classes_.tolist()
-    rows: list[dict[str, Any]] = [
-        {
-            "file": file,
-            "label": classes[row.argmax()],
-            "probability": float(row.max()),
-            "probabilities": dict(zip(map(str, classes), row.tolist(), strict=True)),
-            "notices": model.reading(document).notices(),
-        }
-        for file, document, row in zip(files, documents, model.probabilities(documents), strict=True)
-    ]
+    found = predict_documents(model, [terminal.read_text(file, encoding) for file in files])
+    rows: list[dict[str, Any]] = [{"file": file} | each for file, each in zip(files, found, strict=True)]
     for row in rows:
         for notice in row["notices"]:
             terminal.tell(f"Note on {row['file']}: {notice}")

@@ -19,8 +19,9 @@ def serve(
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Offer this Ray cluster for benchmarks.")] = None,
 ) -> None:
     """Open the dashboard. On any address but loopback it asks for a token: HEEDMAP_TOKEN, or one that it prints."""
+    from heedmap.pages.navigation import main
     from heedmap.server.launcher import launch
 
     chosen = {"READ_ONLY": read_only, "ALLOW_FOLDER": allow_folder, "LOGIN": login, "RAY": ray}
     os.environ.update({f"HEEDMAP_{name}": str(value) for name, value in chosen.items() if value})
-    launch(host, port, open_browser=browser)
+    launch(main, host, port, open_browser=browser)

@@ -15,8 +15,9 @@ from heedmap.core.render.plain import plain
 from heedmap.core.stats.tests import SIGNIFICANT, holm, mcnemar, p_text
 from heedmap.core.system.progress import Progress, silent
 from heedmap.data.corpus import Corpus
-from heedmap.evaluating.evaluation import Evaluation, class_names
-from heedmap.evaluating.outputs import require_model, rows_to_score, run_model, seen_in_training
+from heedmap.evaluating.evaluation import Evaluation
+from heedmap.evaluating.outputs import require_model
+from heedmap.evaluating.scoring import evaluate_all
 
 MOST_MODELS = 4
 
@@ -103,14 +104,4 @@ def compare(
     models: Iterable[Model], corpus: Corpus, part: str = "held-out", *, progress: Progress = silent
 ) -> Comparison:
     """Score all on the same rows: the corpus's test rows, or else those that none of them saw."""
-    chosen = models_to_compare(models)
-    names = [class_names(model, corpus) for model in chosen]
-    seen = [seen_in_training(model, corpus) for model in chosen]
-    rows = rows_to_score(corpus, seen, part)
-    texts = [corpus.texts[row] for row in rows]
-    return Comparison(
-        [
-            Evaluation(model.name, classes, corpus, rows, run_model(model, texts, progress), known, model.card.stand_in)
-            for model, classes, known in zip(chosen, names, seen, strict=True)
-        ]
-    )
+    return Comparison(evaluate_all(models_to_compare(models), corpus, part, progress))

@@ -84,10 +84,14 @@ def compare_on_text(
     for model in chosen:
         check_method(model, method)
     if label is None:
-        shared, first = shared_classes([model.classes_.tolist() for model in chosen]), chosen[0]
-        probabilities = first.probabilities([document])[0]
-        label = max(shared, key=lambda each: probabilities[first.class_index(each)])
+        label = likeliest_shared(chosen, chosen[0].probabilities([document])[0])
     return Contrast([explain_document(model, document, method, label, seed, progress=progress) for model in chosen])
+
+
+def likeliest_shared(models: list[Model], probabilities: Floats) -> str:
+    """The class to explain if none is named, given the first model's probabilities."""
+    shared = shared_classes([model.classes_.tolist() for model in models])
+    return max(shared, key=lambda each: probabilities[models[0].class_index(each)])
 
 
 def shared_classes(classes: list[list[Label]]) -> list[str]:

@@ -7,16 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask
-from heedmap.core.errors import HeedmapError, listing
-from heedmap.core.model.classifier import Model
-from heedmap.core.model.predictor import Predictor
+from heedmap.core.errors import listing
 from heedmap.core.render.plain import plain
 from heedmap.core.stats.intervals import Estimate, share_interval
 from heedmap.core.stats.metrics import macro_f1
-from heedmap.core.system.progress import Progress, silent
 from heedmap.data.corpus import Corpus
-from heedmap.evaluating.outputs import Outputs, require_model, rows_to_score, run_model, seen_in_training
-from heedmap.workspace.datasets import require_corpus
+from heedmap.evaluating.outputs import Outputs
 
 _CONFIDENCE_BINS, _LENGTH_BINS, _FEWEST_A_BIN = 10, 5, 10
 _FEW_TEXTS = 30
@@ -199,24 +195,3 @@ class Evaluation:
             )
             for within in (numbers == number for number in np.unique(numbers))
         ]
-
-
-def class_names(model: Predictor, corpus: Corpus) -> list[str]:
-    """The model's classes as text, if it can be scored on the corpus at all."""
-    require_corpus(corpus).require_labels("scoring a model")
-    names = [str(label) for label in model.classes_]
-    if set(names).isdisjoint(corpus.labels):
-        raise HeedmapError(
-            f"No label of {corpus.name} ({listing(corpus.classes[:5])}) is a class of {model.name} "
-            f"({listing(names[:5])}).",
-            "Choose a dataset with the model's classes.",
-        )
-    return names
-
-
-def evaluate(model: Model, corpus: Corpus, part: str = "held-out", *, progress: Progress = silent) -> Evaluation:
-    """Score the corpus's test rows, or else those that the model never saw. `part="all"` scores every row."""
-    names, seen = class_names(require_model(model), corpus), seen_in_training(model, corpus)
-    rows = rows_to_score(corpus, [seen], part)
-    outputs = run_model(model, [corpus.texts[row] for row in rows], progress)
-    return Evaluation(model.name, names, corpus, rows, outputs, seen, model.card.stand_in)

@@ -1,5 +1,6 @@
 """Texts as points: the nearest training texts, and a map in two dimensions."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,16 +8,19 @@ import numpy as np
 from heedmap.core.arrays import Floats, Ints
 from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.methods import require_words
+from heedmap.core.model.capabilities import OffersNeighbours
 from heedmap.core.model.classifier import Model
+from heedmap.core.model.training_set import Label, text_hashes
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating.evaluation import Evaluation
-from heedmap.evaluating.outputs import require_model, run_model, seen_in_training
-from heedmap.workspace.datasets import require_corpus
+from heedmap.evaluating.outputs import require_model, run_model
+from heedmap.workspace.datasets import dataset_of, read_corpus, require_corpus
 
 MAP_POINTS = 2_000
 _FEWEST_FOR_TSNE = 20
+_REMEMBERED_SHOWN = 5
 _DIMENSIONS = 50  # kept before t-SNE
 
 
@@ -27,13 +31,19 @@ class Neighbour(NamedTuple):
     similarity: float  # the cosine between the two document vectors
 
 
+class Similar(NamedTuple):
+    label: Label
+    similarity: float
+    text: str | None  # a model keeps no text; None if its dataset is not stored
+
+
 class DocumentMap(NamedTuple):
     places: Ints  # among the texts scored: all of them, or a random MAP_POINTS
     points: Floats  # (places, 2)
 
 
 def training_rows(model: Model, corpus: Corpus) -> list[int]:
-    seen = seen_in_training(require_model(model), require_corpus(corpus))
+    seen = require_corpus(corpus).seen_by(require_model(model))
     if seen is None or not seen.any():
         trained_on = f" ({model.card.dataset})" if model.card.dataset else ""
         raise HeedmapError(
@@ -43,16 +53,34 @@ def training_rows(model: Model, corpus: Corpus) -> list[int]:
     return np.flatnonzero(seen).tolist()
 
 
+def _closest(model: Model, text: str, vectors: Any, count: int) -> list[tuple[int, float]]:
+    """Places among `vectors`, each with its cosine. The text may be a pasted one, so nothing of it is cached."""
+    from sklearn.metrics.pairwise import cosine_similarity
+
+    cosines = cosine_similarity(vectors, model.vectors([require_words(Document(text))]))[:, 0]
+    places = np.argsort(-cosines, kind="stable")[:count].tolist()
+    return [(place, float(cosines[place])) for place in places if cosines[place] > 0]
+
+
 def nearest_among(
     model: Model, text: str, corpus: Corpus, rows: list[int], vectors: Any, count: int
 ) -> list[Neighbour]:
-    from sklearn.metrics.pairwise import cosine_similarity
-
-    similarities = cosine_similarity(vectors, model.outputs([require_words(Document(text))])[1])[:, 0]
-    places = [place for place in np.argsort(-similarities, kind="stable")[:count].tolist() if similarities[place] > 0]
+    """Of some rows whose vectors are at hand."""
     return [
-        Neighbour(row := rows[place], corpus.ids[row], corpus.labels[row], float(similarities[place]))
-        for place in places
+        Neighbour(row := rows[place], corpus.ids[row], corpus.labels[row], cosine)
+        for place, cosine in _closest(model, text, vectors, count)
+    ]
+
+
+def nearest_remembered(model: Model, text: str, read: Callable[[str], Corpus] = read_corpus) -> list[Similar]:
+    """For a model that remembers its training vectors. `read` gives its dataset, for the texts themselves."""
+    assert isinstance(model, OffersNeighbours)
+    dataset, kept = dataset_of(model.card), model.remembered()
+    stored = read(dataset.id).texts if dataset else []
+    texts, classes = dict(zip(text_hashes(stored).tolist(), stored, strict=True)), model.classes_.tolist()
+    return [
+        Similar(classes[kept.targets[place]], cosine, texts.get(int(kept.text_hashes[place])))
+        for place, cosine in _closest(model, text, kept.vectors, _REMEMBERED_SHOWN)
     ]
 
 

@@ -1,4 +1,4 @@
-"""Running a model over a corpus in bounded memory, and knowing which of the texts it was trained on."""
+"""Running a model over a corpus in bounded memory."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,16 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints, Mask, Tensors
-from heedmap.core.errors import HeedmapError, unknown_name
+from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import Classifier, Model
 from heedmap.core.model.predictor import softmax
-from heedmap.core.model.training_set import fingerprint, text_hashes
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.document import Document
-from heedmap.data.corpus import Corpus
 
-PARTS = ("held-out", "all")
 _TEXTS_AT_ONCE, _CHARACTERS_AT_ONCE = 500, 200_000
 
 
@@ -78,26 +75,3 @@ def run_model(model: Model, texts: Sequence[str], progress: Progress) -> Outputs
         words += [(len(each.unread), each.lost, each.unknown.sum()) for each in readings]
     stacked = vstack(vectors, "csr") if issparse(vectors[0]) else np.concatenate(vectors)
     return Outputs(softmax(np.concatenate(logits)), np.array(words, np.int64), stacked)
-
-
-def seen_in_training(model: Model, corpus: Corpus) -> Mask | None:
-    """A flag a row; None if the model does not record what it was trained on."""
-    known = model.trained_on
-    if known is None:
-        training = corpus.training_part()
-        if fingerprint(training.texts, training.labels) != model.card.fingerprint:
-            return None
-        known = text_hashes(training.texts)
-    return np.isin(text_hashes(corpus.texts), known)
-
-
-def rows_to_score(corpus: Corpus, seen: Sequence[Mask | None], part: str) -> list[int]:
-    """`held-out` is the test rows; failing those, the rows that none of the models saw; failing those, all."""
-    if part not in PARTS:
-        raise unknown_name("part", part, PARTS)
-    test = np.array([split == "test" for split in corpus.splits])
-    unseen = ~np.any([np.zeros(len(corpus), bool), *(each for each in seen if each is not None)], axis=0)
-    rows = next(
-        (np.flatnonzero(each) for each in (test, unseen) if part != "all" and each.any()), np.arange(len(corpus))
-    )
-    return rows.tolist()

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -100,11 +100,25 @@ def predict_file(
     return PredictedTable(table, predictions, notices)
 
 
+def predict_documents(model: Model, texts: Iterable[str]) -> list[dict[str, Any]]:
+    """Each text's label, probabilities and notices, as JSON can hold them."""
+    documents, classes = list(map(Document, texts)), model.classes_.tolist()
+    return [
+        {
+            "label": classes[row.argmax()],
+            "probability": float(row.max()),
+            "probabilities": dict(zip(map(str, classes), row.tolist(), strict=True)),
+            "notices": model.reading(document).notices(),
+        }
+        for document, row in zip(documents, model.probabilities(documents), strict=True)
+    ]
+
+
 def _stored_table(name: str) -> Table:
     corpus = read_corpus(name)
     columns = {"id": corpus.ids, "text": corpus.texts} | ({"label": corpus.labels} if corpus.classes else {})
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
-    return Table(name, list(columns), rows, list(range(1, len(rows) + 1)), "row")
+    return Table(corpus.name, list(columns), rows, list(range(1, len(rows) + 1)), "row")
 
 
 def _evidence(model: Model, document: Document, method: str, label: Label) -> str:

@@ -13,11 +13,11 @@ import numpy as np
 from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.faithfulness import RANDOM, DeletionTest, gather_evidence, plausibility
 from heedmap.core.explain.methods import check_method, explain_document, usual_methods
-from heedmap.core.model.classifier import Classifier, check_seed
+from heedmap.core.model.classifier import check_seed
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.target import Target
-from heedmap.core.model.training_set import Label, as_list, text_hashes
-from heedmap.core.render.plain import plain
+from heedmap.core.model.training_set import Label, as_list
+from heedmap.core.render.plain import plain, with_estimates
 from heedmap.core.stats.intervals import Estimate, bootstrap
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document
@@ -56,6 +56,12 @@ class Study:
     def to_dict(self) -> dict[str, Any]:
         rows = [plain(vars(row)) for row in self.faithfulness]
         return asdict(self) | {"faithfulness": rows, "plausibility": plain(self.plausibility)}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Study":
+        """The inverse of `to_dict`."""
+        rows = [MethodScores(**with_estimates(row)) for row in saved["faithfulness"]]
+        return replace(cls(**saved), faithfulness=rows, plausibility=with_estimates(saved["plausibility"]))
 
 
 def faithfulness(
@@ -101,8 +107,8 @@ def faithfulness(
 
 def _unseen(corpus: Corpus, model: Predictor) -> Corpus:
     """The rows that the model is known not to have been trained on."""
-    known = model.trained_on if isinstance(model, Classifier) else None
-    return corpus.select([] if known is None else np.flatnonzero(~np.isin(text_hashes(corpus.texts), known)).tolist())
+    seen = corpus.seen_by(model)
+    return corpus.select([] if seen is None else np.flatnonzero(~seen).tolist())
 
 
 def _mismatches(model: Predictor, corpus: Corpus, drawn: Corpus) -> list[str]:

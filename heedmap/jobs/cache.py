@@ -47,7 +47,9 @@ class Analysis:
     def key(self) -> str:
         model = self.model and stored_model(self.model).revision
         asked = (self.kind, model, self.rows, self.most_texts, self.words)
-        return digest(_FORMAT.version, datasets.revision_of(self.dataset), *asked)
+        return digest(
+            _FORMAT.version, datasets.DATASETS.get(datasets.id_of(self.dataset) or self.dataset).revision, *asked
+        )
 
     @property
     def folder(self) -> Path:

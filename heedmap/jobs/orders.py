@@ -1,13 +1,17 @@
-"""Asking for work. What can be refused is refused here, before a process starts."""
+"""Asking for work. What can be refused is refused here, before a process starts.
+
+An order holds the ids of the models and datasets that it names, so that a rename cannot change what it does.
+"""
 
 import hashlib
 import os
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from heedmap.benchmarking.grid.plan import Plan
+from heedmap.benchmarking.grid.plan import Plan, title_of
+from heedmap.benchmarking.results import records
 from heedmap.benchmarking.running import check_effort
 from heedmap.core.errors import Cure, HeedmapError
 from heedmap.core.model.classifier import check_seed
@@ -15,11 +19,12 @@ from heedmap.core.system.devices import choose_device
 from heedmap.data.corpus import check_test_share
 from heedmap.data.reading.sources import stem_of
 from heedmap.jobs.cache import Analysis
-from heedmap.jobs.queue import QUICK, TRAINING, submit
+from heedmap.jobs.queue import MEASURING, QUICK, TRAINING, all_jobs, cancel, remove, submit
 from heedmap.jobs.record import Job
 from heedmap.models import model_class
 from heedmap.workspace import datasets
-from heedmap.workspace.models import MODELS
+from heedmap.workspace.models import MODELS, StoredModel
+from heedmap.workspace.store import Item
 
 TEST_SHARE = 0.2
 
@@ -38,7 +43,7 @@ def train(
     **settings: Any,
 ) -> Job:
     """Queue a training. `dataset` and `reading` go to `read_corpus`; `job.result["model"]` is the name."""
-    chosen = asdict(model_class(model).settings_type.build(settings, preset))
+    chosen = model_class(model).settings_type.build(settings, preset)
     choose_device(device, can_use_gpu=False)
     source, title = _source_and_title(dataset)
 
@@ -50,9 +55,11 @@ def train(
         MODELS.folder_for(job.result["model"], overwrite=overwrite)
         job.result["dataset"], job.title = title, f"Train {job.result['model']}"
 
-    options = {"seed": check_seed(seed), "device": device, "test_share": check_test_share(test_share), **chosen}
-    order = {"family": model, "dataset": source, "reading": dict(reading or {}), "options": options}
-    return submit("train", "", TRAINING, order | {"name": name, "overwrite": overwrite}, prepare=claim_name)
+    options = {"seed": check_seed(seed), "device": device, "test_share": check_test_share(test_share), **asdict(chosen)}
+    order: dict[str, Any] = {"family": model, "dataset": source, "reading": dict(reading or {}), "options": options}
+    replaced = MODELS.find(name) if overwrite else None
+    order |= {"name": name, "overwrite": overwrite, "replaces": replaced and replaced.id}
+    return submit("train", "", TRAINING, order | _ids([source, chosen.external_corpus()]), prepare=claim_name)
 
 
 def benchmark(plan: Plan, *, workers: int | None = None, threads: int | None = None, ray: str | None = None) -> Job:
@@ -60,35 +67,50 @@ def benchmark(plan: Plan, *, workers: int | None = None, threads: int | None = N
     check_effort(workers, threads)
     if not ray:
         choose_device(plan.device, can_use_gpu=False)
-    title = f"Benchmark {plan.title([_source_and_title(each)[1] for each in plan.datasets])}"
-    return submit(
-        "benchmark", title, TRAINING, {"plan": asdict(plan), "workers": workers, "threads": threads, "ray": ray}
-    )
+    title = f"Benchmark {title_of(plan.models, (_source_and_title(each)[1] for each in plan.datasets))}"
+    order = {"plan": asdict(plan), "workers": workers, "threads": threads, "ray": ray}
+    return submit("benchmark", title, TRAINING, order | _ids([*plan.datasets, *plan.corpora()]))
+
+
+def delete_benchmark(id: str) -> None:
+    """With its jobs, which would else go on computing it, or offer to."""
+    records.delete_run(id)
+    for job in all_jobs():
+        if job.kind == "benchmark" and job.result.get("benchmark") == id and not cancel(job.id).active:
+            remove(job.id)
 
 
 def analyse(analysis: Analysis, title: str) -> Job:
-    return submit("analyse", title, QUICK, {"analysis": asdict(analysis), "key": analysis.key})
+    pinned = replace(analysis, model=analysis.model and MODELS.get(analysis.model).id)
+    return submit("analyse", title, QUICK, {"analysis": asdict(pinned), "key": analysis.key} | _ids([analysis.dataset]))
+
+
+def faithfulness(model: StoredModel, dataset: Item, methods: list[str], documents: int) -> Job:
+    """`job.result` says which save of the model and of the dataset it measures."""
+    about = {"model_revision": model.revision, "dataset_revision": dataset.revision}
+    order = {"model": model.id, "dataset": dataset.id, "methods": methods, "documents": documents, **about}
+    title = f"Measure {model.name} on {documents:,} texts of {dataset.name}"
+    return submit("faithfulness", title, MEASURING, order, prepare=lambda job, _: job.result.update(about))
 
 
 def predict(model: str, file: str, content: bytes | None, options: dict[str, Any]) -> Job:
     """Of an uploaded file, or of the stored dataset `file` if there is no content."""
-    files = {} if content is None else {(file := Path(file).name): content}
-    order = {"model": model, "file": file, "upload": _digests(files), "options": options}
-    return submit("predict", f"Predict {file} with {model}", QUICK, order, files)
+    files, item = {} if content is None else {(file := Path(file).name): content}, MODELS.get(model)
+    order = {"model": item.id, "file": file, "upload": _digests(files), "options": options}
+    return submit("predict", f"Predict {file} with {item.name}", QUICK, order | _ids([] if files else [file]), files)
 
 
 def fetch(name: str, files: Mapping[str, bytes] | None = None) -> Job:
     """A corpus of the catalogue: downloaded, or from uploaded copies of the publisher's files."""
-    datasets.DATASETS.folder_for(name)
+    datasets.name_for_copy(name)
     files = {Path(file).name: content for file, content in (files or {}).items()}
-    return submit(
-        "fetch",
-        f"Get {name}",
-        QUICK,
-        {"name": name, "upload": _digests(files)},
-        files,
-        lambda job, _: job.result.update(dataset=name),
-    )
+    order = {"name": name, "upload": _digests(files)}
+    return submit("fetch", f"Get {name}", QUICK, order, files, lambda job, _: job.result.update(dataset=name))
+
+
+def _ids(sources: Iterable[str | None]) -> dict[str, Any]:
+    """The part of an order that says which datasets its names stand for."""
+    return {"datasets": {source: found for source in sources if (found := datasets.id_of(source))}}
 
 
 def _digests(files: Mapping[str, bytes]) -> list[str]:
@@ -97,7 +119,7 @@ def _digests(files: Mapping[str, bytes]) -> list[str]:
 
 def _source_and_title(dataset: str | os.PathLike[str]) -> tuple[str, str]:
     if datasets.is_named(dataset):
-        return str(dataset), str(dataset)
+        return str(dataset), datasets.name_of(str(dataset))
     if not (path := Path(dataset).expanduser()).exists():
         raise HeedmapError(
             f"There is no file, folder or dataset {dataset}.",

@@ -15,11 +15,13 @@ from heedmap.core.system.processes import child_environment, python_module
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.system.storage import digest
 from heedmap.jobs.record import Job, job_ids, jobs_folder, read_job
+from heedmap.workspace.policy import require_writable
 from heedmap.workspace.store import locked
 
-TRAINING, QUICK = "training", "quick"  # the lanes: a page's small job does not wait for a night's training
+# The lanes: a page's small job does not wait for a night's training, nor for a long measurement.
+TRAINING, QUICK, MEASURING = "training", "quick", "measuring"
 _POLL = 0.1  # seconds
-_QUICK_KEPT = 20
+_KEPT = 20  # ended jobs of each kind, outside the training lane
 _DETACHED = getattr(subprocess, "DETACHED_PROCESS", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
@@ -51,6 +53,7 @@ def submit(
     prepare: Callable[[Job, list[Job]], None] | None = None,
 ) -> Job:
     """The same order as an unfinished job's gives that job. `prepare` sees the new job and all unfinished ones."""
+    _require_allowed(lane)
     key = digest(kind, order, str(Path.cwd()))
     with locked("jobs"):
         jobs = all_jobs()
@@ -60,7 +63,7 @@ def submit(
         job = Job(secrets.token_hex(4), kind, title, lane, key, str(Path.cwd()))
         if prepare:
             prepare(job, active)
-        for old in [each for each in jobs if each.lane == QUICK and not each.active][_QUICK_KEPT:]:
+        for old in [each for each in jobs if each.kind == kind and lane != TRAINING and not each.active][_KEPT:]:
             _remove(old)
         try:
             job.folder.mkdir(parents=True)
@@ -79,6 +82,7 @@ def resume(id: str) -> Job:
     """Queue an interrupted, cancelled or failed job again. A training goes on from its last epoch."""
     with locked("jobs"):
         job = get(id)
+        _require_allowed(job.lane)
         if job.status == "done":
             raise HeedmapError(f"The job {id} is done.", "There is nothing to resume.")
         if not job.active:
@@ -91,6 +95,7 @@ def cancel(id: str) -> Job:
     """Stop a job, and wait a moment for it to end. It can be resumed."""
     with locked("jobs"):
         job = get(id)
+        _require_allowed(job.lane)
         if job.active:
             job.cancel_file.touch()
     return wait(id, timeout=5)
@@ -99,7 +104,12 @@ def cancel(id: str) -> Job:
 def remove(id: str) -> None:
     """Forget a job that has ended, with its log and checkpoint. A model that it trained stays."""
     with locked("jobs"):
+        if id in job_ids() and id not in [each.id for each in all_jobs()]:  # damaged
+            require_writable("Removing a job")
+            shutil.rmtree(jobs_folder() / id)
+            return
         job = get(id)
+        _require_allowed(job.lane)
         if job.active:
             raise HeedmapError(f"The job {id} is still {job.status}.", "Cancel it first.")
         _remove(job)
@@ -119,6 +129,11 @@ def wait(id: str, timeout: float | None = None, progress: Progress = silent) -> 
         time.sleep(_POLL)
 
 
+def _require_allowed(lane: str) -> None:
+    if lane != MEASURING:
+        require_writable("Starting or stopping a job")
+
+
 def _remove(job: Job) -> None:
     job.forget()
     shutil.rmtree(job.folder, ignore_errors=True)
@@ -126,6 +141,7 @@ def _remove(job: Job) -> None:
 
 def _start(job: Job) -> None:
     job.status, job.queued, job.pid, job.error, job.stage = "queued", time.time(), None, "", ""
+    job.errors = {}
     job.save()
     with job.log_file.open("ab") as log:
         process = subprocess.Popen(

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.errors import Door, HeedmapError, first_line
 from heedmap.core.render.wording import duration
 from heedmap.core.system.home import home
 from heedmap.core.system.storage import write_atomically
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 Status = Literal["queued", "running", "done", "failed", "cancelled", "interrupted"]
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _STATE, _ORDER = "job.json", "order.json"
 _SECONDS_TO_START = 60
 
@@ -46,6 +46,7 @@ class Job:
     history: list[dict[str, float]] = field(default_factory=list)  # one row an epoch
     result: dict[str, Any] = field(default_factory=dict)
     error: str = ""
+    errors: dict[str, str] = field(default_factory=dict)  # the same, as each door tells it
 
     @property
     def folder(self) -> Path:
@@ -72,7 +73,7 @@ class Job:
         except FileNotFoundError:
             return ""
 
-    def summary(self) -> str:
+    def summary(self, door: Door = "python") -> str:
         """Where it stands, in one line."""
         if self.status == "running":
             left = self.most_seconds_left or self.stage_seconds_left
@@ -82,7 +83,7 @@ class Job:
         return {
             "queued": "Waiting for its turn",
             "done": f"Took {duration(self.seconds)}.",
-            "failed": self.error,
+            "failed": self.errors.get(door, self.error),
             "cancelled": stopped,
             "interrupted": f"Its process was killed. {stopped}",
         }[self.status]
@@ -110,7 +111,9 @@ class Job:
         return read_job(self.id)
 
     def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in asdict(self).items() if name not in ("lane", "key", "directory")}
+        return {
+            name: value for name, value in asdict(self).items() if name not in ("lane", "key", "directory", "errors")
+        }
 
 
 def job_ids() -> list[str]:
@@ -142,6 +145,4 @@ def read_state(id: str) -> Job:
             raise ValueError("a newer Heedmap wrote it")
         return Job(**state | {"id": id})
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise HeedmapError(
-            f"The job in {folder} cannot be read ({first_line(error)}).", "Delete that folder."
-        ) from error
+        raise HeedmapError(f"The job in {folder} cannot be read ({first_line(error)}).", "Remove the job.") from error

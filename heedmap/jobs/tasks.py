@@ -1,7 +1,9 @@
 """What jobs do. A task does its work, and returns the short last step that stores the result."""
 
+import json
 import shutil
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from heedmap.benchmarking.grid.plan import Plan
@@ -11,38 +13,52 @@ from heedmap.benchmarking.running import run_plan
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.system.storage import write_file
 from heedmap.evaluating.prediction import predict_file
+from heedmap.explaining.faithfulness import faithfulness
 from heedmap.jobs.cache import Analysis
 from heedmap.jobs.record import Job
 from heedmap.training import train_on_corpus
 from heedmap.workspace import datasets
-from heedmap.workspace import models as workspace
+from heedmap.workspace.models import MODELS, StoredModel, load, store, stored_model, stored_models
 
 Finish = Callable[[], dict[str, Any]]
-PREDICTIONS = "predictions.csv"
+PREDICTIONS, STUDY = "predictions.csv", "faithfulness.json"
+
+
+def perform(job: Job, progress: Progress) -> Finish:
+    order = job.order()
+    # An order of format 1 has names alone.
+    formerly = {each.former_name: each.id for each in datasets.DATASETS.own().values() if each.former_name}
+    with datasets.meaning(order.pop("datasets", formerly)):
+        return _TASKS[job.kind](job, order, progress)
 
 
 def _train(job: Job, order: dict[str, Any], progress: Progress) -> Finish:
-    name, checkpoint = job.result["model"], job.folder / "checkpoint"
+    checkpoint = job.folder / "checkpoint"
 
-    def finish() -> dict[str, Any]:
+    def finish(stored: StoredModel, *more: str) -> dict[str, Any]:
         shutil.rmtree(checkpoint, ignore_errors=True)
-        card = workspace.stored_model(name).card
-        return {"scores": card.scores, "notices": card.notices}
+        card, job.title = stored.card, f"Train {stored.name}"
+        return {"model": stored.name, "model_id": stored.id, "scores": card.scores, "notices": [*more, *card.notices]}
 
-    if any(each.name == name and each.card.job == job.id for each in workspace.stored_models()[0]):
-        return finish  # it was killed between storing the model and saying so
-    workspace.MODELS.folder_for(name, overwrite=order["overwrite"])
+    if stored := next((each for each in stored_models()[0] if each.card.job == job.id), None):
+        return partial(finish, stored)  # it was killed between storing the model and saying so
     progress(Update("Reading the dataset"))
     corpus = datasets.read_corpus(order["dataset"], **order["reading"], progress=progress)
     model = train_on_corpus(order["family"], corpus, progress=progress, checkpoint=checkpoint, **order["options"])
     model.card.job = job.id
     progress(Update("Saving the model"))
 
-    def store() -> dict[str, Any]:
-        workspace.store(model, name, overwrite=order["overwrite"])
-        return finish()
+    def keep() -> dict[str, Any]:
+        """A model that has taken the name meanwhile is not the one that was to be replaced."""
+        wanted = job.result["model"]
+        holder = MODELS.find(wanted)
+        replaces = bool(holder and order["overwrite"] and order.get("replaces", holder.id) == holder.id)
+        name = MODELS.free_name(wanted) if holder and not replaces else wanted
+        store(model, name, overwrite=replaces)
+        moved = [f"Another model has taken the name {wanted}, so this one is {name}."] * (name != wanted)
+        return finish(stored_model(name), *moved)
 
-    return store
+    return keep
 
 
 def _benchmark(job: Job, order: dict[str, Any], progress: Progress) -> Finish:
@@ -50,20 +66,32 @@ def _benchmark(job: Job, order: dict[str, Any], progress: Progress) -> Finish:
         job.result = job.result | {"benchmark": run.id}
 
     board = Leaderboard(run_plan(Plan(**order.pop("plan")), **order, progress=progress, started=started))
+    board.require_a_score()
     return lambda: {"notices": board.notices}
+
+
+def _faithfulness(job: Job, order: dict[str, Any], progress: Progress) -> Finish:
+    about = {
+        "model_revision": MODELS.get(order["model"]).revision,
+        "dataset_revision": datasets.DATASETS.get(order["dataset"]).revision,
+    }
+    model, corpus = load(order["model"]), datasets.read_corpus(order["dataset"])
+    study = faithfulness(model, corpus, order["methods"], order["documents"], progress=progress)
+    write_file(job.folder / STUDY, json.dumps(study.to_dict()).encode())
+    return lambda: about
 
 
 def _analyse(job: Job, order: dict[str, Any], progress: Progress) -> Finish:
     analysis = Analysis(**order["analysis"])
     if analysis.key == order["key"]:  # else the model or the dataset was replaced, and nobody waits for this
-        model = workspace.load(analysis.model) if analysis.model else None
+        model = load(analysis.model) if analysis.model else None
         analysis.run(datasets.read_corpus(analysis.dataset), model, progress)
     return dict
 
 
 def _predict(job: Job, order: dict[str, Any], progress: Progress) -> Finish:
     source = job.folder / "input" / order["file"] if order["upload"] else order["file"]
-    found = predict_file(workspace.load(order["model"]), source, **order["options"], progress=progress)
+    found = predict_file(load(order["model"]), source, **order["options"], progress=progress)
     write_file(job.folder / PREDICTIONS, found.to_csv().encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
     shutil.rmtree(job.folder / "input", ignore_errors=True)
     return lambda: {"rows": len(found.predictions), "notices": found.notices}
@@ -77,9 +105,10 @@ def _fetch(job: Job, order: dict[str, Any], progress: Progress) -> Finish:
     return lambda: {"dataset": order["name"], "notices": corpus.notices()}
 
 
-TASKS: dict[str, Callable[[Job, dict[str, Any], Progress], Finish]] = {
+_TASKS: dict[str, Callable[[Job, dict[str, Any], Progress], Finish]] = {
     "train": _train,
     "benchmark": _benchmark,
+    "faithfulness": _faithfulness,
     "analyse": _analyse,
     "predict": _predict,
     "fetch": _fetch,

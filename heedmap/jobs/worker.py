@@ -1,19 +1,21 @@
 """The process of one job: `python -m heedmap.jobs.worker ID`."""
 
 import os
+import shutil
 import sys
+import tempfile
 import threading
 import time
 import traceback
 from contextlib import suppress
-from typing import NoReturn
+from typing import NoReturn, get_args
 
-from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.errors import Door, HeedmapError, first_line
 from heedmap.core.system.processes import give_way
 from heedmap.core.system.progress import Update, scores_line
 from heedmap.jobs.queue import TRAINING, all_jobs
 from heedmap.jobs.record import Job, Status, read_state
-from heedmap.jobs.tasks import TASKS
+from heedmap.jobs.tasks import perform
 from heedmap.workspace.store import locked
 
 _BEAT = 0.25  # seconds between looks at the queue, the cancel file and the progress
@@ -25,6 +27,7 @@ class Worker:
         self.job = job
         self.ending = threading.RLock()  # held while the result is stored: a cancel then comes too late
         self.stage_started = time.monotonic()
+        self.scratch = job.folder / "scratch"
 
     def run(self) -> NoReturn:
         job = self.job
@@ -39,11 +42,13 @@ class Worker:
         job.status, job.history = "running", []
         self.report(Update("Starting"))
         try:
-            finish = TASKS[job.kind](job, job.order(), self.report)
+            self._keep_temporary_files_here()
+            finish = perform(job, self.report)
             with self.ending:
                 job.result |= finish()
                 self._end("done")
         except HeedmapError as error:
+            job.errors = {door: error.told(door) for door in get_args(Door)}
             self._end("failed", str(error))
         except MemoryError:
             self._end("failed", "It ran out of memory. Use fewer texts, a smaller model or a smaller batch_size.")
@@ -69,6 +74,12 @@ class Worker:
             job.stage_seconds_left = whole * (1 - update.done / update.total)
             job.most_seconds_left = job.stage_seconds_left + whole * update.rounds_left if update.rounds_left else None
 
+    def _keep_temporary_files_here(self) -> None:
+        """A job that is cancelled or killed cannot take its own away, and a download's are large."""
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        self.scratch.mkdir()
+        tempfile.tempdir = str(self.scratch)
+
     def _must_wait(self) -> bool:
         with locked("jobs"):
             ahead = (job for job in all_jobs() if job.active and job.lane == self.job.lane)
@@ -90,6 +101,7 @@ class Worker:
     def _end(self, status: Status, error: str = "") -> NoReturn:
         with self.ending:
             self.job.status, self.job.error = status, error
+            shutil.rmtree(self.scratch, ignore_errors=True)
             _log(f"{status.capitalize()}. {error}")
             with suppress(OSError):  # it then shows as interrupted, which is true enough
                 self.job.save()

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import ipaddress
 import os
 import secrets
 from urllib.parse import parse_qs, urlencode
@@ -12,7 +13,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from heedmap.core.errors import HeedmapError
-from heedmap.pages.access import is_loopback, policy
+from heedmap.workspace.policy import policy
 
 SHORTEST_TOKEN = 16
 _LONGEST_FORM = 2_000  # bytes
@@ -21,6 +22,15 @@ _FORM = """<!doctype html><html lang="en"><meta charset="utf-8"><meta name="colo
 <h1>Heedmap</h1><p>{} Whoever started this dashboard has it.</p>
 <form method="post"><label>Access token <input name="token" type="password" autofocus></label>
 <button>Open</button></form>"""
+
+
+def is_loopback(host: str) -> bool:
+    """Of an address or a Host header."""
+    name = host.strip("[]") if host.count(":") != 1 and "]:" not in host else host.rpartition(":")[0].strip("[]")
+    try:
+        return ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return name.lower() == "localhost"
 
 
 def access_token(host: str) -> str | None:

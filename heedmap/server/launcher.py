@@ -6,7 +6,7 @@ import sys
 import threading
 import tomllib
 import webbrowser
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,10 +17,9 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from heedmap.core.errors import HeedmapError, first_line
-from heedmap.pages import navigation
-from heedmap.pages.access import policy
+from heedmap.core.system.libraries import load_libraries
 from heedmap.server.gate import Gate, access_token
-from heedmap.server.libraries import load_libraries
+from heedmap.workspace.policy import policy
 
 CONFIG = Path(__file__).with_name("streamlit.toml")
 
@@ -48,10 +47,10 @@ def server_parts(*, open_browser: bool = False) -> dict[str, Any]:
         threading.Thread(target=load_libraries, daemon=True).start()  # while the browser loads
         yield
 
-    return {"lifespan": started, "middleware": [Middleware(Gate)], "on_script_error": navigation.show_fault}
+    return {"lifespan": started, "middleware": [Middleware(Gate)], "on_script_error": _show_fault}
 
 
-def launch(host: str, port: int | None, *, open_browser: bool) -> None:
+def launch(dashboard: Callable[[], None], host: str, port: int | None, *, open_browser: bool) -> None:
     """Serve until interrupted."""
     _check_address(host, port or 0)
     if os.environ.get("HEEDMAP_TOKEN"):
@@ -61,7 +60,18 @@ def launch(host: str, port: int | None, *, open_browser: bool) -> None:
             "The login needs an [auth] table in .streamlit/secrets.toml, and a library.",
             "Add the table, and: pip install 'heedmap[login]'",
         )
-    st.App(navigation.main, **server_parts(open_browser=open_browser)).run(config=server_config(host, port))
+    st.App(dashboard, **server_parts(open_browser=open_browser)).run(config=server_config(host, port))
+
+
+def _show_fault(error: Exception) -> bool:
+    """In place of Streamlit's message, which sends the user to its cloud service. The error is in the log already."""
+    with st.container(key="fault"):
+        st.error(
+            f"Heedmap met a fault of its own ({type(error).__name__}). Your datasets, models and jobs are safe. "
+            "The details are in the terminal where the server runs."
+        )
+        st.button("Try again", key="after_fault")
+    return True
 
 
 def _check_address(host: str, port: int) -> None:

@@ -1,28 +1,34 @@
-"""Datasets by path or by name, and those kept in the workspace."""
+"""Datasets by path, name or id, and those kept in the workspace."""
 
 import gzip
 import json
 import os
 import zlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from heedmap.core.errors import HeedmapError, listing
+from heedmap.core.model.card import Card
+from heedmap.core.model.training_set import text_hashes
 from heedmap.core.system.progress import Progress, Update, silent
-from heedmap.core.system.storage import Format
+from heedmap.core.system.storage import MALFORMED, Format, Manifest
 from heedmap.data.catalogue import CATALOGUE, read_published
 from heedmap.data.corpus import Corpus
+from heedmap.data.quality.boilerplate import TRIMMED_FROM
 from heedmap.data.quality.health import Health, check_health
-from heedmap.data.reading.sources import EXAMPLE_CORPUS, example_corpus, read_file_corpus
+from heedmap.data.reading.sources import EXAMPLE_CORPUS, EXAMPLE_FILE, example_corpus, read_file_corpus
 from heedmap.data.reading.table import ColumnName, ReadOptions
-from heedmap.workspace.store import MALFORMED, Shelf
+from heedmap.workspace.store import ID_MARK, Item, Store, is_id
 
-DATASET = Format("dataset", 1, "rows", ".json.gz")
-DATASETS = Shelf(DATASET, lambda name: name == EXAMPLE_CORPUS, "built-in dataset")
+DATASET = Format("dataset", 2, "rows", ".json.gz")
+EXAMPLE = Item(EXAMPLE_CORPUS, EXAMPLE_CORPUS, EXAMPLE_CORPUS, EXAMPLE_FILE.parent)
+DATASETS = Store(DATASET, lambda: [EXAMPLE], "built-in dataset")
+_meant: ContextVar[Mapping[str, str]] = ContextVar("meant")
 
 
 @dataclass(frozen=True)
@@ -34,11 +40,15 @@ class StoredDataset:
     created: str
     credit: str
     health: Health
+    id: str
+    catalogue: str | None  # which of the catalogue's corpora it is, whatever its name
 
     @classmethod
-    def of(cls, folder: Path, manifest: dict[str, Any]) -> "StoredDataset":
-        health = replace(Health.from_dict(manifest["health"]), dataset=folder.name)
-        return cls(folder.name, manifest["rows"]["file"], manifest["created"], manifest["credit"], health)
+    def of(cls, item: Item, manifest: Manifest) -> "StoredDataset":
+        health, credit = replace(Health.from_dict(manifest["health"]), dataset=item.name), manifest["credit"]
+        name = item.former_name or item.name  # format 1 tells a corpus of the catalogue by its name and credit
+        published = manifest.get("catalogue", name if name in CATALOGUE and CATALOGUE[name].credit in credit else None)
+        return cls(item.name, item.revision, manifest["created"], credit, health, item.id, published)
 
 
 def read_corpus(
@@ -65,7 +75,7 @@ def read_corpus(
     options = ReadOptions(texts, label_column, split_column, group_column, encoding, sheet, merge_labels, id_column)
     if not is_named(source):
         if not os.path.exists(path := Path(source).expanduser()):  # noqa: PTH110 - Path.exists raises on a long name
-            names = listing(list(dict.fromkeys([EXAMPLE_CORPUS, *DATASETS.folders(), *CATALOGUE])))
+            names = listing(list(dict.fromkeys([*DATASETS.items(), *CATALOGUE])))
             raise HeedmapError(f"There is no file or folder {path}.", f"Check the path, or name one of: {names}.")
         return read_file_corpus(path, options, progress)
     if any((options.text_column, label_column, split_column, group_column, id_column, sheet)):
@@ -80,13 +90,57 @@ def read_corpus(
     return corpus.with_merged_labels() if merge_labels else corpus
 
 
-def is_named(source: object) -> bool:
-    """A stored dataset wins over a path of that name, but a path wins over a download."""
+def id_of(source: object) -> str | None:
+    """What a name stands for now, in a form that no rename changes. None for a path.
+
+    A stored dataset wins over a path of that name, but a path wins over a download. Until it is fetched, a corpus of
+    the catalogue has its name after the mark for an id.
+    """
     if not isinstance(source, str):
-        return False
-    return (
-        source == EXAMPLE_CORPUS or source in DATASETS.folders() or (source in CATALOGUE and not Path(source).exists())
-    )
+        return None
+    source = _meant.get({}).get(source, source)
+    if item := DATASETS.find(source):
+        return item.id
+    if (name := source.removeprefix(ID_MARK)) in CATALOGUE and (name != source or not Path(source).exists()):
+        return copy.id if (copy := copy_of(name)) else ID_MARK + name
+    return source if is_id(source) else None
+
+
+def is_named(source: object) -> bool:
+    return id_of(source) is not None
+
+
+def name_of(source: str) -> str:
+    """What people call it now."""
+    return item.name if (item := DATASETS.find(id_of(source))) else source.removeprefix(ID_MARK * (not is_id(source)))
+
+
+@contextmanager
+def meaning(ids: Mapping[str, str]) -> Iterator[None]:
+    """Within it, these names stand for these datasets, whatever has been renamed since: for work that is resumed."""
+    token = _meant.set(ids)
+    try:
+        yield
+    finally:
+        _meant.reset(token)
+
+
+def copy_of(published: str) -> StoredDataset | None:
+    """The user's copy of a corpus of the catalogue."""
+    copies = [each for each in stored_datasets()[0] if each.catalogue == published]
+    return min(copies, key=lambda each: each.name != published, default=None)
+
+
+def published_source(published: str) -> str:
+    """How to ask for a corpus of the catalogue: by its name, unless that stands for something else."""
+    if copy := copy_of(published):
+        return copy.name
+    return published if id_of(published) == ID_MARK + published else ID_MARK + published
+
+
+def dataset_of(card: Card) -> Item | None:
+    """The one that trained a model; failing that, one that has its name."""
+    return DATASETS.find(card.dataset_id) or DATASETS.find(card.dataset)
 
 
 def inspect(corpus: Corpus, *, progress: Progress = silent) -> Health:
@@ -111,19 +165,26 @@ def store_dataset(
     progress: Progress = silent,
 ) -> str:
     """Keep a corpus in the workspace with its health report, by default under its own name. Returns the name."""
-    require_corpus(corpus)
-    name = DATASETS.free_name(corpus.name) if name is None else name
+    name = DATASETS.free_name(require_corpus(corpus).name) if name is None else name
+    _save(require_corpus(corpus), name, None, overwrite, health, progress)
+    return name
+
+
+def _save(
+    corpus: Corpus, name: str, published: str | None, overwrite: bool, health: Health | None, progress: Progress
+) -> None:
     DATASETS.folder_for(name, overwrite=overwrite)
     health = health or check_health(corpus, progress)
     progress(Update("Saving the dataset"))
     manifest = {
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "credit": corpus.credit,
+        "catalogue": published,
         "health": health.to_dict(),
     }
-    rows = gzip.compress(json.dumps(vars(corpus)).encode(), compresslevel=1)
+    columns = {field: value for field, value in vars(corpus).items() if field != "id"}
+    rows = gzip.compress(json.dumps(columns).encode(), compresslevel=1)
     DATASETS.save(name, lambda folder: DATASET.write(folder, manifest, rows), overwrite=overwrite)
-    return name
 
 
 def fetch_dataset(
@@ -131,23 +192,28 @@ def fetch_dataset(
 ) -> Corpus:
     """Store a corpus of the catalogue: from its publisher, or from a `copy` of the publisher's archive or folder."""
     if name in CATALOGUE:
-        DATASETS.folder_for(name, overwrite=overwrite)
+        name_for_copy(name, overwrite=overwrite)  # refused before the download
     corpus = read_published(name, Path(copy).expanduser() if copy else None, progress)
-    store_dataset(corpus, name, overwrite=overwrite, progress=progress)
-    return corpus
+    stored = name_for_copy(name, overwrite=overwrite)
+    _save(corpus, stored, name, overwrite, None, progress)
+    return replace(corpus, name=stored, id=DATASETS.get(stored).id)
+
+
+def name_for_copy(published: str, *, overwrite: bool = False) -> str:
+    """Its own, unless one of the user's datasets has that."""
+    copy = copy_of(published)
+    name = published if overwrite or (copy and copy.name == published) else DATASETS.free_name(published)
+    DATASETS.folder_for(name, overwrite=overwrite)
+    return name
 
 
 def stored_datasets() -> tuple[list[StoredDataset], list[str]]:
     """The user's datasets that can be read, and what is wrong with each of the others."""
-    return DATASETS.listed(DATASETS.folders(), StoredDataset.of)
+    return DATASETS.listed(DATASETS.own(), StoredDataset.of)
 
 
 def stored_dataset(name: str) -> StoredDataset:
-    return DATASETS.described(name, DATASETS.folders(), StoredDataset.of)
-
-
-def revision_of(name: str) -> str:
-    return name if name == EXAMPLE_CORPUS else stored_dataset(name).revision
+    return DATASETS.described(DATASETS.get(name), StoredDataset.of)
 
 
 def rename_dataset(name: str, new_name: str) -> None:
@@ -158,22 +224,40 @@ def delete_dataset(name: str) -> None:
     DATASETS.delete(name)
 
 
-def _read_named(name: str, progress: Progress) -> Corpus:
-    if name == EXAMPLE_CORPUS:
-        return example_corpus()
-    if name not in DATASETS.folders():
-        return fetch_dataset(name, progress=progress)
-    folder = DATASETS.root / name
+def _read_named(source: str, progress: Progress) -> Corpus:
+    wanted = id_of(source) or source
+    if wanted == EXAMPLE_CORPUS:
+        return replace(example_corpus(), id=wanted)
+    if not is_id(wanted):
+        return fetch_dataset(wanted.removeprefix(ID_MARK), progress=progress)
+    if not (item := DATASETS.find(wanted)):
+        raise HeedmapError(f"The dataset {source} has been deleted.", "Add it again, and start anew.")
     try:
-        corpus = Corpus(**json.loads(gzip.decompress(DATASET.read(folder)[1])))
+        saved = json.loads(gzip.decompress(DATASET.read(item.folder)[1]))
+        corpus = Corpus(**saved)
         # JSON has no tuples and no counters.
-        return replace(
+        corpus = replace(
             corpus,
-            name=name,
+            id=wanted,
+            name=item.name,
             rationales=[[(start, end) for start, end in spans] for spans in corpus.rationales],
             left_out=Counter(corpus.left_out),
             warnings=tuple(corpus.warnings),
             columns={role: tuple(names) for role, names in corpus.columns.items()},
         )
     except (OSError, EOFError, zlib.error, *MALFORMED) as error:
-        raise DATASET.damaged(folder, error) from error
+        raise DATASET.damaged(item.folder, error) from error
+    return corpus if "origins" in saved else replace(corpus, origins=_lost_origins(corpus))
+
+
+def _lost_origins(corpus: Corpus) -> list[int]:
+    """Format 1 kept none for a trimmed copy. They are found by the rows' ids, while its original is stored."""
+    told = next((each for each in corpus.warnings if each.startswith(TRIMMED_FROM)), "")
+    source = DATASETS.formerly(told.removeprefix(TRIMMED_FROM).partition(":")[0]) if told else None
+    with suppress(HeedmapError, KeyError):
+        if source and source.id != corpus.id:
+            whole = read_corpus(source.id)
+            texts = dict(zip(zip(whole.ids, whole.labels, strict=True), whole.texts, strict=True))
+            if len(texts) == len(whole):
+                return list(map(int, text_hashes([texts[row] for row in zip(corpus.ids, corpus.labels, strict=True)])))
+    return []

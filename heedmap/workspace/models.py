@@ -2,25 +2,30 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
+
+import numpy as np
 
 import heedmap.models
+from heedmap.core.arrays import Tensors
 from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.model.card import Card, saved_card, saved_classes
 from heedmap.core.model.classifier import Classifier, Model
 from heedmap.core.model.settings import Settings
-from heedmap.core.model.training_set import Label
+from heedmap.core.model.training_set import Label, fingerprint, text_hashes
 from heedmap.core.render.wording import duration, file_size
 from heedmap.core.system.progress import Progress, silent
-from heedmap.core.system.storage import MODEL
+from heedmap.core.system.storage import MALFORMED, MODEL, Manifest, write_file
 from heedmap.models import model_class
-from heedmap.workspace import hub as hub_models
-from heedmap.workspace.store import MALFORMED, Shelf
+from heedmap.workspace import hub, transfer
+from heedmap.workspace.datasets import DATASETS, dataset_of, read_corpus
+from heedmap.workspace.store import Item, Store, is_id, items_in
 
 STARTERS = Path(heedmap.models.__file__).with_name("starters")
-MODELS = Shelf(MODEL, lambda name: name in _starters(), "starter model")
+MODELS = Store(MODEL, lambda: _starters(), "starter model")
 
 
 @dataclass(frozen=True)
@@ -36,14 +41,22 @@ class StoredModel:
     settings: Settings
     seed: int
     size: int  # in bytes
+    id: str
 
     @classmethod
-    def of(cls, folder: Path, manifest: dict[str, Any]) -> "StoredModel":
-        family, weights = model_class(manifest["family"]), manifest["weights"]["file"]
-        size = sum((folder / name).stat().st_size for name in (MODEL.manifest, weights))
-        settings, card = family.settings_type.build(manifest["settings"]), saved_card(manifest)
+    def of(cls, item: Item, manifest: Manifest) -> "StoredModel":
+        family, files = model_class(manifest["family"]), (MODEL.manifest, manifest["weights"]["file"])
         return cls(
-            folder.name, family.family, saved_classes(manifest), card, folder, weights, settings, manifest["seed"], size
+            item.name,
+            family.family,
+            saved_classes(manifest),
+            _up_to_date(saved_card(manifest), manifest),
+            item.folder,
+            item.revision,
+            family.settings_type.build(manifest["settings"]),
+            manifest["seed"],
+            sum((item.folder / name).stat().st_size for name in files),
+            item.id,
         )
 
     @property
@@ -80,27 +93,34 @@ class StoredModel:
         return {name: fact for name, fact in facts.items() if fact}
 
     def to_dict(self) -> dict[str, Any]:
-        about = {"name": self.name, "family": self.family, "folder": str(self.folder), "classes": self.classes}
+        about = {
+            "name": self.name,
+            "id": self.id,
+            "family": self.family,
+            "folder": str(self.folder),
+            "classes": self.classes,
+        }
         return about | {"settings": asdict(self.settings), "seed": self.seed, "size": self.size} | asdict(self.card)
 
 
-def _starters() -> dict[str, Path]:
-    return {path.parent.name: path.parent for path in sorted(STARTERS.glob(f"*/{MODEL.manifest}"))}
+def _starters() -> list[Item]:
+    return sorted((replace(item, id=item.name) for item in items_in(STARTERS, MODEL)), key=lambda item: item.name)
 
 
-def model_folders() -> dict[str, Path]:
-    """By name, the starters first."""
-    return _starters() | MODELS.folders() | _starters()
+def _up_to_date(card: Card, manifest: Manifest) -> Card:
+    """With the name that its dataset has now."""
+    found = DATASETS.formerly(card.dataset) if manifest["format_version"] == 1 else DATASETS.find(card.dataset_id)
+    return replace(card, dataset=found.name, dataset_id=found.id) if found else card
 
 
 def stored_models() -> tuple[list[StoredModel], list[str]]:
     """The models that can be read, and what is wrong with each of the others."""
-    return MODELS.listed(model_folders(), StoredModel.of)
+    return MODELS.listed(MODELS.items(), StoredModel.of)
 
 
 def stored_model(name: str) -> StoredModel:
     """The card, settings, seed and size of a model in the workspace."""
-    return MODELS.described(name, model_folders(), StoredModel.of)
+    return MODELS.described(MODELS.get(name), StoredModel.of)
 
 
 def store(model: Model, name: str, *, overwrite: bool = False) -> Path:
@@ -137,23 +157,83 @@ def load(
         raise HeedmapError(
             f"A model cannot be loaded from a {type(folder_or_name).__name__}.", "Give a name or a folder."
         )
-    named = model_folders()
-    folder = named.get(folder_or_name) if isinstance(folder_or_name, str) else None
-    folder = folder or Path(folder_or_name).expanduser()
-    if not os.path.isfile(folder / MODEL.manifest):  # noqa: PTH113 - Path.is_file raises on a name that is too long
-        if hub_models.names_one(folder_or_name):
-            return hub_models.read(folder_or_name, long_texts or "window", classes, device, progress)
+    item = MODELS.get(folder_or_name) if is_id(folder_or_name) else MODELS.find(folder_or_name)
+    path = item.folder if item else Path(folder_or_name).expanduser()
+    # Path.is_file would raise on a name that is too long.
+    is_export = path.suffix.lower() == transfer.SUFFIX and os.path.isfile(path)  # noqa: PTH113
+    if not is_export and not os.path.isfile(path / MODEL.manifest):  # noqa: PTH113
+        if hub.names_one(folder_or_name):
+            return hub.read(folder_or_name, long_texts or "window", classes, device, progress)
         raise HeedmapError(
             f"There is no model {str(folder_or_name)!r}.",
-            f"Give a model's folder, a Hub id such as owner/name, or one of: {listing(list(named))}.",
+            f"Give a model's folder or {transfer.SUFFIX} file, a Hub id such as owner/name, or one of: "
+            f"{listing(list(MODELS.items()))}.",
         )
     if long_texts or classes:
         raise HeedmapError(f"{folder_or_name} is a Heedmap model.", "Leave out long_texts and classes.")
-    manifest, tensors = MODEL.read_tensors(folder)
+    model = _restored(*(transfer.unpacked(path, path.name) if is_export else MODEL.read_tensors(path)), path, device)
+    model.name = path.stem if is_export else item.name if item else path.resolve().name
+    return model
+
+
+def _restored(manifest: Manifest, tensors: Tensors, where: Path | str, device: str) -> Model:
     try:
         family = model_class(manifest["family"])
         model = family.restore(manifest, tensors, family.settings_type.build(manifest["settings"]), device)
     except MALFORMED as error:
-        raise MODEL.damaged(folder, error) from error
-    model.name = folder.resolve().name
+        raise MODEL.damaged(where, error) from error
+    model.card = _up_to_date(model.card, manifest)
+    # A copy of format 1's starters has only the fingerprint of its training texts.
+    with suppress(HeedmapError):
+        if model.trained_on is None and (dataset := dataset_of(model.card)):
+            training = read_corpus(dataset.id).training_part()
+            if fingerprint(training.texts, training.labels) == model.card.fingerprint:
+                model.trained_on = np.unique(text_hashes(training.texts))
     return model
+
+
+def add_from_hub(
+    source: str,
+    name: str | None = None,
+    *,
+    long_texts: str = "window",
+    classes: str | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+) -> StoredModel:
+    """Keep a Hugging Face classifier. `classes` are new names for its labels, with commas between."""
+    name = MODELS.free_name(Path(source).name) if name is None else name
+    MODELS.folder_for(name, overwrite=overwrite)  # refused before the download
+    store(
+        hub.read(source, long_texts, classes.split(",") if classes else None, "cpu", progress),
+        name,
+        overwrite=overwrite,
+    )
+    return stored_model(name)
+
+
+def packed_model(name: str) -> bytes:
+    return transfer.packed(stored_model(name).folder)
+
+
+def export_model(name: str, file: str | os.PathLike[str]) -> None:
+    write_file(Path(file).expanduser(), packed_model(name))
+
+
+def import_model(file: str | os.PathLike[str], name: str | None = None, *, overwrite: bool = False) -> str:
+    """Put an exported model in the workspace, by default under its file's name. Returns the name."""
+    path = Path(file).expanduser()
+    return import_packed(path, path.name, name, overwrite=overwrite)
+
+
+def import_packed(source: Path | BinaryIO, file: str, name: str | None = None, *, overwrite: bool = False) -> str:
+    """It is stored only once it has loaded and labelled a text."""
+    name = name or MODELS.free_name(Path(file).stem)
+    MODELS.folder_for(name, overwrite=overwrite)
+    model = _restored(*transfer.unpacked(source, file), file, "cpu")
+    try:
+        model.predict(["A first text."])
+    except MALFORMED as error:
+        raise MODEL.damaged(file, error) from error
+    store(model, name, overwrite=overwrite)
+    return name

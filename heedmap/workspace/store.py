@@ -1,19 +1,25 @@
-"""The workspace's folder, and a shelf of named things in it that several processes may change at once."""
+"""A store of named things in the workspace, which several processes may change at once.
 
+A thing's folder has its name, which is for people. Whatever must find it again holds its id.
+"""
+
+import json
 import re
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Protocol, TypeVar
 
-from heedmap.core.errors import HeedmapError, first_line, unknown_name
+from heedmap.core.errors import Cure, HeedmapError, first_line, unknown_name
 from heedmap.core.system.home import home
-from heedmap.core.system.storage import Format
+from heedmap.core.system.storage import MALFORMED, Format, Manifest, digest, write_atomically
+from heedmap.workspace.policy import require_writable
 
 T = TypeVar("T")
-MALFORMED = (KeyError, TypeError, ValueError, RuntimeError, AttributeError, IndexError)
+ID_MARK = "@"  # no name starts with it. What is built in cannot be renamed, so its name is its id.
 _NAME = re.compile(r"[^\W_](?:[\w.-]{0,58}\w)?")
 
 
@@ -38,105 +44,204 @@ def as_name(text: str) -> str:
     return re.sub(r"[^\w.-]+", "-", text)[:54].strip("._-") or "unnamed"
 
 
+def is_id(reference: object) -> bool:
+    return isinstance(reference, str) and bool(re.fullmatch(rf"{ID_MARK}[0-9a-f]{{12}}", reference))
+
+
+class Shown(Protocol):
+    """A thing as somebody saw it."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def revision(self) -> str: ...
+
+
 @dataclass(frozen=True)
-class Shelf:
+class Item:
+    """A damaged thing is one too, so that it can be deleted or replaced."""
+
+    id: str
+    name: str
+    revision: str  # changes with every save
+    folder: Path
+    former_name: str | None = None  # by which format 1's cards, jobs and benchmarks know it
+
+
+@dataclass(frozen=True)
+class Store:
+    """Where a method takes a `reference`, that is a name or an id."""
+
     format: Format
-    is_built_in: Callable[[str], bool]
+    built_ins: Callable[[], list[Item]]
     built_in: str  # what those are called
 
     @property
     def root(self) -> Path:
         return home() / f"{self.format.noun}s"
 
-    def folders(self) -> dict[str, Path]:
-        """By name. A folder counts once its manifest is in place."""
-        return {path.parent.name: path.parent for path in sorted(self.root.glob(f"*/{self.format.manifest}"))}
+    def own(self) -> dict[str, Item]:
+        """The user's, by name. A folder counts once its manifest is in place."""
+        found: dict[str, Item] = {}
+        for item in items_in(self.root, self.format):
+            copied = item.id in found  # by hand, folder and all
+            item = replace(item, id=ID_MARK + digest(item.id, item.name)[:12], former_name=None) if copied else item
+            found[item.id] = item
+        return {item.name: item for item in sorted(found.values(), key=lambda item: item.name)}
 
-    def listed(self, folders: dict[str, Path], build: Callable[[Path, dict[str, Any]], T]) -> tuple[list[T], list[str]]:
+    def items(self) -> dict[str, Item]:
+        """By name, the built-in ones first."""
+        built_in = {item.name: item for item in self.built_ins()}
+        return built_in | self.own() | built_in
+
+    def find(self, reference: object) -> Item | None:
+        return next((item for item in self.items().values() if reference in (item.name, item.id)), None)
+
+    def get(self, reference: object) -> Item:
+        if item := self.find(reference):
+            return item
+        if is_id(reference):
+            raise HeedmapError(f"The {self.format.noun} {reference} has been deleted.", "Choose another.")
+        raise unknown_name(self.format.noun, reference, self.items())
+
+    def formerly(self, name: object) -> Item | None:
+        """What format 1 meant by a name."""
+        renamed = (item for item in self.own().values() if item.former_name and item.former_name == name)
+        return next(renamed, None) or self.find(name)
+
+    def listed(self, items: dict[str, Item], build: Callable[[Item, Manifest], T]) -> tuple[list[T], list[str]]:
         """Those that can be read, and what is wrong with each of the others."""
         found, problems = [], []
-        for name, folder in folders.items():
+        for name, item in items.items():
             try:
-                found.append(self._built(folder, build))
+                found.append(self.described(item, build))
             except HeedmapError as error:
                 problems.append(f"{name}: {error}")
-            except (*MALFORMED, OSError) as error:
-                problems.append(f"{name}: {self.format.damaged(folder, error)}")
         return found, problems
 
-    def _built(self, folder: Path, build: Callable[[Path, dict[str, Any]], T]) -> T:
-        manifest = self.format.read_manifest(folder)
+    def described(self, item: Item, build: Callable[[Item, Manifest], T]) -> T:
+        manifest = self.format.read_manifest(item.folder)
         try:
-            return build(folder, manifest)
-        except FileNotFoundError:
-            if self.format.read_manifest(folder) == manifest:
-                raise
-            return self._built(folder, build)  # a save replaced it meanwhile
-
-    def described(self, name: str, folders: dict[str, Path], build: Callable[[Path, dict[str, Any]], T]) -> T:
-        if not isinstance(name, str) or name not in folders:
-            raise unknown_name(self.format.noun, name, folders)
-        found, problems = self.listed({name: folders[name]}, build)
-        if problems:
-            raise HeedmapError(problems[0])
-        return found[0]
+            return build(replace(item, revision=self.format.revision_of(manifest)), manifest)
+        except (*MALFORMED, OSError) as error:
+            if self.format.read_manifest(item.folder) == manifest:
+                raise self.format.damaged(item.folder, error) from error
+            return self.described(item, build)  # a save replaced it meanwhile
 
     def folder_for(self, name: str, *, overwrite: bool = False) -> Path:
         """Where one of this name is to be saved."""
         noun = self.format.noun
+        require_writable(f"Saving a {noun}")
         if not isinstance(name, str) or not _NAME.fullmatch(name):
             raise HeedmapError(
                 f"A {noun} cannot be named {name!r}.",
                 "Use up to 60 letters, digits, dots, dashes and underscores, starting with a letter or digit.",
             )
-        if self.is_built_in(name.lower()):
+        if name.lower() in (item.name for item in self.built_ins()):
             raise HeedmapError(f"{name} is a {self.built_in}.", "Choose another name.")
         if (self.root / name / self.format.manifest).exists() and not overwrite:
-            raise HeedmapError(
-                f"There is a {noun} named {name} already.", "Choose another name, or replace it with --overwrite."
-            )
+            either = "Choose another name, or replace it with"
+            cure = Cure("Choose another name.", f"{either} --overwrite.", f"{either} overwrite=True.")
+            raise HeedmapError(f"There is a {noun} named {name} already.", cure)
         return self.root / name
 
     def free_name(self, wanted: str, taken: frozenset[str] = frozenset()) -> str:
-        used, base = {name.lower() for name in (*self.folders(), *taken)}, as_name(wanted)
-        names = (f"{base}-{number}" if number > 1 else base for number in range(1, len(used) + 3))
-        return next(name for name in names if name.lower() not in used and not self.is_built_in(name.lower()))
+        used = {name.lower() for name in (*self.items(), *taken)}
+        base = wanted if _NAME.fullmatch(wanted) and wanted.lower() not in used else as_name(wanted)
+        names = (f"{base}-{number}" if number > 1 else base for number in range(1, len(used) + 2))
+        return next(name for name in names if name.lower() not in used)
 
     def save(self, name: str, write: Callable[[Path], None], *, overwrite: bool) -> Path:
+        """One that is replaced hands on its id."""
+        self.folder_for(name, overwrite=overwrite)
         with locked(self.root.name):
             folder = self.folder_for(name, overwrite=overwrite)
-            write(folder)
-            # What an earlier save left when it was killed.
-            kept = self.format.read_manifest(folder)[self.format.payload]["file"]
-            for path in folder.iterdir():
-                if path.name != kept and (self.format.is_payload(path.name) or path.suffix == ".partial"):
-                    path.unlink(missing_ok=True)
+            try:
+                write(folder)
+            finally:
+                self._sweep(folder)
         return folder
 
-    def rename(self, name: str, new_name: str) -> None:
-        with locked(self.root.name):
-            folder, target = self.own_folder(name), self.folder_for(new_name, overwrite=True)
-            if (target / self.format.manifest).exists():
-                raise HeedmapError(f"There is a {self.format.noun} named {new_name} already.", "Choose another name.")
-            shutil.rmtree(target, ignore_errors=True)  # with no manifest, it is the remains of a save
-            folder.rename(target)
+    def _sweep(self, saved: Path) -> None:
+        """Takes away what saves have left that failed or were killed."""
+        for folder in self.root.glob("*/"):
+            with suppress(OSError, HeedmapError):
+                whole = (folder / self.format.manifest).exists()
+                if whole and folder != saved:
+                    continue
+                kept = whole and self.format.read_manifest(folder)[self.format.payload]["file"]
+                for path in folder.iterdir():
+                    if path.name != kept and (self.format.is_payload(path.name) or path.suffix == ".partial"):
+                        path.unlink()
+                if not whole:
+                    folder.rmdir()
 
-    def delete(self, name: str) -> None:
+    def rename(self, target: str | Shown, new_name: str) -> None:
+        require_writable(f"Renaming a {self.format.noun}")
         with locked(self.root.name):
-            folder = self.own_folder(name)
+            item, folder = self.changeable(target), self.folder_for(new_name, overwrite=True)
+            if (folder / self.format.manifest).exists():
+                raise HeedmapError(f"There is a {self.format.noun} named {new_name} already.", "Choose another name.")
+            with suppress(HeedmapError):  # a damaged one moves as it is
+                self._pin_identity(item)
+            shutil.rmtree(folder, ignore_errors=True)  # with no manifest, it is the remains of a save
+            item.folder.rename(folder)
+
+    def _pin_identity(self, item: Item) -> None:
+        """Before its first rename, a thing of format 1 notes the name that others know it by, and a copy its id."""
+        manifest = self.format.read_manifest(item.folder)
+        if manifest.get("id") != (own := item.id.removeprefix(ID_MARK)):
+            pinned = manifest | {"id": own, "former_name": item.name}
+            write_atomically(item.folder / self.format.manifest, json.dumps(pinned).encode() + b"\n")
+
+    def delete(self, target: str | Shown) -> None:
+        require_writable(f"Deleting a {self.format.noun}")
+        with locked(self.root.name):
+            folder = self.changeable(target).folder
             if folder.is_symlink():
                 folder.unlink()
             else:
                 (folder / self.format.manifest).unlink()  # first, so that half of it is never listed
                 shutil.rmtree(folder)
 
-    def own_folder(self, name: str) -> Path:
-        if isinstance(name, str) and name in self.folders():
-            return self.root / name
-        if isinstance(name, str) and self.is_built_in(name):
+    def changeable(self, target: str | Shown) -> Item:
+        """One of the user's. Given as it was shown, it must still be that very one."""
+        noun = self.format.noun
+        if isinstance(target, str) or not hasattr(target, "revision"):
+            item = self.get(target)
+        elif (found := self.find(target.id)) and (found.name, found.revision) == (target.name, target.revision):
+            item = found
+        else:
+            how = "deleted already" if not found else "replaced" if found.name == target.name else "renamed"
+            raise HeedmapError(f"The {noun} {target.name} has been {how}, so nothing was changed.", "Look again.")
+        if not is_id(item.id):
             raise HeedmapError(
-                f"{name} is a {self.built_in}, which cannot be renamed or deleted.", "Name one of yours."
+                f"{item.name} is a {self.built_in}, which cannot be renamed or deleted.", "Name one of yours."
             )
-        if not self.folders():
-            raise HeedmapError(f"There is no {self.format.noun} {name!r}; none of your own is stored.")
-        raise unknown_name(self.format.noun, name, self.folders())
+        return item
+
+
+def items_in(root: Path, format: Format) -> list[Item]:
+    """The longest unchanged first."""
+    found = []
+    for path in root.glob(f"*/{format.manifest}"):
+        with suppress(OSError):  # deleted just now
+            status = path.stat()
+            stamp = (status.st_mtime_ns, status.st_size, status.st_ino)
+            found.append((status.st_mtime_ns, status.st_ctime_ns, _item(path.parent, format, stamp)))
+    return [item for *_, item in sorted(found, key=lambda each: each[:2])]
+
+
+@lru_cache(maxsize=4_096)  # a model's manifest holds its whole vocabulary
+def _item(folder: Path, format: Format, stamp: tuple[int, ...]) -> Item:
+    try:
+        manifest = format.read_manifest(folder)
+    except HeedmapError as error:
+        if isinstance(error.__cause__, FileNotFoundError):
+            raise error.__cause__ from None
+        return Item(ID_MARK + digest(stamp)[:12], folder.name, "", folder)
+    identity = format.identity_of(manifest)
+    own = identity["id"] if is_id(ID_MARK + identity["id"]) else digest(identity["id"])[:12]
+    return Item(ID_MARK + own, folder.name, format.revision_of(manifest), folder, identity.get("former_name"))

@@ -48,15 +48,8 @@ class Doc2VecClassifier(TermClassifier[Doc2VecSettings], OffersNeighbours):
         reading = settings.epochs * (words / (2_000_000 if cls.distributed_memory else 3_000_000) + texts / 50_000)
         return Cost(3 + 2.5 * reading, reading)
 
-    def neighbours(self, document: Document, count: int) -> list[Remembered]:
-        similarities = self._seen["vectors"].astype(np.float32) @ self._vectors([document])[0]
-        return [
-            Remembered(
-                int(self._seen["hashes"][row]), self._classes[self._seen["targets"][row]], float(similarities[row])
-            )
-            for row in np.argsort(-similarities, kind="stable")[:count]
-            if similarities[row] > 0
-        ]
+    def remembered(self) -> Remembered:
+        return Remembered(self._seen["vectors"].astype(np.float32), self._seen["hashes"], self._seen["targets"])
 
     def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Floats:
         numbers = np.concatenate([self._vocabulary.numbers(document) for document in data.documents])

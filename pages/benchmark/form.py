@@ -1,33 +1,39 @@
 """Choosing a benchmark's grid, and starting it."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from heedmap import jobs
 from heedmap.benchmarking.grid.plan import FOLDS, Plan
-from heedmap.benchmarking.grid.presets import PRESETS, VARIANTS
+from heedmap.benchmarking.grid.presets import PRESETS, VARIANTS, values_of
+from heedmap.benchmarking.running import rough_seconds
 from heedmap.core.render.wording import duration
 from heedmap.core.system import devices
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.reading.sources import EXAMPLE_CORPUS
-from heedmap.models import FAMILIES, model_class
+from heedmap.models import FAMILIES
 from heedmap.pages import access
-from heedmap.pages.widgets.inputs.dataset_picker import health_of, take_up_own_dataset
+from heedmap.pages.widgets.inputs.dataset_picker import available_datasets, health_of, take_up_own_dataset
+from heedmap.pages.widgets.inputs.stored import chosen, pick_several
 from heedmap.pages.widgets.session import pick
 from heedmap.pages.widgets.text import literal
 from heedmap.workspace import datasets
+from heedmap.workspace.policy import check_settings, policy
+from heedmap.workspace.store import ID_MARK, Item
 
 
 def benchmark_form() -> None:
     take_up_own_dataset()
-    stored, state = [*datasets.DATASETS.folders(), EXAMPLE_CORPUS], st.session_state
+    stored, state = available_datasets(), st.session_state
     with st.container(horizontal=True, vertical_alignment="bottom"):
         preset = pick("Start from", list(PRESETS), "grid", format_func=lambda name: PRESETS[name].title, width=330)
-        start, offered = PRESETS[preset].values, list(dict.fromkeys([*stored, *CATALOGUE]))
-        key = f"grid/{preset}/"
-        in_hand = start["datasets"] == [EXAMPLE_CORPUS] and preset != "quick" and state.get("dataset") in stored
-        first = [state["dataset"]] if in_hand else start["datasets"]
-        state[key + "datasets"] = [each for each in state.get(key + "datasets", first) if each in offered]
-        names = st.multiselect("Datasets", offered, key=key + "datasets", persist_state="session")
+        start, key = values_of(preset), f"grid/{preset}/"
+        in_hand = chosen("dataset", stored) if start["datasets"] == [EXAMPLE_CORPUS] and preset != "quick" else []
+        first = [each.id for each in in_hand] or start["datasets"]
+        sources = pick_several(
+            "Datasets", "dataset", stored | _unfetched(stored), key + "datasets", first, format_func=_title
+        )
         seeds = st.number_input(
             "Seeds", 1, 100, start.get("seeds", 1), key=key + "seeds", persist_state="session", width=120
         )
@@ -77,20 +83,20 @@ def benchmark_form() -> None:
             )
             ray = _cluster()
         button = st.container(width="content")
-    if not names or not models:
+    if not sources or not models:
         st.caption("Choose at least one dataset and one model.")
         return
-    plan = Plan(names, models, seeds, folds, device, most, faithfulness)
+    plan = Plan([each.name for each in sources], models, seeds, folds, device, most, faithfulness)
     for entry in plan.entries():
-        access.check_settings(entry.settings)
-    st.caption(literal(f"On the cluster at {ray}." if ray else _outlook(plan, stored)))
+        check_settings(entry.settings)
+    st.caption(literal(f"On the cluster at {ray}." if ray else _outlook(plan, sources)))
     if button.button("Run", type="primary"):
         state["benchmark_job"] = jobs.orders.benchmark(plan, ray=ray).id
 
 
 def _cluster() -> str | None:
     """Others get the operator's alone: an address of their own would let them make the server connect anywhere."""
-    address = access.policy().ray
+    address = policy().ray
     if access.is_operator():
         return (
             st.text_input(
@@ -105,21 +111,20 @@ def _cluster() -> str | None:
     return address if address and st.toggle("Run on the Ray cluster", key="on_ray", persist_state="session") else None
 
 
-def _outlook(plan: Plan, stored: list[str]) -> str:
+def _unfetched(stored: dict[str, Item]) -> dict[str, Item]:
+    names = {name: datasets.published_source(name) for name in CATALOGUE}
+    return {source: Item(ID_MARK + name, source, "", Path()) for name, source in names.items() if source not in stored}
+
+
+def _title(source: str) -> str:
+    return f"{source[1:]} (the papers')" if source.startswith(ID_MARK) else source
+
+
+def _outlook(plan: Plan, sources: list[Item]) -> str:
     """Where it would run, and for how long."""
-    device, seconds = devices.choose_device(plan.device, can_use_gpu=True), 0.0
-    for health in (health_of(name) for name in plan.datasets if name in stored):
-        share = health.test_texts / health.texts
-        cells, share = (1, share) if 0 < share < 1 else (plan.folds, 1 / (FOLDS if plan.folds == 1 else plan.folds))
-        for entry in plan.entries():
-            family = model_class(entry.family)
-            on = device if family.can_use_gpu else "cpu"
-            seconds += (
-                cells
-                * plan.seeds
-                * family.training_seconds(entry.settings, health.texts, health.words["total"], on, share)
-            )
+    device = devices.choose_device(plan.device, can_use_gpu=True)
     where = f"Device: {devices.describe(device)}." + " The classical models run on the CPU." * (device != "cpu")
-    if absent := [name for name in plan.datasets if name not in stored]:
+    if absent := [each.id.removeprefix(ID_MARK) for each in sources if not datasets.DATASETS.find(each.id)]:
         return f"{where} It will first download {', '.join(absent)}."
+    seconds = rough_seconds(plan, map(health_of, sources))
     return f"{where} Roughly {duration(seconds)} at most; cells that were run before are not run again."

@@ -13,11 +13,16 @@ from heedmap.pages import access
 from heedmap.pages.benchmark.charts import cost_chart, overview_chart
 from heedmap.pages.benchmark.form import benchmark_form
 from heedmap.pages.widgets.document_list import ON_DATASET
-from heedmap.pages.widgets.job_view import job_line
-from heedmap.pages.widgets.session import open_tab, pick, redraw_page, rerun_with
+from heedmap.pages.widgets.job_view import job_line, of_kind, watch
+from heedmap.pages.widgets.managing import confirmed_delete
+from heedmap.pages.widgets.session import ALERT, open_tab, pick, rerun_with
 from heedmap.pages.widgets.text import literal, showing_errors, warn
+from heedmap.workspace.datasets import DATASETS
+from heedmap.workspace.models import MODELS
+from heedmap.workspace.policy import policy
 
 _TITLES = {".csv": "CSV", ".json": "JSON", ".md": "Markdown", ".tex": "LaTeX"}
+_DELETE = "Delete these results for good"
 _VIEWS = ("Leaderboard", "Accuracy and cost", "All datasets")
 _WIDEST_COLUMN = 120  # letters; a double click shows a longer value
 
@@ -27,12 +32,21 @@ def show() -> None:
     with st.container(border=True), showing_errors():
         if access.may_change("Running a benchmark"):
             benchmark_form()
-    _follow_jobs()
-    titles = records.run_titles()
+    with st.container():
+        _follow_jobs()
+    titles, state = records.run_titles(), st.session_state
+    if state.get("benchmark") not in (None, *titles):
+        rerun_with({"benchmark": None, ALERT: "The benchmark that was open has been deleted."})
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        board = Leaderboard(records.read_run(pick("Results", list(titles), "benchmark", format_func=titles.get)))
+        run = pick("Results", list(titles), "benchmark", format_func=titles.get)
         view = open_tab(_VIEWS, "benchmark_view")
-        _actions(board)
+        downloads = st.container(width="content")
+        if run not in records.shipped_runs():
+            delete = partial(jobs.orders.delete_benchmark, run)
+            confirmed_delete(f"the results of {titles[run]}", run, delete, {"benchmark": None}, _DELETE)
+    board = Leaderboard(records.read_run(run))
+    with downloads:
+        _downloads(board)
     if board.run.note:
         st.caption(literal(board.run.note))
     if view == "All datasets":
@@ -54,37 +68,23 @@ def _follow_jobs() -> None:
     """Redraws the page whenever a cell ends, and opens the results of the benchmark that this tab started."""
 
     def listed() -> list[jobs.Job]:
-        found = [job for job in jobs.all_jobs() if job.kind == "benchmark"]
-        return [job for job in found if job.active or (job is found[0] and job.status != "done")]
+        """Those that have not come to their end, unless the same grid has been started since."""
+        found = of_kind("benchmark")
+        latest = {job.key: job for job in reversed(found)}
+        return [job for job in found if job.active or (job.status != "done" and latest[job.key] is job)]
 
-    def marks(found: list[jobs.Job]) -> list[tuple[object, ...]]:
-        return [(job.id, job.status, job.done, job.result.get("benchmark")) for job in found]
-
-    drawn, state = listed(), st.session_state
-    for job in jobs.all_jobs():
+    state = st.session_state
+    for job in of_kind("benchmark"):
         if job.id == state.get("benchmark_job") and job.result.get("benchmark") in records.listed_runs():
             state.update(benchmark=job.result["benchmark"], benchmark_job=None)
-
-    @st.fragment(run_every=1.0 if any(job.active for job in drawn) else None)
-    def redraw() -> None:
-        if marks(found := listed()) != marks(drawn):
-            redraw_page()
-        for job in found:
-            job_line(job)
-
-    redraw()
+    watch(listed, partial(job_line, removable=True), lambda job: (job.status, job.done, job.result.get("benchmark")))
 
 
-def _actions(board: Leaderboard) -> None:
+def _downloads(board: Leaderboard) -> None:
     with st.popover("Download"):
         for suffix, title in _TITLES.items():
             content = partial(tables.exported, board, suffix)
             st.download_button(title, content, f"benchmark{suffix}", "text/plain", on_click="ignore", width="stretch")
-    if board.run.id in records.listed_runs() and not access.policy().read_only:
-        with st.popover("Delete"):
-            if st.button("Delete these results for good", type="primary"):
-                records.delete_run(board.run.id)
-                st.rerun()
 
 
 def _leaderboard(board: Leaderboard, rows: list[Row]) -> None:
@@ -115,7 +115,7 @@ def _leaderboard(board: Leaderboard, rows: list[Row]) -> None:
             persist_state="session",
         )
         chosen = [scored[name] for name in names if name in scored]
-        ready = bool(chosen) and all(map(opening.has_model, chosen)) and not access.policy().read_only
+        ready = bool(chosen) and all(map(opening.has_model, chosen)) and not policy().read_only
         evaluate = st.button("Open in Evaluate", disabled=not ready or len(chosen) > 1)
         compare = st.button("Open in Compare", disabled=not ready or len(chosen) < 2)
     for other in [] if concluded else chosen[1:]:
@@ -127,7 +127,13 @@ def _leaderboard(board: Leaderboard, rows: list[Row]) -> None:
     if evaluate or compare:
         with showing_errors(), st.spinner("Keeping the models in the workspace"):
             models, datasets = zip(*(opening.keep_row(board.run, row) for row in chosen), strict=True)
-            state = {"model": models[0], "dataset": datasets[0], "dataset_follows": models[0], "compared": list(models)}
+            ids = [MODELS.get(name).id for name in models]
+            state = {
+                "model": ids[0],
+                "dataset": DATASETS.get(datasets[0]).id,
+                "dataset_follows": ids[0],
+                "compared": ids,
+            }
             rerun_with(
                 state | {"compare_view": ON_DATASET, "evaluate_view": None}, "evaluate" if evaluate else "compare"
             )

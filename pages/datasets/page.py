@@ -4,11 +4,10 @@ from pathlib import Path
 
 import streamlit as st
 
-from heedmap import jobs
 from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.reading import limits
-from heedmap.data.reading.sources import EXAMPLE_CORPUS, stem_of
+from heedmap.data.reading.sources import stem_of
 from heedmap.data.reading.tabulating import to_corpus
 from heedmap.jobs import orders
 from heedmap.pages import access
@@ -17,7 +16,7 @@ from heedmap.pages.widgets.inputs.dataset_picker import health_of, pick_dataset,
 from heedmap.pages.widgets.inputs.document_input import showing_row
 from heedmap.pages.widgets.inputs.table_input import table_input
 from heedmap.pages.widgets.inputs.uploads import DATASET_SUFFIXES, keep_upload
-from heedmap.pages.widgets.job_view import watch_one
+from heedmap.pages.widgets.job_view import of_kind, watch_one
 from heedmap.pages.widgets.managing import rename_and_delete
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import link, open_tab, pick, recall, rerun_with
@@ -31,7 +30,7 @@ def show() -> None:
     st.subheader("Datasets", anchor=False)
     take_up_own_dataset()
     views = {_ADD: _add, _STORED: _stored, _CATALOGUE: _catalogue}
-    views[open_tab(list(views), "datasets_view", _STORED if datasets.DATASETS.folders() else _ADD)]()
+    views[open_tab(list(views), "datasets_view", _STORED if datasets.DATASETS.own() else _ADD)]()
 
 
 def _add() -> None:
@@ -70,23 +69,23 @@ def _add() -> None:
         with outcome, showing_errors(), st.spinner("Saving"):
             name = datasets.store_dataset(corpus, name.strip() or None, health=health)
             done: dict[str, object] = {f"{key}_upload": None, f"{key}_table": {}, "corpus": {}}  # frees their memory
-            rerun_with(done | {"dataset": name, "datasets_view": _STORED, "toast": f"Saved {name}."})
+            rerun_with(done | {"dataset": datasets.id_of(name), "datasets_view": _STORED, "toast": f"Saved {name}."})
     show_health(health)
 
 
 def _stored() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = pick_dataset()
+        dataset = pick_dataset()
         actions = st.container(horizontal=True, width="content")
-        if name != EXAMPLE_CORPUS:
-            rename_and_delete(datasets.DATASETS, name)
-    health = health_of(name)
+        if dataset != datasets.EXAMPLE:
+            rename_and_delete(datasets.DATASETS, dataset)
+    health = health_of(dataset)
     with actions:
         link("Train on it", "train", {}, "to_train", type="primary", disabled=not health.classes)
-        link("Read its texts", "explain", showing_row(name, 0), "to_explain")
-    if name == EXAMPLE_CORPUS:
+        link("Read its texts", "explain", showing_row(dataset.id, 0), "to_explain")
+    if dataset == datasets.EXAMPLE:
         st.caption("Built in: passages of State of the Union addresses, labelled by era.")
-    elif credit := datasets.stored_dataset(name).credit:
+    elif credit := datasets.stored_dataset(dataset.id).credit:
         st.caption(literal(credit))
     if not health.classes:
         st.info("It has no labels. A model can give it some, under Predict a file on the Evaluate page.")
@@ -97,9 +96,9 @@ def _catalogue() -> None:
     name = pick("Corpus", list(CATALOGUE), "catalogue", format_func=lambda each: f"{each}: {CATALOGUE[each].about}")
     entry = CATALOGUE[name]
     st.markdown(literal(f"{entry.rows:,} rows. By {entry.credit}. {entry.terms}"))
-    if name in datasets.DATASETS.folders():
-        st.success("It is among your datasets.")
-        link("Open it", "datasets", {"dataset": name, "datasets_view": _STORED}, "to_stored")
+    if copy := datasets.copy_of(name):
+        st.success(literal("It is among your datasets" + f", as {copy.name}" * (copy.name != name) + "."))
+        link("Open it", "datasets", {"dataset": copy.id, "datasets_view": _STORED}, "to_stored")
         return
     st.caption(literal(f"Published at {' and '.join(each.url for each in entry.downloads)}"))
     if not access.may_change("Adding a dataset"):
@@ -110,6 +109,6 @@ def _catalogue() -> None:
     )
     if st.button("Import my copy" if copies else "Download", type="primary"):
         orders.fetch(name, {each.name: each.getvalue() for each in copies})
-    latest = next((job for job in jobs.all_jobs() if job.kind == "fetch" and job.result.get("dataset") == name), None)
+    latest = next((job for job in of_kind("fetch") if job.result.get("dataset") == name), None)
     if latest and latest.status != "done":
         watch_one(latest)

@@ -13,7 +13,7 @@ from heedmap.evaluating.class_words import LIME_TEXTS
 from heedmap.evaluating.evaluation import Case, Evaluation
 from heedmap.evaluating.outputs import Outputs
 from heedmap.jobs.cache import Analysis
-from heedmap.pages.evaluate import charts as score_charts
+from heedmap.pages.evaluate.charts import calibration_chart, confusion_chart, length_chart, map_chart
 from heedmap.pages.evaluate.predicting import predict_a_file
 from heedmap.pages.evaluate.shortcuts import show_shortcuts
 from heedmap.pages.widgets.analysing import evaluations, pick_part, result_of
@@ -25,6 +25,7 @@ from heedmap.pages.widgets.inputs.model_picker import available_models, loaded, 
 from heedmap.pages.widgets.session import go_to, open_tab
 from heedmap.pages.widgets.text import heading, warn
 from heedmap.workspace.models import StoredModel
+from heedmap.workspace.store import Item
 
 _CLASSES_A_PAGE = 6
 _NEIGHBOURS = 6
@@ -59,7 +60,7 @@ def _mistakes(found: Evaluation) -> None:
                 with st.container(gap=None):
                     st.metric(title, f"{score.mean:.1%}")
                     st.caption(f"95% interval: {score.low:.1%} to {score.high:.1%}")
-        score_charts.confusion_chart(found, lambda *cell: st.session_state.update(zip(keys, cell, strict=True)))
+        confusion_chart(found, lambda *cell: st.session_state.update(zip(keys, cell, strict=True)))
         st.caption(f"{len(found.rows):,} texts. Click a cell to list its own.")
         st.download_button(
             "Download the scores (JSON)", lambda: json.dumps(found.to_dict()), "evaluation.json", on_click="ignore"
@@ -92,11 +93,11 @@ def _breakdown(found: Evaluation) -> None:
     with calibration:
         heading("Can its confidence be trusted?")
         st.caption(f"It is off by {found.calibration_error:.1%} on average. Below the dashed line, it is too sure.")
-        score_charts.calibration_chart(found.calibration)
+        calibration_chart(found.calibration)
     with length:
         heading("Does length matter?")
         st.caption("The texts in groups of equal size, from the shortest to the longest.")
-        score_charts.length_chart(found.by_length)
+        length_chart(found.by_length)
 
 
 def _words(found: Evaluation) -> None:
@@ -137,16 +138,16 @@ def _map(found: Evaluation) -> None:
             f"{sample}Near points look alike to the model; the gaps between clusters mean little. "
             "Click one to explain it."
         )
-        score_charts.map_chart(
+        map_chart(
             found,
             places,
             points,
             colouring == "Label",
-            lambda row: go_to("explain", showing_row(found.corpus.name, row)),
+            lambda row: go_to("explain", showing_row(found.corpus.id or found.corpus.name, row)),
         )
 
 
-def _label_errors(model: StoredModel, dataset: str) -> None:
+def _label_errors(model: StoredModel, dataset: Item) -> None:
     corpus = corpus_of(dataset)
     corpus.require_labels("a search for wrong labels")
     st.caption(
@@ -154,7 +155,7 @@ def _label_errors(model: StoredModel, dataset: str) -> None:
         "labels, the least believable first. It can be wrong: read them before you change them. Your own "
         "model has learned most of these labels, so Explain may side with them."
     )
-    if not (result := result_of(Analysis("out-of-fold", dataset), f"Check the labels of {dataset}")):
+    if not (result := result_of(Analysis("out-of-fold", dataset.id), f"Check the labels of {dataset.name}")):
         return
     cases = doubted_labels(corpus, Outputs.restore(result[1]))
     heading(f"Likely label errors: {len(cases):,} of {len(corpus):,}")
@@ -171,7 +172,7 @@ def _label_errors(model: StoredModel, dataset: str) -> None:
         )
 
 
-def _nearest(model: StoredModel, dataset: str) -> None:
+def _nearest(model: StoredModel, dataset: Item) -> None:
     corpus = corpus_of(dataset)
     rows = neighbours.training_rows(loaded(model), corpus)
     asked, listed = st.columns([2, 3], gap="large")
@@ -181,7 +182,7 @@ def _nearest(model: StoredModel, dataset: str) -> None:
         if not text or text.isspace():
             st.info("Paste or pick a text, to see the training texts that the model finds most like it.")
         elif result := result_of(
-            Analysis("outputs", dataset, model.name, rows), f"Read the training texts of {model.name}"
+            Analysis("outputs", dataset.id, model.id, rows), f"Read the training texts of {model.name}"
         ):
             found = neighbours.nearest_among(
                 loaded(model), text, corpus, rows, Outputs.restore(result[1]).vectors, _NEIGHBOURS

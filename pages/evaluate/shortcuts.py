@@ -62,4 +62,4 @@ def _copy(found: Evaluation, tested: Shortcuts, words: list[str]) -> None:
         with showing_errors(), working("Saving the copy") as progress:
             own, chosen = words * (WORDS in kinds), [each for each in kinds if each in TRIMMINGS]
             name = datasets.store_dataset(trim(found.corpus, chosen, own, progress=progress), progress=progress)
-            rerun_with({"dataset": name, "toast": f"Saved {name}."}, "train")
+            rerun_with({"dataset": datasets.id_of(name), "toast": f"Saved {name}."}, "train")

@@ -6,30 +6,13 @@ import streamlit as st
 
 from heedmap.core.explain.methods import METHODS, lime_reference, methods_of
 from heedmap.models import KINDS, model_class
-from heedmap.pages.widgets.heatmap.component import Heading
+from heedmap.pages.widgets.heatmap.panel import Panel
 from heedmap.pages.widgets.inputs.model_picker import available_models, companions, pick_model
+from heedmap.pages.widgets.inputs.stored import pick_several
 from heedmap.pages.widgets.links import pick_class
 from heedmap.workspace.models import StoredModel
 
 _SHOWN_AT_FIRST = ("attention", "chunks", "lime", "tfidf")
-
-
-@dataclass(frozen=True)
-class Panel:
-    model: StoredModel
-    method: str
-
-    @property
-    def id(self) -> str:
-        return f"{self.model.name}/{self.method}"
-
-    @property
-    def title(self) -> str:
-        return METHODS[self.method].title.format(family=model_class(self.model.family).title)
-
-    @property
-    def heading(self) -> Heading:
-        return Heading(self.id, self.title, self.model.name)
 
 
 @dataclass(frozen=True)
@@ -61,13 +44,9 @@ def choose() -> Choices:
         label = pick_class("Class to explain", "label", classes, "The predicted one")
         against = pick_class("Rather than", "against", classes, "All the others")
         with st.popover("Options"):
-            others = st.multiselect(
-                "Other models to show beside it",
-                [name for name, each in models.items() if each.classes == model.classes and each is not model],
-                companions(model, models),
-                key=f"others/{model.name}",
-                persist_state="session",
-            )
+            alike = {name: each for name, each in models.items() if each.classes == model.classes and each is not model}
+            first = [name for name in companions(model, models) if name in alike]
+            others = pick_several("Other models to show beside it", "model", alike, f"others/{model.id}", first)
             seconds = st.slider("Seconds for LIME to refine itself", 0, 60, 3, key="seconds", persist_state="session")
             samples = st.select_slider(
                 "Samples for the lime package",
@@ -77,7 +56,7 @@ def choose() -> Choices:
                 persist_state="session",
             )
             seed = st.number_input("Seed", 0, 2**32 - 1, 0, key="seed", persist_state="session")
-    return Choices(model, [models[name] for name in others], label, against, seed, seconds, samples)
+    return Choices(model, others, label, against, seed, seconds, samples)
 
 
 def choose_panels(choices: Choices) -> list[Panel]:

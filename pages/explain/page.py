@@ -1,25 +1,26 @@
 """The home page: one document, every method side by side, and whether to believe them."""
 
+from collections.abc import Callable
 from functools import partial
 
 import streamlit as st
 
 from heedmap.core.render.exports import as_csv, as_json
-from heedmap.core.render.report import report_page
 from heedmap.core.render.wording import ATTENTION_CAVEAT, percent
+from heedmap.explaining.reports import Given, report_on
 from heedmap.pages.explain.choices import Choices, choose, choose_panels
 from heedmap.pages.explain.deletion_tests import show_evidence
-from heedmap.pages.explain.steps import Workbench
+from heedmap.pages.explain.own_views import show_own_views
+from heedmap.pages.explain.steps import Steps
 from heedmap.pages.widgets.charts import probability_chart
 from heedmap.pages.widgets.heatmap import what_if
 from heedmap.pages.widgets.heatmap.component import heatmap
 from heedmap.pages.widgets.heatmap.what_if import History
-from heedmap.pages.widgets.inputs.document_input import Given, given_document
+from heedmap.pages.widgets.inputs.document_input import given_document
 from heedmap.pages.widgets.inputs.model_picker import loaded
 from heedmap.pages.widgets.progress import progress_bar
 from heedmap.pages.widgets.session import redraw_page
 from heedmap.pages.widgets.text import literal, warn
-from heedmap.pages.widgets.topics import show_insights
 from heedmap.workspace.store import as_name
 
 
@@ -48,11 +49,11 @@ def show() -> None:
     with toolbar.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         shown = choose_panels(choices)
         st.space("stretch")
-        bench = Workbench(draft.document, choices, label, shown)
+        steps = Steps(draft.document, choices, label, shown)
         editing = what_if.controls(history, model, choices.seed, status)
-        _downloads(bench, given)
+        _downloads(steps, given)
     with notices:
-        _notices(bench)
+        _notices(steps, given)
     line = literal(what_if.outcome(history, model, choices.label))
     if history.changed:
         outcome.markdown(f"**{line}**")
@@ -61,7 +62,7 @@ def show() -> None:
     if shown:
         heatmap(
             draft.document,
-            [(panel.heading, bench.explanation(panel)) for panel in shown],
+            [(panel.heading, steps.explanation(panel)) for panel in shown],
             draft.removed,
             history.strike,
         )
@@ -69,8 +70,8 @@ def show() -> None:
         st.info("Every panel is switched off. Switch one on above.")
 
     with st.container():
-        show_insights(model, draft.unstruck.document.text, label, choices.against)
-    check, step = bench.results.check, bench.next_step()
+        show_own_views(model, draft.unstruck.document.text, label, choices.against)
+    check, step = steps.results.check, steps.next_step()
     if check:
         verdict = literal("So far: " * bool(step) + check.verdict)
         status.markdown(f":material/balance: **{verdict}** [See the evidence](#believe)")
@@ -92,26 +93,23 @@ def _prediction(history: History, choices: Choices) -> None:
     probability_chart(model.classes, probabilities, history.original.probabilities(model) if history.changed else None)
 
 
-def _notices(bench: Workbench) -> None:
+def _notices(steps: Steps, given: Given) -> None:
     """What the models did not read or know. A method's doubts about itself stand in its panel."""
-    warn(loaded(bench.choices.model).cautions(bench.document.text))
+    cautions = given.cautions(loaded(steps.choices.model), steps.document.text)
     models_by_notice: dict[str, dict[str, None]] = {}
-    for explanation in bench.finished():
+    for explanation in steps.finished():
         for notice in explanation.reading.notices():
             models_by_notice.setdefault(notice, {})[explanation.model] = None
-    for notice, models in models_by_notice.items():
-        st.warning(literal(f"{', '.join(models)}: {notice}"))
+    warn([*cautions, *(f"{', '.join(models)}: {notice}" for notice, models in models_by_notice.items())])
 
 
-def _downloads(bench: Workbench, given: Given) -> None:
-    explanations, results = bench.finished(), bench.results
+def _downloads(steps: Steps, given: Given) -> None:
+    explanations, results = steps.finished(), steps.results
     check = results.check if results.checked == explanations else None
-    notices = [*given.notices, *["The text was edited before it was explained."] * (bench.document.text != given.text)]
-    model, stem = loaded(bench.choices.model), f"heedmap-{as_name(given.name)}" if given.name else "heedmap"
-    notices += [model.introduction(), *model.cautions(bench.document.text)]
-    report = partial(report_page, explanations, check, name=given.name, notices=notices)
-    files = [
-        ("Report (HTML)", "html", "text/html", lambda: report().encode()),
+    stem = f"heedmap-{as_name(given.name)}" if given.name else "heedmap"
+    report = partial(report_on, given, loaded(steps.choices.model), explanations, check)
+    files: list[tuple[str, str, str, Callable[[], bytes]]] = [
+        ("Report (HTML)", "html", "text/html", report),
         ("Weights (CSV)", "csv", "text/csv", lambda: as_csv(explanations).encode("utf-8-sig")),
         ("Weights (JSON)", "json", "application/json", lambda: as_json(explanations).encode()),
     ]

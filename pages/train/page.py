@@ -14,11 +14,12 @@ from heedmap.models import FAMILIES, model_class
 from heedmap.pages import access
 from heedmap.pages.train.settings_form import setting_key, settings_form
 from heedmap.pages.widgets.inputs.dataset_picker import health_of, pick_dataset, take_up_own_dataset
-from heedmap.pages.widgets.job_view import curves, job_line, watch
+from heedmap.pages.widgets.job_view import curves, job_line, of_kind, watch
 from heedmap.pages.widgets.session import pick, rerun_with
 from heedmap.pages.widgets.text import heading, literal, showing_errors, warn
 from heedmap.training import slow_advice
 from heedmap.workspace.models import MODELS
+from heedmap.workspace.policy import check_settings
 
 _ENDED_SHOWN = 8
 
@@ -42,16 +43,16 @@ def _form() -> None:
         options = _options()
     health = health_of(dataset)
     if len(health.classes) < 2:
-        st.info(literal(f"{dataset} has {health.size_line()}. Training needs two classes; see the Datasets page."))
+        st.info(literal(f"{dataset.name} has {health.size_line()}. Training needs two classes; see the Datasets page."))
         return
     held_out = "" if health.test_texts else f" {options['test_share']:.0%} are held out to test the models."
     flaws = sum(each.level == "warning" for each in health.findings)
     st.caption(f"{health.size_line()}.{held_out}" + f" Warnings in its health report: {flaws}." * bool(flaws))
     families = st.multiselect("Models", list(FAMILIES), ["tfidf"], key="families", persist_state="session")
-    orders = {family: _family(family, dataset, health, options) for family in families}
+    orders = {family: _family(family, dataset.name, health, options) for family in families}
     if st.button("Start training", type="primary", disabled=not orders or None in orders.values()):
         for family, order in orders.items():
-            st.session_state["training_job"] = jobs.train(family, dataset, **options, **(order or {})).id
+            st.session_state["training_job"] = jobs.train(family, dataset.id, **options, **(order or {})).id
 
 
 def _options() -> dict[str, Any]:
@@ -78,7 +79,7 @@ def _family(name: str, dataset: str, health: Health, options: dict[str, Any]) ->
         heading(family.title)
         st.caption(family.summary)
         settings = settings_form(family.settings_type, name)
-        access.check_settings(settings)
+        check_settings(settings)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             wanted = st.text_input(
                 "Name", placeholder=MODELS.free_name(f"{dataset[:40]}-{name}"), key=f"name/{name}"
@@ -103,33 +104,23 @@ def _tested(health: Health, options: dict[str, Any]) -> float:
 
 def _training_jobs() -> list[jobs.Job]:
     """Those under way in the order that they run, then the latest that ended."""
-    found = [job for job in jobs.all_jobs() if job.kind == "train"]
+    found = of_kind("train")
     return [job for job in found[::-1] if job.active] + [job for job in found if not job.active][:_ENDED_SHOWN]
 
 
 def _job(job: jobs.Job) -> None:
     with st.container(border=True, key=f"job-{job.id}"):
-        job_line(job)
-        if job.status == "done" and job.id == st.session_state.get("training_job"):
-            st.session_state.update(model=job.result["model"], training_job=None)  # the other pages open on it
-        if scores := job.result.get("scores"):
-            st.markdown(f"Accuracy on {scores['test_documents']:,} held-out texts: **{scores['test_accuracy']:.1%}**")
-        warn(job.result.get("notices", []))
+        job_line(job, removable=True)
+        model = MODELS.formerly(job.result.get("model_id") or job.result["model"]) if job.status == "done" else None
+        if model and job.id == st.session_state.get("training_job"):
+            st.session_state.update(model=model.id, training_job=None)  # the other pages open on it
+        with st.container(horizontal=True, vertical_alignment="center"):
+            if scores := job.result.get("scores"):
+                tested = f"{scores['test_documents']:,} held-out texts: **{scores['test_accuracy']:.1%}**"
+                st.markdown(f"Accuracy on {tested}", width="stretch")
+            if model and st.button("Evaluate", key=f"evaluate/{job.id}", type="primary"):
+                rerun_with({"model": model.id, "evaluate_view": None}, "evaluate")
+            st.popover("Log").code(job.log() or "Nothing yet.", language=None, wrap_lines=True)
         if job.history:
             curves(job.history, job.id)
-        with st.container(horizontal=True):
-            if (
-                job.status == "done"
-                and job.result["model"] in MODELS.folders()
-                and st.button("Evaluate", key=f"evaluate/{job.id}", type="primary")
-            ):
-                rerun_with({"model": job.result["model"], "evaluate_view": None}, "evaluate")
-            st.popover("Log").code(job.log() or "Nothing yet.", language=None, wrap_lines=True)
-            if (
-                not job.active
-                and not access.policy().read_only
-                and st.button("Remove from the list", key=f"remove/{job.id}", type="tertiary")
-            ):
-                with showing_errors():
-                    jobs.remove(job.id)
-                    st.rerun()
+        warn(job.result.get("notices", []))

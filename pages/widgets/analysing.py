@@ -4,10 +4,13 @@ from typing import Any
 
 import streamlit as st
 
-from heedmap.core.arrays import Mask, Tensors
+from heedmap.core.arrays import Tensors
+from heedmap.core.model.classifier import Model
 from heedmap.core.render.wording import duration
-from heedmap.evaluating.evaluation import Evaluation, class_names
-from heedmap.evaluating.outputs import Outputs, rows_to_score, seen_in_training
+from heedmap.data.corpus import Corpus
+from heedmap.evaluating.evaluation import Evaluation
+from heedmap.evaluating.outputs import Outputs
+from heedmap.evaluating.scoring import Scoring
 from heedmap.jobs import orders
 from heedmap.jobs.cache import Analysis
 from heedmap.pages import access
@@ -17,8 +20,9 @@ from heedmap.pages.widgets.job_view import remember_job, remembered_job, watch_o
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import pick
 from heedmap.pages.widgets.text import literal
-from heedmap.workspace import datasets
 from heedmap.workspace.models import StoredModel, stored_model
+from heedmap.workspace.policy import policy
+from heedmap.workspace.store import Item
 
 INLINE_SECONDS = 8
 _ASK_FIRST_SECONDS = 180
@@ -42,7 +46,7 @@ def _result_of(analysis: Analysis, title: str) -> tuple[Any, Tensors] | None:
     except LookupError:
         corpus, model = corpus_of(analysis.dataset), loaded(stored_model(analysis.model)) if analysis.model else None
     seconds = analysis.seconds(corpus, model.device if model else "cpu")
-    if seconds < INLINE_SECONDS or (access.policy().read_only and seconds < _ASK_FIRST_SECONDS):
+    if seconds < INLINE_SECONDS or (policy().read_only and seconds < _ASK_FIRST_SECONDS):
         with working(title) as progress:
             return analysis.run(corpus, model, progress)
     if not access.may_change("So long an analysis"):
@@ -58,21 +62,16 @@ def _result_of(analysis: Analysis, title: str) -> tuple[Any, Tensors] | None:
     return None
 
 
-def evaluations(models: list[StoredModel], dataset: str, part: str) -> list[Evaluation] | None:
+def evaluations(models: list[StoredModel], dataset: Item, part: str) -> list[Evaluation] | None:
     """Of the same rows."""
-    corpus, revision = corpus_of(dataset), datasets.revision_of(dataset)
-    names = [class_names(loaded(model), corpus) for model in models]
-    seen = [_seen(model.revision, revision, model, dataset) for model in models]
-    rows = rows_to_score(corpus, seen, part)
+    corpus, opened = corpus_of(dataset), list(map(loaded, models))
+    scoring = _scoring([each.revision for each in models], dataset.revision, part, opened, corpus)
     results = [
-        result_of(Analysis("outputs", dataset, each.name, rows), f"Score {each.name} on {dataset}") for each in models
+        result_of(Analysis("outputs", dataset.id, each.id, scoring.rows), f"Score {each.name} on {dataset.name}")
+        for each in models
     ]
-    found = [
-        Evaluation(model.name, classes, corpus, rows, Outputs.restore(result[1]), known, model.card.stand_in)
-        for model, classes, known, result in zip(models, names, seen, results, strict=True)
-        if result
-    ]
-    return found if len(found) == len(models) else None
+    outputs = [Outputs.restore(result[1]) for result in results if result]
+    return scoring.evaluations(opened, corpus, outputs) if len(outputs) == len(models) else None
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
@@ -83,5 +82,5 @@ def _stored(key: str, _analysis: Analysis) -> tuple[Any, Tensors]:
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)
-def _seen(model_revision: str, dataset_revision: str, _model: StoredModel, _dataset: str) -> Mask | None:
-    return seen_in_training(loaded(_model), corpus_of(_dataset))
+def _scoring(models: list[str], dataset: str, part: str, _models: list[Model], _corpus: Corpus) -> Scoring:
+    return Scoring.of(_models, _corpus, part)

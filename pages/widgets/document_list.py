@@ -35,7 +35,7 @@ def document_list(
             with st.container(gap=None):
                 st.markdown(f"**{literal(describe(item))}** :gray[·] {literal(snippet(corpus.ids[item.row], 60))}")
                 st.text(snippet(corpus.texts[item.row]))
-            opened = showing_row(corpus.name, item.row) | (state or {})
+            opened = showing_row(corpus.id or corpus.name, item.row) | (state or {})
             link("Explain", "explain", opened, f"explain/{key}/{item.row}")
             link("Compare", "compare", opened | {"compare_view": ON_DOCUMENT}, f"compare/{key}/{item.row}")
 

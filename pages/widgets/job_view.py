@@ -1,29 +1,34 @@
 """Watching detached jobs."""
 
 from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
 
 import plotly.graph_objects as go
 import streamlit as st
 
 from heedmap import jobs
 from heedmap.jobs import Job
-from heedmap.pages import access
+from heedmap.jobs.queue import MEASURING
 from heedmap.pages.widgets.charts import COLOURS, show_chart
-from heedmap.pages.widgets.session import redraw_page
-from heedmap.pages.widgets.text import literal, showing_errors
+from heedmap.pages.widgets.session import ALERT, action, redraw_page
+from heedmap.pages.widgets.text import literal
+from heedmap.workspace.policy import policy
 
 _REDRAW = 1.0  # seconds
 _COLOURS = {"done": "green", "running": "blue", "queued": "gray", "failed": "red"}
 
 
-def watch(read: Callable[[], list[Job]], draw: Callable[[Job], None]) -> None:
-    """Redraws the jobs while any is unfinished, and the whole page when one starts or ends."""
-    active = {job.id for job in read() if job.active}
+def watch(
+    read: Callable[[], list[Job]], draw: Callable[[Job], None], mark: Callable[[Job], object] = attrgetter("active")
+) -> None:
+    """Redraws the jobs while any is unfinished, and the whole page when one comes, goes or gets another `mark`."""
+    drawn = read()
 
-    @st.fragment(run_every=_REDRAW if active else None)
+    @st.fragment(run_every=_REDRAW if any(job.active for job in drawn) else None)
     def redraw() -> None:
         found = read()
-        if {job.id for job in found if job.active} != active:
+        if ALERT in st.session_state or [(j.id, mark(j)) for j in found] != [(j.id, mark(j)) for j in drawn]:
             redraw_page()
         for job in found:
             draw(job)
@@ -31,24 +36,27 @@ def watch(read: Callable[[], list[Job]], draw: Callable[[Job], None]) -> None:
     redraw()
 
 
-def job_line(job: Job) -> None:
+def of_kind(kind: str) -> list[Job]:
+    """The newest first."""
+    return [job for job in jobs.all_jobs() if job.kind == kind]
+
+
+def job_line(job: Job, *, removable: bool = False) -> None:
     """Its title, status and progress, with the buttons that stop and restart it."""
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", key=f"line-{job.id}"):
         st.markdown(
             f"**{literal(job.title)}** :{_COLOURS.get(job.status, 'orange')}-badge[{job.status}]", width="stretch"
         )
-        with showing_errors():
-            allowed = not access.policy().read_only
-            if allowed and job.active and st.button("Cancel", key=f"cancel/{job.id}"):
-                jobs.cancel(job.id)
-                redraw_page()
-            if allowed and not job.active and job.status != "done" and st.button("Resume", key=f"resume/{job.id}"):
-                jobs.resume(job.id)
-                st.rerun()
+        if job.lane == MEASURING or not policy().read_only:
+            if removable and not job.active:
+                action("Remove from the list", f"remove/{job.id}", partial(jobs.remove, job.id), type="tertiary")
+            if job.status != "done":  # both stay in place, or a double click on one would land on the other
+                action("Resume", f"resume/{job.id}", partial(jobs.resume, job.id), disabled=job.active)
+                action("Cancel", f"cancel/{job.id}", partial(jobs.cancel, job.id), disabled=not job.active)
     if job.active:
-        st.progress(min(job.done / job.total, 1.0), literal(job.summary() or "Starting"))
+        st.progress(min(job.done / job.total, 1.0), literal(job.summary("page") or "Starting"))
     else:
-        (st.error if job.status == "failed" else st.caption)(literal(job.summary()))
+        (st.error if job.status == "failed" else st.caption)(literal(job.summary("page")))
 
 
 def remembered_job(key: str) -> Job | None:

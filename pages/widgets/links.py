@@ -1,18 +1,25 @@
-"""Links that reopen a view. They name stored things alone, never a pasted text."""
+"""Links that reopen a view. They hold the ids of stored things, and never a pasted text. Older ones hold names."""
 
+from typing import Any
 from urllib.parse import urlencode
 
 import streamlit as st
 
+from heedmap.pages.widgets.inputs.stored import chosen, chosen_ids
+from heedmap.workspace.datasets import DATASETS
+from heedmap.workspace.models import MODELS
+from heedmap.workspace.store import ID_MARK
+
 _DOCUMENT = ("source", "example", "dataset", "row")
 _QUESTION = ("label", "against")
+_STORED = ("model", "compared", "dataset")
 _KEPT = {
     "explain": ("model", *_QUESTION, *_DOCUMENT),
     "datasets": ("datasets_view", "dataset", "catalogue"),
     "train": ("dataset",),
     "models": ("model",),
     "evaluate": ("model", "dataset", "part", "evaluate_view"),
-    "compare": ("model", "compared", "compare_view", "compare_method", "label", "part", *_DOCUMENT),
+    "compare": ("compared", "compare_view", "compare_method", "label", "part", *_DOCUMENT),
     "faithfulness": ("model", "dataset"),
     "benchmark": ("benchmark", "benchmark_view", "benchmark_dataset"),
 }
@@ -32,7 +39,10 @@ def follow_link(page: str) -> None:
         elif asked[name].isdecimal() and len(asked[name]) < 10:
             state[_key(name)] = int(asked[name])
     if "dataset" in asked:
-        state["dataset_follows"] = asked.get("model")
+        state["dataset_follows"] = next(iter(asked.get_all("compared") or asked.get_all("model")), None)
+    if page == "compare" and (named := asked.get_all("compared") or asked.get_all("model")):
+        there = next(filter(None, map(MODELS.find, named)), None)
+        state["model"] = there and there.id  # or the page would start from the receiver's own model
 
 
 def pick_class(title: str, name: str, classes: list[str], placeholder: str) -> str | None:
@@ -45,12 +55,25 @@ def pick_class(title: str, name: str, classes: list[str], placeholder: str) -> s
 
 def offer_link(page: str) -> None:
     if page in _KEPT and st.context.url:
-        values = {name: value for name in _KEPT[page] if (value := st.session_state.get(_key(name))) is not None}
         with st.popover("Link to this view", type="tertiary"):
-            st.code(f"{st.context.url}?{urlencode(values, doseq=True)}", language=None, wrap_lines=True)
+            st.code(
+                f"{st.context.url}?{urlencode(_values(page), doseq=True, safe=ID_MARK)}", language=None, wrap_lines=True
+            )
+
+
+def keep_in_address(page: str) -> None:
+    """For work that takes a while: a reload then comes back to it."""
+    st.query_params.from_dict(_values(page))
+
+
+def _values(page: str) -> dict[str, Any]:
+    values = {name: chosen_ids(name) if name in _STORED else st.session_state.get(_key(name)) for name in _KEPT[page]}
+    return {name: value for name, value in values.items() if value not in (None, [])}
 
 
 def _key(name: str) -> str:
     if name in _QUESTION:
         return f"{name}{st.session_state.get('class_scope')}"
-    return f"row/{st.session_state.get('dataset')}" if name == "row" else name
+    if name == "row" and (datasets := chosen("dataset", DATASETS.items())):
+        return f"row/{datasets[0].id}"
+    return name

@@ -1,26 +1,45 @@
-"""Renaming and deleting a stored thing."""
+"""Renaming and deleting. Each control names its target, and acts on that very one or not at all."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import streamlit as st
 
-from heedmap.pages import access
-from heedmap.pages.widgets.session import rerun_with
-from heedmap.pages.widgets.text import literal, showing_errors
-from heedmap.workspace.store import Shelf
+from heedmap.pages.widgets.session import action, attempt
+from heedmap.pages.widgets.text import literal
+from heedmap.workspace.policy import policy
+from heedmap.workspace.store import Shown, Store
 
 
-def rename_and_delete(shelf: Shelf, name: str) -> None:
-    if access.policy().read_only:
+def rename_and_delete(store: Store, shown: Shown) -> None:
+    if policy().read_only:
         return
-    noun = shelf.format.noun
-    with st.popover("Rename", key=f"renaming/{noun}/{name}"), st.form(f"rename/{noun}/{name}", border=False):
-        new_name = st.text_input("New name", name).strip()
-        if st.form_submit_button("Apply") and new_name != name:
-            with showing_errors():
-                shelf.rename(name, new_name)
-                rerun_with({noun: new_name, "toast": f"{name} is now {new_name}."})
-    with st.popover("Delete", key=f"deleting/{noun}/{name}"):
-        st.markdown(literal(f"Delete the {noun} {name}? This cannot be undone."))
-        if st.button("Delete for good", type="primary", key=f"delete/{noun}/{name}"):
-            with showing_errors():
-                shelf.delete(name)
-                rerun_with({"toast": f"Deleted {name}."})
+    key = _key(shown)
+
+    def rename() -> None:
+        if (name := st.session_state[f"new_name/{key}"].strip()) != shown.name:
+            attempt(partial(store.rename, shown, name), {"toast": f"{shown.name} is now {name}."})
+
+    with st.popover("Rename", key=f"renaming/{key}"), st.form(f"rename/{key}", border=False):
+        st.text_input("New name", shown.name, key=f"new_name/{key}")
+        st.form_submit_button("Apply", on_click=rename)
+    delete_stored(store, shown, {store.format.noun: None})
+
+
+def delete_stored(store: Store, shown: Shown, then: dict[str, Any]) -> None:
+    confirmed_delete(f"the {store.format.noun} {shown.name}", _key(shown), partial(store.delete, shown), then)
+
+
+def confirmed_delete(
+    what: str, key: str, delete: Callable[[], None], then: dict[str, Any], label: str = "Delete for good"
+) -> None:
+    """`key` stands for the target: for the next one the question is closed, so a second click finds no button."""
+    if not policy().read_only:
+        with st.popover("Delete", key=f"deleting/{key}"):
+            st.markdown(literal(f"Delete {what}? This cannot be undone."))
+            action(label, f"delete/{key}", delete, then | {"toast": f"Deleted {what}."}, type="primary")
+
+
+def _key(shown: Shown) -> str:
+    return f"{shown.id}/{shown.revision}/{shown.name}"

@@ -5,15 +5,16 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from heedmap.core.errors import HeedmapError
 from heedmap.pages.widgets.text import literal
 
 T = TypeVar("T")
-DESTINATION = "destination"
+DESTINATION, ALERT = "destination", "alert"
 
 
-def recall(shelf: str, key: Hashable, build: Callable[[], T], most: int = 4) -> T:
+def recall(place: str, key: Hashable, build: Callable[[], T], most: int = 4) -> T:
     """The value kept under `key`, or a new one. The one unused for longest makes room."""
-    kept: dict[Hashable, T] = st.session_state.setdefault(shelf, {})
+    kept: dict[Hashable, T] = st.session_state.setdefault(place, {})
     value = kept[key] = kept.pop(key) if key in kept else build()
     for outdated in list(kept)[:-most]:
         del kept[outdated]
@@ -58,6 +59,25 @@ def apply_pending() -> None:
     st.session_state.update(st.session_state.pop("pending", {}))
     if message := st.session_state.pop("toast", None):
         st.toast(literal(message))
+    if message := st.session_state.pop(ALERT, None):
+        st.toast(literal(message), icon=":material/warning:", duration="infinite")
+
+
+def action(label: str, key: str, do: Callable[[], object], then: dict[str, Any] | None = None, **more: Any) -> None:
+    """A button that does what it stood for when it was drawn, and then sets some state.
+
+    `if st.button(...)` would act on whatever the next run shows, and lose the click if that run were cut short.
+    """
+    st.button(label, key=key, on_click=attempt, args=(do, then or {}), **more)
+
+
+def attempt(do: Callable[[], object], then: dict[str, Any]) -> None:
+    try:
+        do()
+    except HeedmapError as error:
+        st.session_state[ALERT] = error.told("page")
+    else:
+        st.session_state.update(then)
 
 
 def open_tab(titles: Sequence[str], key: str, first: str | None = None) -> str:

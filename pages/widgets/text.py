@@ -42,8 +42,9 @@ def heading(text: str) -> None:
 
 
 def warn(notices: Iterable[str]) -> None:
-    for notice in dict.fromkeys(notices):
-        st.warning(literal(notice))
+    """In one box, however many they are."""
+    if lines := list(map(literal, dict.fromkeys(notices))):
+        st.warning(lines[0] if len(lines) == 1 else "\n".join(f"- {line}" for line in lines))
 
 
 @contextmanager

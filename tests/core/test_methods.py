@@ -140,7 +140,7 @@ def test_a_model_with_shuffled_weights_gets_another_explanation(starter, passage
     for parameter in shuffled._network.parameters():
         parameter.data = parameter.data.flatten()[torch.randperm(parameter.numel())].view_as(parameter)
     real, reseeded, other = (
-        heedmap.explain(each, passages.texts[0], method, model.classes_[0], seed, samples=4000).layer.words
+        heedmap.explain(each, passages.texts[0], method, model.classes_[0], seed, samples=2000).layer.words
         for each, seed in ((model, 0), (model, 1), (shuffled, 0))
     )
     assert np.corrcoef(real, reseeded)[0, 1] > 0.8
@@ -202,10 +202,10 @@ def test_a_time_budget_refines_and_its_result_can_be_repeated(toy, monkeypatch):
     model, text = toy("tfidf"), planted_text("parcel")
     with monkeypatch.context() as patched:
         patched.setattr(lime, "perf_counter", count().__next__)  # each reading of the clock takes a second
-        hurried, refined = (heedmap.explain(model, text, seconds=budget) for budget in (0.1, 6))
-    assert (hurried.diagnostics["samples"], refined.diagnostics["samples"]) == (1000, 4000)
-    assert refined.words == heedmap.explain(model, text, samples=4000).words
-    assert refined.words != heedmap.explain(model, text, samples=4000, seed=1).words
+        hurried, refined = (heedmap.explain(model, text, seconds=budget) for budget in (0.1, 3.5))
+    assert (hurried.diagnostics["samples"], refined.diagnostics["samples"]) == (1000, 2000)
+    assert refined.words == heedmap.explain(model, text, samples=2000).words
+    assert refined.words != heedmap.explain(model, text, samples=2000, seed=1).words
 
 
 @pytest.mark.parametrize("head", [LogisticRegression, LinearSVC])

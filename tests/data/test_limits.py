@@ -21,6 +21,7 @@ from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.data.reading import limits
 from heedmap.data.reading.documents import MAX_DOCUMENT_BYTES
 from heedmap.workspace import transfer
+from heedmap.workspace.models import packed_model
 from tests.support.samples import word_file
 
 slow = pytest.mark.skipif(not os.environ.get("HEEDMAP_SLOW"), reason="set HEEDMAP_SLOW=1")
@@ -66,7 +67,7 @@ def document_bytes(file, extra):
 
 
 def model_bytes(file, extra):
-    padded_zip(file, transfer.packed_model("sotu-tfidf"), transfer.MAX_MODEL_BYTES + extra)
+    padded_zip(file, packed_model("sotu-tfidf"), transfer.MAX_MODEL_BYTES + extra)
     return "heedmap.import_model(file)"
 
 
@@ -129,8 +130,8 @@ def test_a_limit(tmp_path, build, name, extra, memory):
 
     script = f"""
 import pathlib, sys, heedmap
-from heedmap.benchmarking.plan import Plan
-from heedmap.data.documents import read_document
+from heedmap.benchmarking.grid.plan import Plan
+from heedmap.data.reading.documents import read_document
 file = pathlib.Path(sys.argv[1])
 try:
     {build(tmp_path / name, extra)}

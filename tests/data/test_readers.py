@@ -76,7 +76,7 @@ def test_rationales_and_groups_are_read(tmp_path):
         (
             "t.csv",
             "first,team\na,b\n",
-            "no column that is clearly the text; its header has: first, team.*--text-column",
+            "no column that is clearly the text; its header has: first, team.*text_column=",
         ),
         ("t.csv", "label\na\nb\n", "no column that is clearly the text"),
         ("t.csv", "text,class,category\na,b,c\n", "could be the label: class, category"),

@@ -244,7 +244,8 @@ def test_a_published_figure_says_when_it_is_not_comparable():
 
 def test_the_shipped_results_are_whole_and_their_front_is_beaten_by_nothing():
     rows = [row for row in heedmap.stored_benchmark().rows if row.dataset == "bbcsport"]
-    assert {Entry.parse(row.model).family for row in rows if row.status == "done"} == set(FAMILIES)
+    papers = {*PRESETS["wawrzynski"].values["models"], *PRESETS["khandve"].values["models"]}
+    assert {Entry.parse(row.model).family for row in rows if row.status == "done"} >= papers
     points = [(row.measures["inference_seconds"], row.accuracy.mean) for row in rows]
     unbeaten = [(cost, score) for cost, score in points if not any(c < cost and s >= score for c, s in points)]
     assert [

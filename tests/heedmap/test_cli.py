@@ -116,7 +116,7 @@ def test_a_busy_port_is_named(run):
 
 def test_the_server_is_private_unless_told_otherwise(run, monkeypatch):
     hosts = []
-    monkeypatch.setattr(launcher, "launch", lambda host, port, open_browser: hosts.append(host))
+    monkeypatch.setattr(launcher, "launch", lambda dashboard, host, port, open_browser: hosts.append(host))
     run("")
     config = launcher.server_config(hosts[0], None)
     assert (config["server.address"], config["browser.gatherUsageStats"]) == ("127.0.0.1", False)
@@ -126,8 +126,12 @@ def test_from_a_file_to_a_compared_model(run, tmp_path):
     def result(line):
         code, out, err = run(f"{line} --json")
         assert code == 0, err
-        assert run(line)[0] == 0 or line.split()[0] in ("train", "models", "datasets")
         return json.loads(out)
+
+    def printed(line):
+        code, out, err = run(line)
+        assert code == 0, err
+        return " ".join(out.split())
 
     heedmap.store_dataset(noisy_corpus())
     assert result("inspect TICKETS")["classes"] == {"billing": 4, "access": 4, "shipping": 4}
@@ -146,9 +150,28 @@ def test_from_a_file_to_a_compared_model(run, tmp_path):
     assert result("nearest a noisy p.txt")[0]["label"] == "shipping"
     assert len(result("predict a TICKETS")) == len(result("predict a new --out out.csv")) == 12
     assert "predicted_label" in (tmp_path / "out.csv").read_text("utf-8")
-    for line in ("export a", "rename a c", "import a.heedmap", "delete c --yes"):
-        result(f"models {line}")
-    assert result("models card a")["dataset"] == "noisy"
+    for line, expected in {
+        "inspect TICKETS": "12 texts in 3 classes",
+        "datasets add TICKETS --name plain": "Stored plain: 12 texts in 3 classes.",
+        "datasets": "noisy 150 texts in 3 classes, 30 marked as test",
+        "train noisy --model tfidf --name d": "Accuracy on 30 test texts: 90.0%",
+        "jobs": "Train b done",
+        f"jobs wait {job['id']}": "Train b: done.",
+        f"jobs log {job['id']}": "Saving the model",
+        "evaluate a noisy --words": "Mistakes, the most confident first: 3 of 3",
+        "label-errors noisy": "Likely label errors: 3 of 3",
+        "compare noisy --models a,b": "no clear difference between a and b",
+        "compare p.txt --models a,b": "a predicts shipping",
+        "nearest a noisy p.txt": "shipping",
+        "predict a TICKETS": "Row Label Probability Evidence",
+        "models export a": "Wrote a.heedmap",
+        "models rename a c": "a is now c.",
+        "models import a.heedmap": "Imported a.",
+        "models delete c --yes": "Deleted c.",
+        "models card a": "Trained on 120 texts of noisy",
+    }.items():
+        assert expected in printed(line), line
+    assert [each["name"] for each in result("models")["models"] if not each["starter"]] == ["a", "b", "d"]
     assert "--yes" in run("models delete a")[2]
 
 

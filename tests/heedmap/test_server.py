@@ -12,8 +12,8 @@ from playwright.sync_api import expect
 import heedmap
 from heedmap import jobs
 from heedmap.core.render.wording import percent
-from heedmap.pages import access
 from heedmap.pages.navigation import PAGES
+from heedmap.workspace.policy import check_source
 from tests.support.apps import labelled, page, run, said, start
 from tests.support.chromium import column, paste, serving, watched_page
 from tests.support.samples import TICKETS, noisy_corpus
@@ -93,7 +93,7 @@ def test_a_weak_token_and_a_login_without_a_provider_stop_the_start(monkeypatch)
         with monkeypatch.context() as patch:
             patch.setenv(f"HEEDMAP_{name}", value)
             with pytest.raises(heedmap.HeedmapError, match=message):
-                launch("127.0.0.1", None, open_browser=False)
+                launch(print, "127.0.0.1", None, open_browser=False)
 
 
 def test_with_a_login_nothing_is_drawn_before_it(monkeypatch):
@@ -103,7 +103,7 @@ def test_with_a_login_nothing_is_drawn_before_it(monkeypatch):
 
 
 def test_a_crash_keeps_its_details_from_the_browser_and_offers_a_way_on():
-    app = start("from heedmap.launcher import *; server_parts()['on_script_error'](KeyError('/srv/secret'))")
+    app = start("from heedmap.server.launcher import *; server_parts()['on_script_error'](KeyError('/srv/secret'))")
     assert "a fault of its own (KeyError)" in said(app.error)
     assert "secret" not in said(app.error)
     assert [each.label for each in app.button] == ["Try again"]
@@ -136,7 +136,7 @@ def test_a_browser_names_paths_only_in_the_allowed_folder(monkeypatch, tmp_path)
     assert not run(app).error
     for path in (TICKETS, allowed / "link", allowed / ".." / "x", "~", "README.md", "tests/fixtures"):
         with pytest.raises(heedmap.HeedmapError, match="path on the server"):
-            access.check_source(str(path))
+            check_source(str(path))
     app = page("benchmark", **{"grid/quick/models": [f"han:vectors={TICKETS}"]})
     assert "path on the server" in said(app.error)
 
@@ -169,7 +169,7 @@ def test_ten_browsers_each_get_their_own_answer_while_a_job_trains(home, browser
 
 HALF_IMPORTED = """
 import sys, threading, time
-from tests.apps import start
+from tests.support.apps import start
 
 def stall(event, arguments):
     if event == "import" and arguments[0] == "pandas.core.api":

@@ -1,10 +1,12 @@
 """What is particular to BoW, LSA, LDA, P-SIF and Doc2Vec."""
 
+import copy
 import json
 import os
 import subprocess
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +16,7 @@ from heedmap.core.explain.black_box import logits_keeping
 from heedmap.core.system.progress import silent
 from heedmap.core.text.deletions import Deletions
 from heedmap.core.text.document import Document
-from heedmap.explaining.topics import similar_texts
+from heedmap.evaluating.neighbours import nearest_remembered
 from heedmap.models.classical.psif import sparse_codes
 from tests.support.samples import FILLER, PLANTED, topical_corpus
 
@@ -77,7 +79,9 @@ def test_a_texts_weightiest_topic_holds_its_class_s_words(toy, family):
 
 def test_doc2vec_remembers_its_training_texts_and_repeats_after_a_restart(toy, tmp_path):
     model, corpus = toy("doc2vec-dm", topical_corpus), heedmap.Corpus("toy", *topical_corpus())
-    nearest = similar_texts(model, corpus.texts[7], corpus)[0]
+    model = copy.copy(model)
+    model.card = replace(model.card, dataset=heedmap.store_dataset(corpus))
+    nearest = nearest_remembered(model, corpus.texts[7])[0]
     assert (nearest.text, nearest.label) == (corpus.texts[7], corpus.labels[7])
     model.save(tmp_path / "m")
     script = "import heedmap, sys; print(heedmap.load(sys.argv[1]).transform(sys.argv[2:]).tolist())"

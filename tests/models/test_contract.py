@@ -186,4 +186,20 @@ def test_misuse_is_named(toy, family):
         toy(family).predict("one text")
     with pytest.raises(heedmap.HeedmapError, match="Text 2 is of type NoneType"):
         toy(family).predict(["text", None])
-    assert model_class(family).settings_type.build({}, "paper") != model_class(family).settings_type()
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_preset_builds_and_changes_something(family):
+    kind = model_class(family).settings_type
+    built = [kind.build({}, preset) for preset in ("default", *kind.presets)]
+    assert len(set(built)) == len(built)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_scikit_learn_clones_it_untrained_with_its_settings(toy, family):
+    from sklearn.base import clone, is_classifier
+
+    copy = clone(toy(family))
+    assert (type(copy), copy.get_params(), is_classifier(copy)) == (type(toy(family)), toy(family).get_params(), True)
+    with pytest.raises(heedmap.HeedmapError, match="not trained"):
+        copy.predict(["text"])

@@ -82,7 +82,7 @@ def test_a_failed_download_names_the_ways_around_it(monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", unreachable)
-    with pytest.raises(HeedmapError, match=r"MiniLM.*no route.*vectors=word2vec"):
+    with pytest.raises(HeedmapError, match=r"MiniLM.*no route.*vectors to word2vec"):
         starting_vectors("minilm", TERMS, 2, [], 0)
 
 

@@ -4,13 +4,12 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import heedmap
-from heedmap import jobs
 from heedmap.pages.widgets import analysing
 from heedmap.pages.widgets.inputs.document_input import showing_row
-from heedmap.workspace import transfer
+from heedmap.workspace.models import packed_model
 from tests.data.test_catalogue import SERVED
 from tests.data.test_readers import CLEAN, ROWS
-from tests.support.apps import click, labelled, page, panels, run, said, shown_text
+from tests.support.apps import click, finish_jobs, labelled, page, panels, run, said, shown_text, upload
 from tests.support.samples import MISLABELLED, TICKETS, noisy_corpus, workbook
 
 
@@ -21,15 +20,6 @@ def stored(home, toy):
     toy("han").save(home / "models" / "saw-all")
 
 
-def upload(app, name, content):
-    return run(app.file_uploader[0].set_value((name, content, "application/octet-stream")))
-
-
-def finish_jobs(app):
-    assert {jobs.wait(job.id, 100).status for job in jobs.all_jobs()} == {"done"}
-    return run(app)
-
-
 def test_datasets_from_empty_to_stored_renamed_and_deleted():
     app = page("datasets")
     assert "2,000,000 rows" in said(app.info)
@@ -38,7 +28,7 @@ def test_datasets_from_empty_to_stored_renamed_and_deleted():
     click(app, "Save dataset")
     assert heedmap.read_corpus("My-tickets").texts == CLEAN[0]
     labelled(app.text_input, "New name").set_value("../up")
-    assert "cannot be named" in said(click(app, "Apply").error)
+    assert "cannot be named" in said(click(app, "Apply").toast)
     labelled(app.text_input, "New name").set_value("tickets")
     assert click(app, "Apply").selectbox(key="dataset").value == "tickets"
     assert click(app, "Delete for good").selectbox(key="dataset").options == ["sotu"]
@@ -89,7 +79,7 @@ def test_train_from_empty_to_a_model_and_its_errors():
     app.number_input(key="setting/tfidf/default/c").set_value(2.5)
     assert "90.0%" in said(finish_jobs(click(app, "Start training")).markdown)
     assert heedmap.stored_model("noisy-tfidf").settings.c == 2.5
-    assert app.session_state["model"] == "noisy-tfidf"
+    assert app.session_state["model"] == heedmap.stored_model("noisy-tfidf").id
     app.text_input(key="name/tfidf").set_value("noisy-tfidf")
     assert "already" in said(click(app, "Start training").error)
 
@@ -100,7 +90,7 @@ def test_models_shows_cards_and_imports():
     assert "Delete for good" not in [each.label for each in app.button]
     app.file_uploader[0].set_value(("bad.heedmap", b"junk", "application/zip"))
     assert "not a whole exported model" in said(click(app, "Import").error)
-    app.file_uploader[0].set_value(("copy.heedmap", transfer.packed_model("sotu-tfidf"), "application/zip"))
+    app.file_uploader[0].set_value(("copy.heedmap", packed_model("sotu-tfidf"), "application/zip"))
     assert click(app, "Import").selectbox(key="model").value == "copy"
     assert heedmap.stored_model("copy").card.fingerprint in str(app.table[0].value.to_numpy())
     assert "copy" not in click(app, "Delete for good").selectbox(key="model").options

@@ -9,10 +9,10 @@ from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
 import heedmap
 from heedmap.core.text.document import Document
 from heedmap.pages.explain import page as explain
-from heedmap.pages.explain.steps import Workbench
+from heedmap.pages.explain.steps import Steps
 from heedmap.pages.widgets.heatmap.what_if import Draft
 from heedmap.pages.widgets.text import chart_label, literal
-from tests.support.apps import labelled, panels, run, said, shown_text, start
+from tests.support.apps import click, finish_jobs, labelled, panels, run, said, shown_text, start
 from tests.support.samples import FIXTURES, HARD, TICKETS, pdf_file, word_file
 
 SPEECH = "Tonight we thank our troops and the kids of America. The Soviet Union must choose peace."
@@ -86,7 +86,7 @@ def test_every_hard_text(app):
 
 def test_too_long_a_text_is_refused_before_any_work_and_kept(app, monkeypatch):
     paste(app, "")
-    monkeypatch.setattr(Workbench, "__init__", None)
+    monkeypatch.setattr(Steps, "__init__", None)
     assert "1,000,000 characters" in said(paste(app, "a " * 500_001).error)
     assert len(app.text_area(key="pasted").value) == 1_000_002
 
@@ -164,15 +164,15 @@ def test_the_faithfulness_page_from_empty_to_results():
     app = start("from heedmap.pages import faithfulness, navigation; navigation.guarded(faithfulness.show)")
     assert "Nothing is measured" in said(app.info)
     app.number_input(key="documents").set_value(3)
-    run(labelled(app.button, "Measure").click())
+    finish_jobs(click(app, "Measure"))
     assert app.dataframe[0].value["Method"].tolist() == ["HAN attention", "LIME", "Integrated gradients", "random"]
     run(app.selectbox(key="model").set_value("tickets"))
-    warnings = said(run(labelled(app.button, "Measure").click()).warning)
+    warnings = said(finish_jobs(click(app, "Measure")).warning)
     assert "Most words are unknown" in warnings
     assert "right dataset" in warnings
     heedmap.store_dataset(heedmap.read_corpus(TICKETS))
     run(run(app).selectbox(key="dataset").set_value("tickets"))
-    assert "no test part" in said(run(labelled(app.button, "Measure").click()).warning)
+    assert "no test part" in said(finish_jobs(click(app, "Measure")).warning)
 
 
 @pytest.mark.parametrize(
@@ -190,7 +190,7 @@ def test_literal_text_holds_no_markup(text):
 
 
 def test_a_click_on_a_link_during_a_step_of_work_is_followed(monkeypatch):
-    explain = Workbench._explain
+    explain = Steps._explain
 
     def interrupted(self, panel, samples, progress):
         explain(self, panel, samples, progress)
@@ -199,5 +199,5 @@ def test_a_click_on_a_link_during_a_step_of_work_is_followed(monkeypatch):
             guide = next(key for key, each in context.pages_manager.get_pages().items() if "read" in each["page_name"])
             context.script_requests.request_rerun(RerunData(page_script_hash=guide))
 
-    monkeypatch.setattr(Workbench, "_explain", interrupted)
+    monkeypatch.setattr(Steps, "_explain", interrupted)
     assert "How to read the heatmaps" in said(start().markdown)

@@ -13,7 +13,7 @@ import heedmap
 from heedmap.cli import main
 from scripts import results_page
 from tests.support.samples import mail_corpus
-from tests.support.source import ROOT
+from tests.support.source import FOLDERS, ROOT
 
 
 def blocks(page, language):
@@ -47,8 +47,9 @@ def test_the_commands_run(page, monkeypatch, tmp_path):
 
 
 def test_a_model_and_a_method_take_one_file_and_one_line_each(tmp_path):
-    for folder in ("heedmap", "core", "data", "models", "pages", "tests"):
+    for folder in (*FOLDERS, "tests", "scripts", "benchmarks", "docs"):
         shutil.copytree(ROOT / folder, tmp_path / folder, symlinks=True)
+    shutil.copy(ROOT / "pyproject.toml", tmp_path)
     for code in blocks("docs/contributing.md", "python"):
         (tmp_path / code.split()[1]).write_text(code)
     page = (ROOT / "docs/contributing.md").read_text("utf-8")
@@ -63,9 +64,14 @@ def test_a_model_and_a_method_take_one_file_and_one_line_each(tmp_path):
         assert ended.returncode == 0, ended.stdout + ended.stderr
         return ended.stdout
 
-    run("-m", "pytest", "tests/test_contract.py", "-k", "presence")
+    # With its own settings, it has no paper's preset and no shipped result.
+    model = tmp_path / "models/classical/presence.py"
+    model.write_text(model.read_text() + "\n    settings_type = type('Own', (TermSettings,), {'presets': {}})\n")
+    chosen = "presence or shipped_results or the_presets or nothing_public or page_of_results"
+    run("-m", "tests.support.interface")
+    assert " passed" in run("-m", "pytest", "tests/models", "tests/heedmap", "tests/project", "-k", chosen)
     script = """
-from tests.apps import *; from tests.samples import *
+from tests.support.apps import *; from tests.support.samples import *
 heedmap.store(heedmap.train("presence", *planted_corpus()), "new")
 given = {"source": "Paste text", "pasted": "A parcel. Bamon.", "panel_switches": {"Occlusion": True}}
 print(*panels(page("explain", model="new", seconds=0, **given)))

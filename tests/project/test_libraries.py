@@ -14,9 +14,9 @@ def test_no_underscored_name_of_a_library_is_used():
     nodes = [node for tree in trees.values() for node in ast.walk(tree)]
     attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
     ours = {node.attr for node in attributes if isinstance(node.ctx, ast.Store)}
-    ours |= {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+    ours |= {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)}
     used = {node.attr for node in attributes if node.attr.startswith("_") and not node.attr.endswith("__")}
-    assert used - ours == {"_asdict", "_fields", "_replace"}, "only a named tuple's are public"
+    assert used - ours == {"_asdict", "_fields", "_replace", "_exit"}, "Python documents these four"
 
 
 @pytest.mark.parametrize("library", ["gensim", "streamlit", "transformers"])

@@ -19,7 +19,7 @@ ANSWERS = json.loads((STORED / "answers.json").read_text())
 
 def test_nothing_public_is_gone_and_all_of_it_is_pinned():
     assert breaks(pinned(), interface()) == []
-    assert interface() - pinned() == set(), "Pin it with: python -m tests.interface"
+    assert interface() - pinned() == set(), "Pin it with: python -m tests.support.interface"
 
 
 def test_the_pin_notices_a_lost_flag_and_a_new_demand():

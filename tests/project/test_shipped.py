@@ -58,7 +58,9 @@ def test_the_wheel_holds_everything_under_one_name(tmp_path):
         if path.is_file()
     }
     assert packed == expected
-    script = "import heedmap; print(heedmap.load('sotu-tfidf').predict(['tariff'])[0], heedmap.workspace.STARTERS)"
+    script = (
+        "import heedmap; print(heedmap.stored_model('sotu-tfidf').folder, heedmap.load('sotu-tfidf').predict(['a']))"
+    )
     assert str(tmp_path / "site") in subprocess.check_output(
         [sys.executable, "-c", script], cwd=tmp_path / "site", text=True
     )

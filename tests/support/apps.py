@@ -4,6 +4,8 @@ import json
 
 from streamlit.testing.v1 import AppTest
 
+from heedmap import jobs
+
 
 def run(step):
     """Runs the app, and fails if the page raised: AppTest itself only records that."""
@@ -47,3 +49,12 @@ def page(name, **state):
 
 def click(app, label):
     return run(labelled(app.button, label).click())
+
+
+def upload(app, name, content):
+    return run(app.file_uploader[0].set_value((name, content, "application/octet-stream")))
+
+
+def finish_jobs(app):
+    assert {jobs.wait(job.id, 100).status for job in jobs.all_jobs()} == {"done"}
+    return run(app)

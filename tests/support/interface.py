@@ -1,4 +1,4 @@
-"""The public interface as data. `python -m tests.interface` pins what has been added to it."""
+"""The public interface as data. `python -m tests.support.interface` pins what has been added to it."""
 
 import inspect
 import json

@@ -1,5 +1,7 @@
 """Heedmap's LIME: deletions that share work, and a ridge regression of the log-odds on them."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from time import perf_counter
 
 import numpy as np
@@ -15,24 +17,44 @@ from heedmap.core.text.document import Document
 
 MOST_REFINED = 64_000  # samples; a time budget stops here at the latest
 TOP_COMPARED = 10  # words, for the stability
+_REFINE_BY = (4, 2)  # times the samples; a round starts afresh and redraws a page, so few and large
 _LOW_FIT = 0.3
 _SPARSE_SHARE = 0.1
 
 
+class Refinement:
+    """More samples, round after round, while the next round fits in a time budget."""
+
+    def __init__(self) -> None:
+        self._spent = self._last_seconds = 0.0
+        self._last_samples = 0  # 0 once more would not help
+
+    @contextmanager
+    def round(self, samples: int) -> Iterator[dict[str, float]]:
+        """Times one round, which puts its diagnostics in what it is given."""
+        started, diagnostics = perf_counter(), dict[str, float]()
+        yield diagnostics
+        self._last_seconds = perf_counter() - started
+        self._spent += self._last_seconds
+        self._last_samples = samples if diagnostics.get("samples") == samples else 0
+
+    def next_samples(self, seconds: float) -> int | None:
+        for factor in _REFINE_BY:
+            if self._spent + factor * self._last_seconds <= seconds and 0 < factor * self._last_samples <= MOST_REFINED:
+                return factor * self._last_samples
+        return None
+
+
 def explain(request: Request) -> Finding:
-    """With a time budget, the samples double while the next round still fits in it. The first always runs."""
-    if request.seconds is None:
-        return _with_samples(request, request.samples or request.model.lime_samples)
-    deadline = perf_counter() + request.seconds
-    samples = request.model.lime_samples
+    """With a time budget it refines itself. The first round always runs."""
+    refinement, samples = Refinement(), request.samples or request.model.lime_samples
     while True:
-        started = perf_counter()
-        finding = _with_samples(request, samples)
-        now = perf_counter()
-        at_limit = finding.diagnostics["samples"] < samples or samples >= MOST_REFINED
-        if at_limit or now + 2 * (now - started) > deadline:
+        with refinement.round(samples) as diagnostics:
+            finding = _with_samples(request, samples)
+            diagnostics.update(finding.diagnostics)
+        if request.seconds is None or not (more := refinement.next_samples(request.seconds)):
             return finding
-        samples *= 2
+        samples = more
 
 
 def _with_samples(request: Request, wanted: int) -> Finding:

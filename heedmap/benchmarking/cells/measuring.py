@@ -24,13 +24,13 @@ from heedmap.core.model.classifier import Model
 from heedmap.core.model.predictor import softmax
 from heedmap.core.model.reading import UnreadTextWarning
 from heedmap.core.model.training_set import as_documents
-from heedmap.core.stats.metrics import classification_scores
 from heedmap.core.system import devices
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.explaining.faithfulness import faithfulness
 from heedmap.models import model_class
 from heedmap.models.shared.word_vectors import sharing_vectors
+from heedmap.training import record_corpus
 
 _TESTED_AT_ONCE = 256
 _TIMED_AT_ONCE, _TIMED_TEXTS, _TIMED_SECONDS = 8, 64, 2.0
@@ -93,11 +93,7 @@ def _measure(cell: Cell, material: Material, clock: Callable[[], float]) -> Outc
     documents, card = [material.documents[row] for row in test], model.card
     probabilities = _probabilities(model, documents)
     predicted = model.classes_[probabilities.argmax(axis=1)]
-    measures = classification_scores(tested.labels, predicted.tolist())
-    card.dataset, card.scores = (
-        corpus.name,
-        {"test_documents": len(test)} | {f"test_{k}": v for k, v in measures.items()},
-    )
+    measures = record_corpus(model, learned, tested, predicted.tolist())
     with TemporaryDirectory() as folder:
         model.save(folder)
         files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}

@@ -1,7 +1,7 @@
 """One training and its test: what it is, and what came of it."""
 
 import base64
-from dataclasses import asdict, dataclass, field
+from dataclasses import MISSING, asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,8 @@ import numpy as np
 
 from heedmap.core.arrays import Ints, Mask
 from heedmap.core.system.storage import digest
+
+_FIRST_FIELDS = 10  # of a cell, up to `external`
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,9 @@ class Cell:
 
     @cached_property
     def key(self) -> str:
-        return digest(asdict(self))
+        """A field that came later counts only where it departs from its default, so stored cells keep their keys."""
+        later = {spec.name: spec.default for spec in fields(self)[_FIRST_FIELDS:]}
+        return digest({name: value for name, value in asdict(self).items() if later.get(name, MISSING) != value})
 
     @property
     def keeps_model(self) -> bool:

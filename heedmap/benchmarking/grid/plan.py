@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import Any, Self
@@ -75,8 +76,9 @@ class Plan:
     def entries(self) -> list[Entry]:
         return list(map(Entry.parse, self.models))
 
-    def title(self, datasets: list[str]) -> str:
-        return f"{snippet(', '.join(self.models), 50)} on {snippet(', '.join(datasets), 40)}"
+    def corpora(self) -> list[str]:
+        """Those that its models' settings draw on."""
+        return list(dict.fromkeys(filter(None, (entry.settings.external_corpus() for entry in self.entries()))))
 
     def command(self) -> str:
         """The shell command that repeats it."""
@@ -91,6 +93,17 @@ class Plan:
                 else:
                     words += [_flag(name), "" if each is False else str(each)]
         return shlex.join(words)
+
+
+def title_of(models: Iterable[str], datasets: Iterable[str]) -> str:
+    return f"{snippet(', '.join(dict.fromkeys(models)), 50)} on {snippet(', '.join(datasets), 40)}"
+
+
+def with_datasets_renamed(command: str, names: Mapping[str, str]) -> str:
+    """Of what `Plan.command` gives."""
+    words = shlex.split(command)
+    end = words.index("--models")
+    return shlex.join([*words[:2], *(names.get(each, each) for each in words[2:end]), *words[end:]])
 
 
 def _flag(name: str) -> str:

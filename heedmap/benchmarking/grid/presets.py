@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 from heedmap.benchmarking.grid.plan import Plan
 from heedmap.core.errors import unknown_name
+from heedmap.data.catalogue import CATALOGUE
+from heedmap.workspace.datasets import published_source
 
 W_CORPORA = ["reuters", "ohsumed", "20ng", "bbc", "bbcsport"]
 CLASSICAL = ["bow", "tfidf", "lsa", "lda", "psif", "doc2vec-dm", "doc2vec-dbow"]
@@ -48,9 +50,15 @@ PRESETS = {
 }
 
 
+def values_of(preset: str) -> dict[str, Any]:
+    """A preset means the papers' corpora, even where a dataset of the user's has the same name."""
+    values = PRESETS[preset].values
+    return values | {"datasets": [published_source(each) if each in CATALOGUE else each for each in values["datasets"]]}
+
+
 def plan_of(preset: str | None, **values: Any) -> Plan:
     """The values that are given, laid over the preset's."""
     if preset is not None and preset not in PRESETS:
         raise unknown_name("preset", preset, PRESETS)
     given = {name: value for name, value in values.items() if value is not None and value != []}
-    return Plan(**{"datasets": [], "models": [], **(PRESETS[preset].values if preset else {}), **given})
+    return Plan(**{"datasets": [], "models": [], **(values_of(preset) if preset else {}), **given})

@@ -25,9 +25,11 @@ class Dataset:
     classes: int
     own_split: bool
     notices: list[str]
+    id: str | None = None  # if it is a stored one; `name` and `source` then follow its renames
+    catalogue: str | None = None  # which of the catalogue's corpora it is
 
     @classmethod
-    def of(cls, corpus: Corpus, name: str, source: str) -> Self:
+    def of(cls, corpus: Corpus, name: str, source: str, catalogue: str | None = None) -> Self:
         corpus.require_labels("a benchmark")
         splits, notices = {each == "test" for each in corpus.splits}, corpus.notices()
         if splits == {True}:
@@ -36,7 +38,17 @@ class Dataset:
             learned = set(corpus.training_part().texts)
             if repeats := sum(text in learned for text in corpus.test_part().texts):
                 notices.append(f"Test texts of {name} left unscored for being training texts too: {repeats:,}.")
-        return cls(name, source, fingerprint_of(corpus), len(corpus), len(corpus.classes), len(splits) == 2, notices)
+        return cls(
+            name,
+            source,
+            fingerprint_of(corpus),
+            len(corpus),
+            len(corpus.classes),
+            len(splits) == 2,
+            notices,
+            corpus.id,
+            catalogue,
+        )
 
     def splits(self, folds: int) -> list[tuple[int, int]]:
         """(fold, of how many). The dataset's own split is (0, 0)."""

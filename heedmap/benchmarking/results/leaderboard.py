@@ -192,6 +192,12 @@ class Leaderboard:
         failures = [f"{row.model} on {row.dataset} failed: {error}" for row in self.rows for error in row.errors]
         return [*(notice for each in self.run.datasets for notice in each.notices), *failures]
 
+    def require_a_score(self) -> None:
+        """Raises if every cell failed."""
+        if not any(row.scored for row in self.rows):
+            first = next((error for row in self.rows for error in row.errors), "")
+            raise HeedmapError(f"Every cell failed. {first}".strip(), "Mend that, and run it again.")
+
     def row(self, dataset: str, model: str) -> Row:
         rows = {(row.dataset, row.model): row for row in self.rows}
         if (dataset, model) not in rows:

@@ -3,9 +3,8 @@
 from heedmap.benchmarking.grid.protocol import fingerprint_of
 from heedmap.benchmarking.results.leaderboard import Row
 from heedmap.benchmarking.results.records import Run, cell_folder
-from heedmap.core.errors import HeedmapError
+from heedmap.core.errors import Cure, HeedmapError
 from heedmap.core.system.storage import MODEL
-from heedmap.data.reading.sources import EXAMPLE_CORPUS
 from heedmap.workspace import datasets
 from heedmap.workspace.models import MODELS, load, store, stored_models
 
@@ -17,23 +16,27 @@ def has_model(row: Row) -> bool:
 def keep_row(run: Run, row: Row) -> tuple[str, str]:
     """The names of the model of the row's first seed and last fold, and of its dataset."""
     if not has_model(row):
-        raise HeedmapError(f"{row.model} on {row.dataset} has no model in this workspace.", f"Run: {row.line.command}")
+        raise HeedmapError(
+            f"{row.model} on {row.dataset} has no model in this workspace.",
+            Cure("Run this benchmark here first.", *[f"Run: {row.line.command}"] * 2),
+        )
     key = next(cell.key for cell in row.line.cells if cell.keeps_model)
     dataset = _stored_dataset(run, row)
     if kept := [each.name for each in stored_models()[0] if each.card.job == key]:
         return kept[0], dataset
     model = load(cell_folder(key) / "model", device="cpu")
-    model.card.job, model.card.dataset = key, dataset
+    model.card.job, model.card.dataset, model.card.dataset_id = key, dataset, datasets.id_of(dataset)
     store(model, name := MODELS.free_name(f"{dataset[:24]}-{row.model}"))
     return name, dataset
 
 
 def _stored_dataset(run: Run, row: Row) -> str:
     alike = [each.name for each in datasets.stored_datasets()[0] if each.health.texts == row.data.texts]
-    for name in [*alike, *[EXAMPLE_CORPUS] * (row.data.source == EXAMPLE_CORPUS)]:
+    own = datasets.DATASETS.find(row.data.id)
+    for name in [*([own.name] if own else []), *alike]:
         if fingerprint_of(datasets.read_corpus(name)) == row.data.fingerprint:
             return name
-    corpus = datasets.read_corpus(row.data.source, **run.reading)
+    corpus = datasets.read_corpus(row.data.id or row.data.source, **run.reading)
     if fingerprint_of(corpus) != row.data.fingerprint:
         raise HeedmapError(f"{row.data.source} has changed since the benchmark.", "Run the benchmark again.")
     return datasets.store_dataset(corpus)

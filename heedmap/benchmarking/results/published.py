@@ -84,7 +84,7 @@ class Published(NamedTuple):
 
 def published_for(dataset: Dataset, entry: Entry, subset: bool) -> list[Published]:
     """`subset` is whether our model learned from only a part of the training texts."""
-    name = dataset.name.lower()
+    name = dataset.catalogue or dataset.name.lower()
     corpus = next(
         (
             each

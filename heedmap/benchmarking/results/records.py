@@ -3,22 +3,28 @@
 import gzip
 import json
 import shutil
+import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
-from functools import cache
+from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
 from heedmap.benchmarking.cells.measuring import Outcome
 from heedmap.benchmarking.grid.cell import Cell, Result
+from heedmap.benchmarking.grid.plan import title_of, with_datasets_renamed
 from heedmap.benchmarking.grid.protocol import Dataset
-from heedmap.core.errors import HeedmapError, first_line, unknown_name
+from heedmap.core.errors import HeedmapError, unknown_name
 from heedmap.core.system.home import home
-from heedmap.core.system.storage import Format, write_atomically
-from heedmap.workspace.store import MALFORMED, locked
+from heedmap.core.system.storage import MALFORMED, Format, write_atomically
+from heedmap.data.catalogue import CATALOGUE
+from heedmap.models import model_class
+from heedmap.workspace.datasets import DATASETS
+from heedmap.workspace.policy import require_writable
+from heedmap.workspace.store import locked
 
-CELL, RUN = Format("cell", 1, "predictions"), Format("benchmark", 1, "grid", ".json.gz")
+CELL, RUN = Format("cell", 1, "predictions"), Format("benchmark", 2, "grid", ".json.gz")
 SHIPPED, SHIPPED_FILE = "shipped", Path(__file__).with_name("shipped.json.gz")
 
 
@@ -48,6 +54,12 @@ class Run:
     def cells(self) -> list[Cell]:
         return list({cell.key: cell for line in self.lines for cell in line.cells}.values())
 
+    @property
+    def work(self) -> list[tuple[str, str, list[str]]]:
+        """Equal for runs of the same grid."""
+        ids = {each.name: each.id or each.name for each in self.datasets}
+        return [(ids[line.dataset], line.model, [cell.key for cell in line.cells]) for line in self.lines]
+
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         lines = [Line(**each | {"cells": [Cell(**cell) for cell in each["cells"]]}) for each in saved["lines"]]
@@ -61,10 +73,12 @@ def cell_folder(key: str) -> Path:
     return home() / "benchmarks" / "cells" / key
 
 
-def store_outcome(cell: Cell, outcome: Outcome) -> None:
+def store_outcome(run: Run, cell: Cell, outcome: Outcome) -> None:
     """The manifest comes last, and makes the cell count."""
     folder = cell_folder(cell.key)
     with locked("benchmarks"):
+        if run.id not in _run_ids():
+            raise HeedmapError(f"The benchmark {run.id} was deleted while it ran.", "Run it again if you want it.")
         shutil.rmtree(folder, ignore_errors=True)
         for name, content in outcome.model.items():
             (folder / "model").mkdir(parents=True, exist_ok=True)
@@ -82,9 +96,28 @@ def stored_results(cells: Iterable[Cell]) -> dict[str, Result]:
     return found
 
 
-def store_run(run: Run) -> None:
+def stored_by_older_settings() -> dict[str, Cell]:
+    """Cells whose family has gained a setting since, by the key that the same work has today.
+
+    A new setting's default gives the old behaviour, so their results still hold.
+    """
+    found = {}
+    for folder in cell_folder("").glob("*/"):
+        with suppress(HeedmapError, *MALFORMED):
+            cell = Cell(**CELL.read_manifest(folder)["cell"])
+            settings = model_class(cell.family).settings_type
+            if len(cell.settings) < len(fields(settings)):
+                found[replace(cell, settings=asdict(settings.build(cell.settings))).key] = cell
+    return found
+
+
+def store_run(run: Run) -> Run:
+    """A grid that is stored already keeps its id, even if a dataset has been renamed since."""
+    require_writable("Running a benchmark")
     with locked("benchmarks"):
+        run = replace(run, id=next((key for key, each in _grids().items() if each and each.work == run.work), run.id))
         RUN.write(_runs_folder() / run.id, {"created": run.created, "title": run.title}, packed(asdict(run)))
+    return run
 
 
 def packed(value: object) -> bytes:
@@ -97,15 +130,11 @@ def shipped_runs() -> dict[str, Run]:
 
 
 def listed_runs() -> dict[str, str]:
-    """The titles of the user's, by id, the newest first."""
-    found = []
-    for path in _runs_folder().glob(f"*/{RUN.manifest}"):
-        with suppress(HeedmapError, *MALFORMED):
-            manifest = RUN.read_manifest(path.parent)
-            found.append(
-                (manifest["created"][:16].replace("T", " "), path.stat().st_mtime, path.parent.name, manifest["title"])
-            )
-    return {key: f"{title} ({created} UTC, {key})" for created, _, key, title in sorted(found, reverse=True)}
+    """The titles of the user's, by id, the newest first. A damaged one is listed, so that it can be deleted."""
+    return {
+        key: f"{run.title} ({run.created[:16].replace('T', ' ')} UTC, {key})" if run else f"Damaged ({key})"
+        for key, run in _grids().items()
+    }
 
 
 def run_titles() -> dict[str, str]:
@@ -116,25 +145,86 @@ def read_run(id: str) -> Run:
     """With the results that there are by now."""
     if id in shipped_runs():
         return shipped_runs()[id]
-    if id not in (ids := [path.parent.name for path in _runs_folder().glob(f"*/{RUN.manifest}")]):
-        raise unknown_name("benchmark", id, [*ids, *shipped_runs()])
-    try:
-        run = Run.from_dict(json.loads(gzip.decompress(RUN.read(_runs_folder() / id)[1])))
-    except (OSError, EOFError, *MALFORMED) as error:
-        raise HeedmapError(f"The benchmark {id} cannot be read ({first_line(error)}).", "Run it again.") from error
-    run.results.update(stored_results(run.cells))
-    return run
+    run = _grid(require_own(id))
+    return replace(run, results=stored_results(run.cells))
+
+
+def require_own(id: str) -> str:
+    if id in shipped_runs():
+        raise HeedmapError("The shipped results cannot be deleted.", "Name a benchmark of yours.")
+    if id not in _run_ids():
+        raise unknown_name("benchmark", id, [*_run_ids(), *shipped_runs()])
+    return id
 
 
 def delete_run(id: str) -> None:
     """With the cells, and their models, that no other run has."""
-    if id in shipped_runs():
-        raise HeedmapError("The shipped results cannot be deleted.", "Name a benchmark of yours.")
+    require_writable("Deleting a benchmark")
     with locked("benchmarks"):
-        own = {cell.key for cell in read_run(id).cells}
-        shared = {cell.key for other in listed_runs() if other != id for cell in read_run(other).cells}
+        others = _grids()
+        run = others.pop(require_own(id))
+        # A damaged run does not say which cells it has. Those that no run has go with the last damaged one.
+        stored = {folder.name for folder in cell_folder("").glob("*/")}
+        own = stored if all(others.values()) else {cell.key for cell in run.cells} if run else set()
+        shared = {cell.key for other in others.values() if other for cell in other.cells}
         for folder in (_runs_folder() / id, *map(cell_folder, own - shared)):
             shutil.rmtree(folder, ignore_errors=True)
+
+
+def _run_ids() -> list[str]:
+    """The newest first."""
+    written = {}
+    for path in _runs_folder().glob(f"*/{RUN.manifest}"):
+        with suppress(FileNotFoundError):
+            written[path.parent.name] = path.stat().st_mtime_ns
+    return sorted(written, key=written.__getitem__, reverse=True)
+
+
+def _grids() -> dict[str, Run | None]:
+    """None for a damaged one."""
+    found: dict[str, Run | None] = dict.fromkeys(_run_ids())
+    for key in found:
+        with suppress(HeedmapError):
+            found[key] = _grid(key)
+    return dict(sorted(found.items(), key=lambda each: each[1].created if each[1] else "", reverse=True))
+
+
+def _grid(id: str) -> Run:
+    """Without its results."""
+    try:
+        manifest, payload = RUN.read(_runs_folder() / id)
+        return _as_named_now(_parsed(payload), has_ids=manifest["format_version"] > 1)
+    except (OSError, EOFError, zlib.error, *MALFORMED) as error:
+        raise RUN.damaged(_runs_folder() / id, error) from error
+
+
+@lru_cache(maxsize=64)  # a page lists the runs every second
+def _parsed(payload: bytes) -> Run:
+    return Run.from_dict(json.loads(gzip.decompress(payload)))
+
+
+def _as_named_now(run: Run, *, has_ids: bool) -> Run:
+    """Or its commands would read another dataset, or download one, once theirs has been renamed."""
+    datasets, names, sources = [], dict[str, str](), {}
+    for each in run.datasets:
+        item = DATASETS.find(each.id) if has_ids else DATASETS.formerly(each.source)
+        if item and item.name != each.source:
+            taken = {*names.values(), *(other.name for other in run.datasets if other is not each)}
+            names[each.name], sources[each.source] = each.name if item.name in taken else item.name, item.name
+            catalogue = each.catalogue or (each.name if each.name in CATALOGUE and not has_ids else None)
+            each = replace(each, name=names[each.name], source=item.name, catalogue=catalogue)
+        datasets.append(replace(each, id=item.id) if item else each)
+    if not sources:
+        return replace(run, datasets=datasets)
+    lines = [
+        replace(
+            line, dataset=names.get(line.dataset, line.dataset), command=with_datasets_renamed(line.command, sources)
+        )
+        for line in run.lines
+    ]
+    title = title_of((line.model for line in lines), (each.name for each in datasets))
+    commands = [with_datasets_renamed(each, sources) for each in run.commands]
+    return replace(run, datasets=datasets, lines=lines, title=title, commands=commands)
 
 
 def _runs_folder() -> Path:

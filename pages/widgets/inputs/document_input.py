@@ -1,7 +1,7 @@
 """Where the document comes from: an example, pasted text or a file."""
 
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 import streamlit as st
 
@@ -10,32 +10,30 @@ from heedmap.core.text.document import MAX_CHARACTERS
 from heedmap.data.corpus import Corpus
 from heedmap.data.reading.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, extract_text
 from heedmap.data.reading.sources import example_corpus
+from heedmap.explaining.reports import Given
 from heedmap.pages.widgets.inputs.dataset_picker import corpus_of, pick_dataset
 from heedmap.pages.widgets.inputs.uploads import encoding_input, keep_upload
 from heedmap.pages.widgets.session import open_tab, pick, recall
 from heedmap.pages.widgets.text import literal, warn
+from heedmap.workspace.datasets import DATASETS
+from heedmap.workspace.store import Item
 
 _EXAMPLE, _PASTE, _UPLOAD, _DATASET = "Example", "Paste text", "Upload a file", "From a dataset"
 
 
-class Given(NamedTuple):
-    text: str
-    name: str = ""  # for a report
-    notices: tuple[str, ...] = ()  # what of the file is missing from the text
-
-
 def showing_row(dataset: str, row: int) -> dict[str, Any]:
     """The state in which `document_input` gives this row."""
-    return {"source": _DATASET, "dataset": dataset, f"row/{dataset}": row + 1}
+    found = DATASETS.get(dataset).id
+    return {"source": _DATASET, "dataset": found, f"row/{found}": row + 1}
 
 
-def document_input(dataset: str | None = None) -> str | None:
+def document_input(dataset: Item | None = None) -> str | None:
     """The text, or None while no file is chosen. A page that has chosen a `dataset` already passes it."""
     given = given_document(dataset)
     return given.text if given else None
 
 
-def given_document(dataset: str | None = None) -> Given | None:
+def given_document(dataset: Item | None = None) -> Given | None:
     """The same, with where the text came from."""
     source = open_tab([_EXAMPLE, _PASTE, _UPLOAD, _DATASET], "source")
     if source == _DATASET:
@@ -90,13 +88,15 @@ def _uploaded() -> Given | None:
     return Given(found.text, upload.name, found.notices)
 
 
-def _of_dataset(dataset: str | None) -> Given:
+def _of_dataset(dataset: Item | None) -> Given:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         corpus = corpus_of(dataset or pick_dataset())
-        key = f"row/{corpus.name}"
+        key = f"row/{corpus.id}"
         st.session_state[key] = min(st.session_state.get(key) or 1, len(corpus))
         row = st.number_input(f"Text, of {len(corpus):,}", 1, len(corpus), key=key, persist_state="session") - 1
     labelled = f", labelled {corpus.labels[row]}" if corpus.labels[row] else ""
-    part = {"train": " It is a training text.", "test": " It is a test text."}.get(corpus.splits[row] or "", "")
+    part = f" The dataset marks it as {corpus.splits[row]}." if corpus.splits[row] else ""
     st.caption(literal(f"Its id is {corpus.ids[row]}{labelled}.{part}"))
-    return Given(corpus.texts[row], f"{corpus.name}, {corpus.ids[row]}")
+    return Given(
+        corpus.texts[row], f"{corpus.name}, {corpus.ids[row]}", origin=corpus.origins[row] if corpus.origins else None
+    )

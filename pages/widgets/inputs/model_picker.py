@@ -6,7 +6,7 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.model.capabilities import OffersAttention
 from heedmap.core.model.classifier import Model
 from heedmap.models import model_class
-from heedmap.pages.widgets.session import pick
+from heedmap.pages.widgets.inputs.stored import pick_stored
 from heedmap.pages.widgets.text import warn
 from heedmap.workspace.models import StoredModel, load, stored_models
 
@@ -23,7 +23,7 @@ def pick_model(models: dict[str, StoredModel]) -> StoredModel:
     """The choice is kept between pages."""
     with_attention = [issubclass(model_class(each.family), OffersAttention) for each in models.values()]
     first = with_attention.index(True) if any(with_attention) else 0
-    return models[pick("Model", list(models), "model", list(models)[first])]
+    return pick_stored("Model", models, "model", list(models)[first])
 
 
 def companions(chosen: StoredModel, models: dict[str, StoredModel]) -> list[str]:
@@ -37,9 +37,9 @@ def companions(chosen: StoredModel, models: dict[str, StoredModel]) -> list[str]
 
 
 def loaded(stored: StoredModel) -> Model:
-    return _load(stored.name, stored.revision)
+    return _load(stored.id, stored.revision, (stored.name, stored.card.dataset))
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
-def _load(name: str, revision: str) -> Model:
-    return load(name)
+def _load(id: str, revision: str, names: tuple[str, str | None]) -> Model:
+    return load(id)

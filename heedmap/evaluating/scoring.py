@@ -1,0 +1,75 @@
+"""Which rows score a model, and from its answers on them to an evaluation."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from heedmap.core.arrays import Mask
+from heedmap.core.errors import HeedmapError, listing, unknown_name
+from heedmap.core.model.classifier import Model
+from heedmap.core.model.predictor import Predictor
+from heedmap.core.system.progress import Progress, silent
+from heedmap.data.corpus import Corpus
+from heedmap.evaluating.evaluation import Evaluation
+from heedmap.evaluating.outputs import Outputs, require_model, run_model
+from heedmap.workspace.datasets import require_corpus
+
+PARTS = ("held-out", "all")
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """Some models, set to be scored on the same rows. It holds none of them, so a page may keep it."""
+
+    rows: list[int]
+    classes: list[list[str]]  # of each model
+    seen: list[Mask | None]
+
+    @classmethod
+    def of(cls, models: Sequence[Predictor], corpus: Corpus, part: str) -> "Scoring":
+        classes = [class_names(model, corpus) for model in models]
+        seen = [corpus.seen_by(model) for model in models]
+        return cls(_rows_to_score(corpus, seen, part), classes, seen)
+
+    def evaluations(self, models: Sequence[Model], corpus: Corpus, outputs: Sequence[Outputs]) -> list[Evaluation]:
+        return [
+            Evaluation(model.name, classes, corpus, self.rows, answers, seen, model.card.stand_in)
+            for model, classes, seen, answers in zip(models, self.classes, self.seen, outputs, strict=True)
+        ]
+
+
+def class_names(model: Predictor, corpus: Corpus) -> list[str]:
+    """The model's classes as text, if it can be scored on the corpus at all."""
+    require_corpus(corpus).require_labels("scoring a model")
+    names = [str(label) for label in model.classes_]
+    if set(names).isdisjoint(corpus.labels):
+        raise HeedmapError(
+            f"No label of {corpus.name} ({listing(corpus.classes[:5])}) is a class of {model.name} "
+            f"({listing(names[:5])}).",
+            "Choose a dataset with the model's classes.",
+        )
+    return names
+
+
+def _rows_to_score(corpus: Corpus, seen: Sequence[Mask | None], part: str) -> list[int]:
+    """`held-out` is the test rows; failing those, the rows that none of the models saw; failing those, all."""
+    if part not in PARTS:
+        raise unknown_name("part", part, PARTS)
+    test = np.array([split == "test" for split in corpus.splits])
+    unseen = ~np.any([np.zeros(len(corpus), bool), *(each for each in seen if each is not None)], axis=0)
+    rows = next(
+        (np.flatnonzero(each) for each in (test, unseen) if part != "all" and each.any()), np.arange(len(corpus))
+    )
+    return rows.tolist()
+
+
+def evaluate_all(models: Sequence[Model], corpus: Corpus, part: str, progress: Progress) -> list[Evaluation]:
+    scoring = Scoring.of(models, corpus, part)
+    texts = [corpus.texts[row] for row in scoring.rows]
+    return scoring.evaluations(models, corpus, [run_model(model, texts, progress) for model in models])
+
+
+def evaluate(model: Model, corpus: Corpus, part: str = "held-out", *, progress: Progress = silent) -> Evaluation:
+    """Score the corpus's test rows, or else those that the model never saw. `part="all"` scores every row."""
+    return evaluate_all([require_model(model)], corpus, part, progress)[0]

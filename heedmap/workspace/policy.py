@@ -1,0 +1,54 @@
+"""What the operator allows. It is read from the environment, so that jobs and `streamlit run app.py` obey it too."""
+
+import os
+import re
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+from heedmap.core.errors import Cure, HeedmapError
+from heedmap.core.model.settings import Settings, kinds_of
+
+_NAME = re.compile(r"@?\w[\w.-]{0,95}(/\w[\w.-]{0,95})?")  # a keyword, a dataset, or an id on the Hub
+
+
+@dataclass(frozen=True)
+class Policy:
+    read_only: bool
+    login: bool  # Streamlit's OIDC login stands in for the access token
+    folder: Path | None
+    ray: str | None
+
+
+def policy() -> Policy:
+    def is_on(name: str) -> bool:
+        return os.environ.get(name, "").lower() not in ("", "0", "false", "no")
+
+    folder = os.environ.get("HEEDMAP_ALLOW_FOLDER")
+    allowed = Path(folder).expanduser().resolve() if folder else None
+    return Policy(is_on("HEEDMAP_READ_ONLY"), is_on("HEEDMAP_LOGIN"), allowed, os.environ.get("HEEDMAP_RAY") or None)
+
+
+def require_writable(what: str) -> None:
+    """Everything that changes the workspace comes through here. Caches and measurements do not count."""
+    if policy().read_only:
+        unset = "Unset HEEDMAP_READ_ONLY to change it."
+        raise HeedmapError(
+            f"{what} is switched off, because this workspace is read-only.",
+            Cure("Ask whoever runs this dashboard.", unset, unset),
+        )
+
+
+def check_source(value: str) -> None:
+    """Refuses what a model or a reader would take for a path, unless it lies in the allowed folder."""
+    if _NAME.fullmatch(value) and not os.path.lexists(value):
+        return
+    folder = policy().folder
+    if not (folder and "\0" not in value and Path(os.path.realpath(os.path.expanduser(value))).is_relative_to(folder)):  # noqa: PTH111 - Path's raises on an unknown user
+        cure = f"Give a path inside {folder}." if folder else "Ask whoever runs this dashboard to allow a folder."
+        raise HeedmapError(f"{value} is a path on the server, which a browser may not name.", cure)
+
+
+def check_settings(settings: Settings) -> None:
+    for spec in fields(settings):
+        if str in kinds_of(spec) and (value := getattr(settings, spec.name)) not in (None, spec.default):
+            check_source(value)
