@@ -1,6 +1,7 @@
 """Labelled texts, however they were stored."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Literal
 from unicodedata import normalize
@@ -25,7 +26,21 @@ SPLIT_NAMES: dict[str, Split] = {
 
 @dataclass(repr=False)
 class Corpus:
-    """The lists run in step, one entry a text."""
+    """Texts with their labels. The lists run in step, one entry a text; all but `texts` may be left out.
+
+    Attributes:
+        name: For people.
+        texts: The documents.
+        labels: As text; all empty in a corpus without labels.
+        splits: `train`, `test` or None.
+        groups: Rows of one group never straddle a split.
+        ids: The rows' names.
+        id: Of the stored dataset that it was read from.
+
+    Example:
+        small = heedmap.Corpus("tickets", ["a late parcel", "a wrong invoice"], ["shipping", "billing"])
+        print(heedmap.inspect(small).size_line())
+    """
 
     name: str
     texts: list[str] = field(default_factory=list)
@@ -98,7 +113,7 @@ class Corpus:
         if self.origins:
             self.origins += text_hashes([text]).tolist()
 
-    def select(self, rows: list[int]) -> "Corpus":
+    def select(self, rows: Sequence[int]) -> "Corpus":
         columns = {spec.name: getattr(self, spec.name) for spec in fields(self)}
         filled = {name: column for name, column in columns.items() if isinstance(column, list) and column}
         chosen = {name: [column[row] for row in rows] for name, column in filled.items()}

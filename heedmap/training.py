@@ -35,9 +35,25 @@ def train(
     checkpoint: str | os.PathLike[str] | None = None,
     **settings: Any,
 ) -> Model:
-    """Train a model of the family `model`, such as "han". `heedmap models han` lists its settings.
+    """Train a model on texts.
 
-    Texts that share a value in `groups` stay together when a part is held out for validation.
+    Args:
+        model: The family, such as `han`.
+        texts: The training texts.
+        labels: One a text: strings, or whole numbers.
+        seed: The same seed gives the same result.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+        preset: `default`, or `paper` for the published settings.
+        groups: Texts that share a value stay together when a part is held out for validation.
+        progress: A function that receives each update.
+        checkpoint: A folder in which a network keeps its state after each epoch; the same call goes on from there.
+        settings: The family's own, which `heedmap models FAMILY` lists.
+
+    Returns:
+        The model. It is not stored.
+
+    Example:
+        trained = heedmap.train("tfidf", ["a late parcel", "a wrong invoice"], ["shipping", "billing"], c=2)
     """
     family = model_class(model)
     chosen = family.settings_type.build(settings, preset)
@@ -66,9 +82,20 @@ def slow_advice(family: str, settings: Settings, texts: int, words: int, device:
 def train_on_corpus(
     model: str, corpus: Corpus, *, test_share: float = 0, progress: Progress = silent, **options: Any
 ) -> Model:
-    """Train on the rows not marked as test. The model's card gets its scores on those that are.
+    """Train on the rows not marked as test, and put the scores on those that are in the model's card.
 
-    If no row is marked, `test_share` of them are held out for that.
+    Args:
+        model: The family.
+        corpus: A labelled one. Its groups are respected.
+        test_share: If no row is marked as test, hold this share out: 0, or 0.01 to 0.5.
+        progress: A function that receives each update.
+        options: Whatever `train` takes.
+
+    Returns:
+        The model. It is not stored.
+
+    Example:
+        print(heedmap.train_on_corpus("tfidf", corpus).card.scores)
     """
     require_corpus(corpus).require_labels("training")
     asked, corpus = 0 if "test" in corpus.splits else test_share, corpus.with_test_part(test_share)

@@ -42,6 +42,21 @@ class Finding:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
+    """Weights on one unchanged text. Spans are half-open character offsets, with `start`, `end`, `text` and `weight`.
+
+    Attributes:
+        label: The class explained.
+        probabilities: The model's, by class.
+        words: Every word in order, so that any two explanations of a text line up.
+        sentences: The same for sentences.
+        diagnostics: The method's account of its own error.
+        notices: What its reader must be told.
+
+    Example:
+        explanation = heedmap.explain(model, text, "tfidf")
+        print(explanation.top_sentences(1), explanation.to_json()[:50])
+    """
+
     document: Document
     model: str
     method: str

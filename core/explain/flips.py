@@ -22,7 +22,18 @@ _PRUNING_WORDS = 300_000  # read in all while putting units back, which bounds t
 
 @dataclass(frozen=True)
 class Flip:
-    """Deleting `removed` turns the prediction from `before` into `after`."""
+    """A deletion that changes the label.
+
+    Attributes:
+        removed: The words or sentences, in order.
+        before: The label with them.
+        after: The label without them.
+        text: What is left.
+
+    Example:
+        if flip := heedmap.find_flip(model, text, "sentences"):
+            print(flip.before, flip.after)
+    """
 
     before: Label
     after: Label

@@ -18,7 +18,16 @@ CLOSE = 0.75  # a method with this share of the best one's gain is as good
 
 @dataclass(frozen=True)
 class Check(Evidence):
-    """The evidence on one model, with what follows from it."""
+    """The deletion tests of some explanations on one model, with what follows from them.
+
+    Attributes:
+        verdict: One sentence.
+        tests: Each explanation's `comprehensiveness` and `sufficiency`, by its title, and then chance's.
+        agreements: How alike each pair of explanations is.
+
+    Example:
+        print(heedmap.check(model, [heedmap.explain(model, text)]).tests["LIME"].comprehensiveness)
+    """
 
     model: str
     verdict: str

@@ -46,7 +46,18 @@ def check_seed(seed: object) -> int:
 
 
 class Classifier(Predictor, Generic[SettingsT]):
-    """A family fills in the abstract methods, which work on documents; users call the ones that take texts."""
+    """A model of any family, in scikit-learn's manner. A family fills in the abstract methods, which work on documents.
+
+    Attributes:
+        classes_: The labels, sorted, in the order of `predict_proba`'s columns.
+        card: How it was trained, what it scored, and its `notices`.
+        settings: Its family's. `get_params` and `set_params` also know each by its own name.
+
+    Example:
+        from sklearn.model_selection import cross_val_score
+
+        print(cross_val_score(model, corpus.texts[::10], corpus.labels[::10], cv=3))
+    """
 
     family: ClassVar[str]  # its key in the table of models
     summary: ClassVar[str]

@@ -8,7 +8,13 @@ from heedmap.core.arrays import Mask
 
 
 class UnreadTextWarning(UserWarning):
-    """A prediction was made without the part of a text that lies past the model's length limit."""
+    """A prediction was made without the part of a text that lies past the model's length limit.
+
+    Example:
+        import warnings
+
+        warnings.simplefilter("error", heedmap.UnreadTextWarning)
+    """
 
 
 @dataclass(frozen=True)

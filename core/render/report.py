@@ -32,9 +32,19 @@ _FEWEST_SUMMARISED = 10  # sentences
 def report_page(
     explanations: Sequence[Explanation], check: Check | None = None, *, name: str = "", notices: Iterable[str] = ()
 ) -> str:
-    """Explanations of one text, side by side, as a whole HTML page.
+    """Explanations of one text, side by side, as an HTML page that needs no network and runs no script.
 
-    `name` says which document it is. `notices` are more that its reader should know, such as pages that had no text.
+    Args:
+        explanations: A panel each.
+        check: Adds its verdict and tests.
+        name: Says which document it is.
+        notices: More that its reader should know, such as pages that had no text.
+
+    Returns:
+        The page.
+
+    Example:
+        html = heedmap.report([heedmap.explain(model, text)], name="speech.txt")
     """
     title = encodable(_text(f"Heedmap report on {name}" if name else "Heedmap report"))
     body = report_fragment(explanations, check, name=name, notices=notices)

@@ -62,7 +62,22 @@ def cut(text: str, gone: Mask) -> str:
 def trim(
     corpus: Corpus, kinds: Iterable[str] = tuple(TRIMMINGS), words: Iterable[str] = (), *, progress: Progress = silent
 ) -> Corpus:
-    """A copy without headers, addresses, quotes and signatures, or only the `kinds` named, and without `words`."""
+    """Remove boilerplate from every text.
+
+    A model that was trained on a row is still known to have seen its trimmed copy.
+
+    Args:
+        corpus: It stays as it is.
+        kinds: Any of `headers`, `addresses`, `quotes` and `signatures`.
+        words: Removed wherever they stand.
+        progress: A function that receives each update.
+
+    Returns:
+        The copy, without the rows of which nothing is left.
+
+    Example:
+        trimmed = heedmap.trim(corpus, ["addresses"], words=["Congress"])
+    """
     trimmer, texts = Trimmer.of(kinds, words), []
     for row, text in enumerate(corpus.texts):
         if row % 500 == 0:

@@ -29,6 +29,17 @@ class Finding:
 
 @dataclass(frozen=True)
 class Health:
+    """What one should know about a dataset before training on it.
+
+    Attributes:
+        findings: Every check in words, the worst first.
+        classes: The number of texts in each, the largest first.
+        ceiling: The best accuracy that any classifier can reach, given texts with several labels.
+
+    Example:
+        print(heedmap.inspect(corpus.test_part()).classes)
+    """
+
     dataset: str
     texts: int
     test_texts: int

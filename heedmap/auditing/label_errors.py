@@ -41,5 +41,16 @@ def doubted_labels(corpus: Corpus, outputs: Outputs) -> list[Case]:
 
 
 def find_label_errors(corpus: Corpus, *, progress: Progress = silent) -> list[Case]:
-    """The rows whose label a cross-validated TF-IDF model confidently disputes, the least believable first."""
+    """Find the rows whose label a cross-validated TF-IDF model confidently disputes.
+
+    Args:
+        corpus: All its rows are judged, training rows too.
+        progress: A function that receives each update.
+
+    Returns:
+        Each row's `id`, `label`, `predicted` class and `confidence`, the least believable label first.
+
+    Example:
+        print(heedmap.find_label_errors(corpus.test_part())[:3])
+    """
     return doubted_labels(corpus, out_of_fold(corpus, progress))

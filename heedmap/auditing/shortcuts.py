@@ -45,6 +45,17 @@ class Shortcut(NamedTuple):
 
 @dataclass(frozen=True)
 class Shortcuts:
+    """Whether a model leans on boilerplate.
+
+    Attributes:
+        accuracy: On the whole texts.
+        tests: One for each kind that occurs.
+        verdict: One or two sentences.
+
+    Example:
+        print(heedmap.shortcuts(model, corpus, words=["Soviet"], documents=50).table())
+    """
+
     model: str
     texts: int
     accuracy: Estimate  # on the whole texts
@@ -113,9 +124,22 @@ def shortcuts(
     class_names: Iterable[Label] | None = None,
     progress: Progress = silent,
 ) -> Shortcuts:
-    """Score a model without the texts' headers, addresses, quotes and signatures, and without `words`.
+    """Score a model without the texts' headers, addresses, quotes and signatures, and without as many random words.
 
-    It takes whatever `explain` takes. `documents` draws that many of the texts at random.
+    Args:
+        model: What `explain` takes.
+        corpus: With the model's classes.
+        part: `held-out` is the rows marked as test, or else those that the model never saw. Or `all`.
+        words: Also test these.
+        documents: Draw this many of the texts; by default all.
+        class_names: For a function: the names of its columns.
+        progress: A function that receives each update.
+
+    Returns:
+        A test for each kind that occurs, and a verdict.
+
+    Example:
+        print(heedmap.shortcuts(model, corpus, words=["Soviet"], documents=50).verdict)
     """
     predictor = as_predictor(model, class_names)
     return shortcuts_in(predictor, corpus, _rows(predictor, corpus, part, documents), words, progress)

@@ -36,8 +36,19 @@ class ClassWords(NamedTuple):
 def class_words(
     model: Model, texts: Sequence[str], most_texts: int | None = LIME_TEXTS, *, progress: Progress = silent
 ) -> ClassWords:
-    """Explains each text's prediction and adds up by word: exactly where the model is linear in its words, and
-    else by LIME, on a random `most_texts` of them (None is all).
+    """Explain each text's prediction, and add the weights up by word: exactly for a linear model, and else by LIME.
+
+    Args:
+        model: From `load` or `train`.
+        texts: Labelled or not.
+        most_texts: How many of them LIME draws; None is all.
+        progress: A function that receives each update.
+
+    Returns:
+        The `method`, the number of `texts`, and the strongest `words` of each class.
+
+    Example:
+        print(heedmap.class_words(model, corpus.texts[:50]).words)
     """
     exact, texts = isinstance(require_model(model), OffersTermWeights), as_list(texts, "texts")
     rows = np.random.default_rng(0).permutation(len(texts))[: None if exact else most_texts].tolist()

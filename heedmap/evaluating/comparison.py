@@ -52,6 +52,17 @@ class Disagreement(NamedTuple):
 
 @dataclass(frozen=True)
 class Comparison:
+    """Several models on the same rows.
+
+    Attributes:
+        evaluations: One a model.
+        tests: McNemar's for each pair, with a `verdict`.
+        disagreements: First those on which every model is sure.
+
+    Example:
+        print(heedmap.compare([model, heedmap.train_on_corpus("bow", corpus)], corpus).disagreements[:3])
+    """
+
     evaluations: list[Evaluation]  # of the same rows
 
     @cached_property
@@ -103,5 +114,19 @@ def models_to_compare(models: Iterable[Model]) -> list[Model]:
 def compare(
     models: Iterable[Model], corpus: Corpus, part: str = "held-out", *, progress: Progress = silent
 ) -> Comparison:
-    """Score all on the same rows: the corpus's test rows, or else those that none of them saw."""
+    """Score several models on the same rows, and test each pair.
+
+    Args:
+        models: Two to four, with different names.
+        corpus: With their classes.
+        part: `held-out` is the rows marked as test, or else those that none of them saw. Or `all`.
+        progress: A function that receives each update.
+
+    Returns:
+        The evaluations, tests and disagreements.
+
+    Example:
+        other = heedmap.train_on_corpus("bow", corpus)
+        print(heedmap.compare([model, other], corpus).tests[0].verdict)
+    """
     return Comparison(evaluate_all(models_to_compare(models), corpus, part, progress))

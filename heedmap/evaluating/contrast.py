@@ -29,6 +29,16 @@ class DisputedWord(NamedTuple):
 
 @dataclass(frozen=True)
 class Contrast:
+    """Several models on one text.
+
+    Attributes:
+        explanations: Of one class by one method, a model each.
+        difference: Each word's highest share of the weight among the models, less its lowest.
+
+    Example:
+        print(heedmap.compare_on_text([model, heedmap.load("sotu-han")], text).difference.top_words(3))
+    """
+
     explanations: list[Explanation]  # of one class by one method, a model each
 
     @cached_property
@@ -79,7 +89,22 @@ def compare_on_text(
     *,
     progress: Progress = silent,
 ) -> Contrast:
-    """Explains one class with every model: by default the shared class that the first finds likeliest."""
+    """Explain one class of one text with several models.
+
+    Args:
+        models: Two to four, with different names.
+        text: The document.
+        method: One that all of them have.
+        label: By default the shared class that the first finds likeliest.
+        seed: The same seed gives the same result.
+        progress: A function that receives each update.
+
+    Returns:
+        The explanations, and where they differ.
+
+    Example:
+        print(heedmap.compare_on_text([model, heedmap.load("sotu-han")], text).disputed_words(3))
+    """
     chosen, document = models_to_compare(models), require_words(Document(text))
     for model in chosen:
         check_method(model, method)

@@ -46,6 +46,20 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
+    """One model's answers on the rows of a corpus that score it. A score has `mean`, and `low` and `high` at 95%.
+
+    Attributes:
+        accuracy: With Wilson's interval.
+        macro_f1: With a bootstrap interval.
+        per_class: Precision, recall and F1.
+        mistakes: The most confident first.
+        trained_on: How many of the scored texts the model saw in training; None if it does not record them.
+        notices: What its reader must be told.
+
+    Example:
+        print(heedmap.evaluate(model, corpus).mistakes[:3])
+    """
+
     model: str
     model_classes: list[str]
     corpus: Corpus  # the whole of it

@@ -85,14 +85,38 @@ def nearest_remembered(model: Model, text: str, read: Callable[[str], Corpus] = 
 
 
 def nearest(model: Model, corpus: Corpus, text: str, count: int = 5, *, progress: Progress = silent) -> list[Neighbour]:
-    """The model's training texts in `corpus` whose document vectors lie closest to that of `text`."""
+    """Find the training texts whose document vectors lie closest to a text's.
+
+    Args:
+        model: From `load` or `train`.
+        corpus: The one that trained it.
+        text: Nothing of it is kept on disk.
+        count: How many.
+        progress: A function that receives each update.
+
+    Returns:
+        Each one's `row`, `id`, `label` and `similarity`, the nearest first.
+
+    Example:
+        print(corpus.texts[heedmap.nearest(model, corpus, text)[0].row])
+    """
     rows = training_rows(model, corpus)
     vectors = run_model(model, [corpus.texts[row] for row in rows], progress).vectors
     return nearest_among(model, text, corpus, rows, vectors, count)
 
 
 def document_map(evaluation: Evaluation) -> DocumentMap:
-    """t-SNE of the document vectors. Near points are alike; distances between clusters mean little."""
+    """Lay texts out in a plane by t-SNE. Near points are alike; distances between clusters mean little.
+
+    Args:
+        evaluation: Its texts are used, or a random 2,000 of them.
+
+    Returns:
+        Their `places` among the texts scored, and their `points`.
+
+    Example:
+        places, points = heedmap.document_map(heedmap.evaluate(model, corpus.test_part().select(range(30))))
+    """
     return project(evaluation.outputs.vectors)
 
 

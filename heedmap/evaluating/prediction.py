@@ -75,7 +75,23 @@ def predict_file(
     sheet: str | None = None,
     progress: Progress = silent,
 ) -> PredictedTable:
-    """Every row of a table, folder, archive or stored dataset. `evidence` is a method, or "none"."""
+    """Label every row of a file, each with the sentence that speaks most for its label.
+
+    Args:
+        model: From `load` or `train`.
+        source: A table, folder, archive or stored dataset.
+        evidence: The method that finds the sentence, or `none`. By default an exact one, or else LIME.
+        text_column: As for `read_corpus`, like the next two.
+        encoding: Detected if left out.
+        sheet: Of a workbook that has several.
+        progress: A function that receives each update.
+
+    Returns:
+        The rows with their predictions, for `to_csv` or `to_dicts`.
+
+    Example:
+        print(heedmap.predict_file(model, "sotu", "none").to_dicts()[0]["predicted_label"])
+    """
     method = evidence or evidence_method(type(require_model(model)))
     if method != NO_EVIDENCE:
         check_method(model, method)

@@ -71,5 +71,18 @@ def evaluate_all(models: Sequence[Model], corpus: Corpus, part: str, progress: P
 
 
 def evaluate(model: Model, corpus: Corpus, part: str = "held-out", *, progress: Progress = silent) -> Evaluation:
-    """Score the corpus's test rows, or else those that the model never saw. `part="all"` scores every row."""
+    """Score a model on a corpus.
+
+    Args:
+        model: From `load` or `train`.
+        corpus: With the model's classes.
+        part: `held-out` is the rows marked as test, or else those that the model never saw. Or `all`.
+        progress: A function that receives each update.
+
+    Returns:
+        Its scores and mistakes.
+
+    Example:
+        print(heedmap.evaluate(model, corpus).accuracy)
+    """
     return evaluate_all([require_model(model)], corpus, part, progress)[0]

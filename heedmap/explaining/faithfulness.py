@@ -45,6 +45,17 @@ class MethodScores:
 
 @dataclass(frozen=True)
 class Study:
+    """The faithfulness of a model's explanations over a dataset.
+
+    Attributes:
+        faithfulness: A row for each method, and last for the random ranking.
+        plausibility: By method; empty where the dataset has no rationales.
+        notices: What its reader must be told.
+
+    Example:
+        print(heedmap.faithfulness(model, corpus, ["tfidf"], 3).faithfulness[0].beats_chance)
+    """
+
     model: str
     dataset: str
     documents: int
@@ -74,9 +85,23 @@ def faithfulness(
     class_names: Iterable[Label] | None = None,
     progress: Progress = silent,
 ) -> Study:
-    """Deletion tests of each method on a random draw of held-out texts, with 95% bootstrap intervals.
+    """Deletion tests of each method on a random draw of held-out texts: those marked as test, or else not trained on.
 
-    Held-out texts are the rows marked as test, or else those that the model was not trained on.
+    Args:
+        model: What `explain` takes.
+        corpus: Where the texts are drawn from.
+        methods: By default all that suit the model, but `lime-reference`.
+        documents: How many texts to draw.
+        seed: The same seed gives the same result.
+        class_names: For a function: the names of its columns.
+        progress: A function that receives each update.
+
+    Returns:
+        Each method's scores, with 95% bootstrap intervals.
+
+    Example:
+        study = heedmap.faithfulness(model, corpus, ["lime"], documents=3)
+        print(study.faithfulness[0].comprehensiveness)
     """
     predictor = as_predictor(model, class_names)
     require_corpus(corpus)

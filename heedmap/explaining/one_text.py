@@ -26,10 +26,26 @@ def explain(
     class_names: Iterable[Label] | None = None,
     progress: Progress = silent,
 ) -> Explanation:
-    """Why `model` gives `text` the class `label` (by default the predicted one), or that rather than `against`.
+    """Why a model gives a text its class.
 
-    `model` is a Heedmap model, a fitted scikit-learn pipeline, or a function from a list of texts to probabilities
-    whose columns `class_names` names. `samples` sets the effort of both LIMEs; `seconds` lets `lime` choose it.
+    Args:
+        model: A Heedmap model, a fitted scikit-learn pipeline, or a function from a list of texts to probabilities.
+        text: The document.
+        method: `lime`, `attention`, `gradients`, `tfidf`, `chunks` or `lime-reference`, if the model has it.
+        label: The class to explain; by default the predicted one.
+        seed: The same seed gives the same result.
+        against: Explain why `label` rather than this class, instead of all the others.
+        samples: The effort of both LIMEs.
+        seconds: A time budget in which `lime` chooses its samples.
+        class_names: For a function: the names of its columns.
+        progress: A function that receives each update.
+
+    Returns:
+        A weight for every word and sentence.
+
+    Example:
+        explanation = heedmap.explain(model, text, "lime")
+        print(explanation.label, explanation.top_words(5))
     """
     return explain_document(
         as_predictor(model, class_names),
@@ -47,12 +63,40 @@ def explain(
 def check(
     model: Any, explanations: Iterable[Explanation], seed: int = 0, *, class_names: Iterable[Label] | None = None
 ) -> Check:
-    """Should these explanations of one text be believed? Deletion tests against chance, and a verdict."""
+    """Should these explanations be believed? Deletes their top words, and as many at random.
+
+    Args:
+        model: What `explain` got.
+        explanations: Of one text and one class.
+        seed: The same seed gives the same result.
+        class_names: For a function: the names of its columns.
+
+    Returns:
+        The tests, and a verdict.
+
+    Example:
+        print(heedmap.check(model, [heedmap.explain(model, text)]).verdict)
+    """
     return check_explanations(as_predictor(model, class_names), as_list(explanations, "explanations"), seed)
 
 
 def find_flip(
     model: Any, text: str, unit: Unit = "words", seed: int = 0, *, class_names: Iterable[Label] | None = None
 ) -> Flip | None:
-    """A small set of `words` or `sentences` whose removal changes the label, or None if the search finds none."""
+    """Look for a small deletion that changes the label.
+
+    Args:
+        model: What `explain` takes.
+        text: The document.
+        unit: `words` or `sentences`.
+        seed: The same seed gives the same result.
+        class_names: For a function: the names of its columns.
+
+    Returns:
+        The deletion, checked on the model; None if the search finds none.
+
+    Example:
+        flip = heedmap.find_flip(model, text)
+        print(flip and flip.removed)
+    """
     return search_flip(as_predictor(model, class_names), Document(text), unit, seed)

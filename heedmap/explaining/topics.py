@@ -11,7 +11,22 @@ from heedmap.core.model.training_set import Label
 def topics(
     model: Model, text: str | None = None, label: Label | None = None, count: int = 5, *, against: Label | None = None
 ) -> list[Topic]:
-    """All of an LDA or LSA model's topics, or the `count` that weigh most for a class of one text."""
+    """The topics of an LDA or LSA model.
+
+    Args:
+        model: One of those two families.
+        text: Gives only the topics that weigh most in this text.
+        label: The class that they weigh for; by default the predicted one.
+        count: How many, for a text.
+        against: A rival class.
+
+    Returns:
+        Each topic's words, class and weight.
+
+    Example:
+        lsa = heedmap.train("lsa", corpus.texts[::20], corpus.labels[::20], topics=5)
+        print(heedmap.topics(lsa)[0].words)
+    """
     if not isinstance(model, OffersTopics):
         raise HeedmapError(f"{getattr(model, 'name', 'This model')} has no topics.", "Train an lda or an lsa model.")
     if text is None:

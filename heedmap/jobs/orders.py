@@ -42,7 +42,28 @@ def train(
     reading: Mapping[str, Any] | None = None,
     **settings: Any,
 ) -> Job:
-    """Queue a training. `dataset` and `reading` go to `read_corpus`; `job.result["model"]` is the name."""
+    """Queue a training in a process of its own, which outlives this one.
+
+    The same order as an unfinished job's gives that job.
+
+    Args:
+        model: The family.
+        dataset: What `read_corpus` takes.
+        name: To store the model under; by default the dataset's and the family's.
+        seed: The same seed gives the same result.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+        preset: As for `train`.
+        test_share: As for `train_on_corpus`.
+        overwrite: Replace the model that has the name now.
+        reading: Arguments for `read_corpus`.
+        settings: The family's own.
+
+    Returns:
+        The job. Its `result` has the model's name as `model`, and once it is done `model_id` and `scores`.
+
+    Example:
+        job = heedmap.jobs.wait(heedmap.jobs.train("tfidf", "sotu", "mine").id)
+    """
     chosen = model_class(model).settings_type.build(settings, preset)
     choose_device(device, can_use_gpu=False)
     source, title = _source_and_title(dataset)

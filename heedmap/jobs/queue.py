@@ -26,7 +26,14 @@ _DETACHED = getattr(subprocess, "DETACHED_PROCESS", 0) | getattr(subprocess, "CR
 
 
 def all_jobs() -> list[Job]:
-    """The newest first."""
+    """List the jobs that can be read.
+
+    Returns:
+        The newest first.
+
+    Example:
+        print([job.title for job in heedmap.jobs.all_jobs()])
+    """
     found = []
     for each in job_ids():
         with suppress(HeedmapError):  # removed just now; `get` names the fault of a damaged one
@@ -35,6 +42,17 @@ def all_jobs() -> list[Job]:
 
 
 def get(id: str) -> Job:
+    """Read a job.
+
+    Args:
+        id: Its id.
+
+    Returns:
+        How it stands now.
+
+    Example:
+        print(heedmap.jobs.get(job.id).summary())
+    """
     if id not in (ids := job_ids()):
         raise (
             unknown_name("job", id, ids)
@@ -79,7 +97,17 @@ def submit(
 
 
 def resume(id: str) -> Job:
-    """Queue an interrupted, cancelled or failed job again. A training goes on from its last epoch."""
+    """Queue an interrupted, cancelled or failed job again. A network goes on from its last epoch.
+
+    Args:
+        id: Its id.
+
+    Returns:
+        The job.
+
+    Example:
+        heedmap.jobs.resume(heedmap.jobs.cancel(job.id).id)
+    """
     with locked("jobs"):
         job = get(id)
         _require_allowed(job.lane)
@@ -92,7 +120,17 @@ def resume(id: str) -> Job:
 
 
 def cancel(id: str) -> Job:
-    """Stop a job, and wait a moment for it to end. It can be resumed."""
+    """Stop a job, and wait a moment for it to end. It can be resumed.
+
+    Args:
+        id: Its id.
+
+    Returns:
+        How it stands then.
+
+    Example:
+        heedmap.jobs.cancel(job.id)
+    """
     with locked("jobs"):
         job = get(id)
         _require_allowed(job.lane)
@@ -102,7 +140,14 @@ def cancel(id: str) -> Job:
 
 
 def remove(id: str) -> None:
-    """Forget a job that has ended, with its log and checkpoint. A model that it trained stays."""
+    """Forget a job that has ended, with its log and checkpoint. A model that it trained stays.
+
+    Args:
+        id: Its id.
+
+    Example:
+        heedmap.jobs.remove(heedmap.jobs.cancel(job.id).id)
+    """
     with locked("jobs"):
         if id in job_ids() and id not in [each.id for each in all_jobs()]:  # damaged
             require_writable("Removing a job")
@@ -116,7 +161,19 @@ def remove(id: str) -> None:
 
 
 def wait(id: str, timeout: float | None = None, progress: Progress = silent) -> Job:
-    """The job once it has ended, or as it stands after `timeout` seconds."""
+    """Wait for a job to end.
+
+    Args:
+        id: Its id.
+        timeout: The most seconds to wait.
+        progress: A function that receives each update.
+
+    Returns:
+        The job once it has ended, or as it stands after `timeout`.
+
+    Example:
+        print(heedmap.jobs.wait(job.id, timeout=1).status)
+    """
     started, epochs = time.monotonic(), 0
     while True:
         job = get(id)

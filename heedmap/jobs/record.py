@@ -26,7 +26,17 @@ def jobs_folder() -> Path:
 
 @dataclass
 class Job:
-    """How a job stood when it was read. `refreshed` reads it again."""
+    """How a job stood when it was read. `refreshed` reads it again.
+
+    Attributes:
+        status: `queued`, `running`, `done`, `failed`, `cancelled` or `interrupted`.
+        history: A network's scores, one row an epoch.
+        result: What it has made.
+        error: Why it failed.
+
+    Example:
+        print(job.refreshed().status, job.log())
+    """
 
     id: str
     kind: str

@@ -114,17 +114,46 @@ def _up_to_date(card: Card, manifest: Manifest) -> Card:
 
 
 def stored_models() -> tuple[list[StoredModel], list[str]]:
-    """The models that can be read, and what is wrong with each of the others."""
+    """List the starters and the user's models without loading them.
+
+    Returns:
+        Those that can be read, as `stored_model` gives them; and what is wrong with each of the others.
+
+    Example:
+        models, problems = heedmap.stored_models()
+    """
     return MODELS.listed(MODELS.items(), StoredModel.of)
 
 
 def stored_model(name: str) -> StoredModel:
-    """The card, settings, seed and size of a model in the workspace."""
+    """Describe a model of the workspace without loading it.
+
+    Args:
+        name: Its name or id.
+
+    Returns:
+        Its `id`, `family`, `classes`, `card`, `settings`, `seed` and `size`.
+
+    Example:
+        print(heedmap.stored_model("sotu-han").card.scores)
+    """
     return MODELS.described(MODELS.get(name), StoredModel.of)
 
 
 def store(model: Model, name: str, *, overwrite: bool = False) -> Path:
-    """Save a model in the workspace, where `load`, the command line and the dashboard find it by name."""
+    """Save a model in the workspace, where `load`, the command line and the dashboard find it.
+
+    Args:
+        model: A trained one. It takes the name.
+        name: Up to 60 letters, digits, dots, dashes and underscores.
+        overwrite: Replace one of that name. The new one takes over its id.
+
+    Returns:
+        Its folder.
+
+    Example:
+        heedmap.store(model, "mine")
+    """
     if not isinstance(model, Classifier):
         raise HeedmapError(f"A {type(model).__name__} cannot be stored.", "Pass a model from heedmap.train.")
     folder = MODELS.save(name, model.save, overwrite=overwrite)
@@ -133,10 +162,29 @@ def store(model: Model, name: str, *, overwrite: bool = False) -> Path:
 
 
 def rename_model(name: str, new_name: str) -> None:
+    """Give a model another name. Jobs and links follow it.
+
+    Args:
+        name: Its name or id.
+        new_name: As for `store`.
+
+    Example:
+        heedmap.store(model, "mine")
+        heedmap.rename_model("mine", "eras")
+    """
     MODELS.rename(name, new_name)
 
 
 def delete_model(name: str) -> None:
+    """Delete a model for good.
+
+    Args:
+        name: Its name or id.
+
+    Example:
+        heedmap.store(model, "mine")
+        heedmap.delete_model("mine")
+    """
     MODELS.delete(name)
 
 
@@ -148,10 +196,21 @@ def load(
     classes: Sequence[str] | None = None,
     progress: Progress = silent,
 ) -> Model:
-    """A starter model, one in the workspace, the one in a folder, or a Hugging Face classifier by id or folder.
+    """Open a model.
 
-    A name wins over a folder of that name. For a Hugging Face classifier, `long_texts` is "window" (the default) or
-    "cut", and `classes` renames its labels.
+    Args:
+        folder_or_name: The name or id of a stored model or a starter, a model's folder, an exported `.heedmap` file, or
+            a Hugging Face classifier's id or folder. A name wins over a path.
+        device: `auto`, `cpu`, `cuda` or `mps`.
+        long_texts: For a Hugging Face classifier: `window` (the default) reads all of a text, and `cut` its start.
+        classes: New names for a Hugging Face classifier's labels, in the order of its outputs.
+        progress: A function that receives each update.
+
+    Returns:
+        The model.
+
+    Example:
+        print(heedmap.load("sotu-tfidf").predict([text]))
     """
     if not isinstance(folder_or_name, str | os.PathLike):
         raise HeedmapError(
@@ -217,11 +276,33 @@ def packed_model(name: str) -> bytes:
 
 
 def export_model(name: str, file: str | os.PathLike[str]) -> None:
+    """Write a stored model as one file, which `load` and `import_model` open.
+
+    Args:
+        name: Its name or id.
+        file: By custom it ends in `.heedmap`.
+
+    Example:
+        heedmap.export_model("sotu-tfidf", "eras.heedmap")
+    """
     write_file(Path(file).expanduser(), packed_model(name))
 
 
 def import_model(file: str | os.PathLike[str], name: str | None = None, *, overwrite: bool = False) -> str:
-    """Put an exported model in the workspace, by default under its file's name. Returns the name."""
+    """Put an exported model in the workspace, once it has loaded and labelled a text.
+
+    Args:
+        file: What `export_model` wrote.
+        name: By default the file's, with a number if that is taken.
+        overwrite: Replace one of that name.
+
+    Returns:
+        The name.
+
+    Example:
+        heedmap.export_model("sotu-tfidf", "eras.heedmap")
+        print(heedmap.import_model("eras.heedmap"))
+    """
     path = Path(file).expanduser()
     return import_packed(path, path.name, name, overwrite=overwrite)
 

@@ -163,7 +163,15 @@ class Row:
 
 
 class Leaderboard:
-    """Datasets in the order asked for, and within each the most accurate model first."""
+    """A benchmark's results: datasets in the order asked for, and within each the most accurate model first.
+
+    Attributes:
+        notices: What its reader must be told, failures included.
+        hardware: What the cells ran on.
+
+    Example:
+        print(heedmap.stored_benchmark().verdict("imdb", "han", "tfidf"))
+    """
 
     def __init__(self, run: Run) -> None:
         self.run, self.rows = run, list[Row]()
