@@ -48,6 +48,22 @@ class OffersTermWeights(ABC):
     def term_weights(self, document: Document, target: Target) -> TermWeights: ...
 
 
+@dataclass(frozen=True)
+class WordEvidence:
+    """Each word's signed part in the target's log-odds. Unread words have 0."""
+
+    words: Floats
+    constant: float | None = None  # only if it is exact: the words, the marks and this add up to the log-odds
+    marks: Floats | None = None  # in step with `Document.mark_spans`, for a model that reads punctuation
+    notices: tuple[str, ...] = ()
+
+
+class OffersEvidence(ABC):
+    @abstractmethod
+    def evidence(self, document: Document, target: Target) -> WordEvidence:
+        """Deterministic, and at about the cost of a prediction."""
+
+
 class OffersGradients(ABC):
     @abstractmethod
     def along_path(self, document: Document, target: Target, points: Floats) -> tuple[Floats, Floats]:

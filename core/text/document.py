@@ -1,5 +1,6 @@
 """One unchanged text, with its words and sentences as character spans into it."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
@@ -12,6 +13,7 @@ from heedmap.core.text.sentences import find_sentences
 from heedmap.core.text.words import tokens_of, word_pattern
 
 MAX_CHARACTERS = 1_000_000
+_MARK = re.compile(r"\S+")
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,13 @@ class Document:
     def word_spans(self) -> Ints:
         """(words, 2): start and end."""
         spans = (match.span() for match in word_pattern(self.text).finditer(self.text))
+        return np.fromiter(chain.from_iterable(spans), np.int64).reshape(-1, 2)
+
+    @cached_property
+    def mark_spans(self) -> Ints:
+        """(marks, 2): start and end of each run of characters that are neither in a word nor white space."""
+        gaps = np.concatenate([[0], self.word_spans.ravel(), [len(self.text)]]).reshape(-1, 2).tolist()
+        spans = (match.span() for start, end in gaps for match in _MARK.finditer(self.text, start, end))
         return np.fromiter(chain.from_iterable(spans), np.int64).reshape(-1, 2)
 
     @cached_property

@@ -7,7 +7,13 @@ from numbers import Integral, Real
 from heedmap.core.errors import HeedmapError, unknown_name
 from heedmap.core.explain.explanation import Explanation, Finding
 from heedmap.core.explain.methods.request import Request
-from heedmap.core.model.capabilities import OffersAttention, OffersChunks, OffersGradients, OffersTermWeights
+from heedmap.core.model.capabilities import (
+    OffersAttention,
+    OffersChunks,
+    OffersEvidence,
+    OffersGradients,
+    OffersTermWeights,
+)
 from heedmap.core.model.classifier import check_seed
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.target import Target
@@ -32,6 +38,7 @@ class Method:
 
 
 METHODS = {
+    "evidence": Method("{family} evidence", OffersEvidence, "evidence", built_in=True),
     "attention": Method("{family} attention", OffersAttention, "attention", built_in=True),
     "chunks": Method("{family} chunks", OffersChunks, "chunks", built_in=True),
     "lime": Method("LIME", Predictor, "lime"),
