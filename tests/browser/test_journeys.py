@@ -10,7 +10,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.chromium import column, downloaded, idle, serving, settled, watched_page
+from tests.support.chromium import column, downloaded, idle, open_list, serving, settled, watched_page
 from tests.support.samples import MISLABELLED, SMALL_HAN, mail_corpus, noisy_corpus, pdf_file, planted_text, workbook
 
 pytestmark = pytest.mark.browser
@@ -47,14 +47,6 @@ def choose(page, label, option):
     page.get_by_role("combobox", name=label).fill(option)
     page.keyboard.press("Enter")
     page.keyboard.press("Escape")
-
-
-def open_list(page, label):
-    """Scrolling closes a list, and its event comes a frame late: a click that scrolled would undo itself."""
-    box = page.get_by_role("combobox", name=label)
-    box.scroll_into_view_if_needed()
-    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
-    box.click()
 
 
 def test_an_engineer_finds_that_a_model_leans_on_headers_and_trains_without_them(page, tmp_path):
@@ -156,7 +148,7 @@ def test_from_a_messy_spreadsheet_to_a_mistake_compared_under_two_models(page, t
     expect(page.get_by_text(re.compile(r"^Epoch \d+ of at most 60"))).to_be_visible()
     page.reload()
     cards = page.locator("[class*=st-key-job-]")
-    expect(cards.filter(has_text="Train Tickets-han").get_by_role("button", name="Cancel")).to_be_visible()
+    expect(cards.filter(has_text="Train Tickets-han").get_by_role("button", name="Cancel")).to_be_enabled()
     expect(page.get_by_role("button", name="Evaluate")).to_have_count(2, timeout=120_000)
     expect(cards).to_have_count(2)
 

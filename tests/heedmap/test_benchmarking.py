@@ -5,7 +5,6 @@ import io
 import json
 import random
 import shlex
-import time
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -29,7 +28,7 @@ from heedmap.benchmarking.results.uncertainty import Answers, against_zero
 from heedmap.cli import main
 from heedmap.models import FAMILIES, model_class
 from tests.support.apps import click, labelled, page, run, said
-from tests.support.samples import FILLER, SMALL_HAN, TICKETS, corpus_of, planted_corpus, quick
+from tests.support.samples import FILLER, SMALL_HAN, TICKETS, corpus_of, planted_corpus, quick, wait_until
 
 
 def cell_of(family, settings, fold=1, folds=2):
@@ -174,14 +173,6 @@ def finished_cells(home):
     return {path: path.read_bytes() for path in home.glob("benchmarks/cells/*/cell.json")}
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return found
-
-
 def test_a_killed_worker_costs_one_cell_and_a_killed_run_resumes(home):
     job = jobs.orders.benchmark(Plan([str(TICKETS)], [SMALL_HAN], seeds=4, folds=2), workers=1)
     wait_until(lambda: finished_cells(home))
@@ -275,5 +266,32 @@ def test_the_page_from_the_shipped_results_to_a_failed_run():
     assert "Choose at least one" in said(run(labelled(app.multiselect, "Models").set_value([])).caption)
 
     app = click(page("benchmark", **{"grid/quick/models": ["bow:min_df=99999"]}), "Run")
-    jobs.wait(jobs.all_jobs()[0].id)
+    assert jobs.wait(jobs.all_jobs()[0].id).status == "failed"
     assert "leave no word" in said(run(app).warning)
+    assert "Every cell failed" in said(app.error)
+
+
+def small_runs(*models):
+    return [heedmap.benchmark([TICKETS], each.split(), folds=1, workers=1).run.id for each in models]
+
+
+@pytest.mark.parametrize("file", ["benchmark.json", "grid-*"])
+def test_a_damaged_benchmark_blocks_no_other_and_can_be_deleted_with_its_cells(home, file):
+    damaged, other, kept = small_runs("bow", "lsa:topics=2 tfidf", "tfidf")
+    next((home / "benchmarks" / "runs" / damaged).glob(file)).write_bytes(b"{")
+    records.delete_run(other)
+    app = page("benchmark", benchmark=damaged)
+    assert "does not hold a readable" in said(app.error)
+    click(app, "Delete these results for good")
+    assert list(records.listed_runs()) == [kept]
+    assert [path.name for path in home.glob("benchmarks/cells/*")] == list(heedmap.stored_benchmark(kept).run.results)
+
+
+def test_a_run_in_another_process_stops_when_its_results_are_deleted(home):
+    def delete(update):
+        if update.stage == "Running the cells" and update.done == 1:
+            records.delete_run(*records.listed_runs())
+
+    with pytest.raises(heedmap.HeedmapError, match="deleted while it ran"):
+        heedmap.benchmark([TICKETS], ["tfidf"], folds=3, workers=1, progress=delete)
+    assert not list(home.glob("benchmarks/*/*"))

@@ -1,9 +1,11 @@
 """The health report, and datasets in the workspace."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import heedmap
-from tests.support.samples import FILLER, TICKETS, corpus_of, noisy_corpus, planted_text
+from tests.support.samples import FILLER, TICKETS, corpus_of, noisy_corpus, planted_corpus, planted_text
 
 
 def warnings(corpus):
@@ -76,3 +78,28 @@ def test_a_held_out_part_is_stratified_and_keeps_copies_together():
     corpus = corpus_of(plain_texts(50) * 2, "ab" * 50).with_test_part(0.2)
     assert sorted(corpus.test_part().labels) == ["a"] * 10 + ["b"] * 10
     assert not set(corpus.test_part().texts) & set(corpus.training_part().texts)
+
+
+@pytest.mark.parametrize("column", [list, tuple, np.array, pd.Series])
+def test_a_corpus_from_texts_and_labels_alone_does_all_that_a_files_does(column):
+    texts, labels = planted_corpus(60)
+    corpus = heedmap.Corpus("toy", column(texts), column([len(label) for label in labels]))
+    assert heedmap.inspect(corpus).classes == {"6": 20, "7": 20, "8": 20}
+    model = heedmap.train_on_corpus("tfidf", heedmap.read_corpus(heedmap.store_dataset(corpus)), test_share=0.2)
+    assert heedmap.evaluate(model, heedmap.trim(corpus, words=["bamon"])).accuracy.mean == 1
+    assert heedmap.inspect(heedmap.Corpus("unlabelled", column(texts))).classes == {}
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ((["a", "b"], ["x"]), "2 texts but 1 labels"),
+        ((["a", None], ["x", "y"]), "Text 2 is of type NoneType"),
+        ((["a", "b"], ["x", float("nan")]), "Label 2 is nan"),
+        (("one text", ["x"]), "list of texts"),
+        ((["a"], ["x"], ["tests"]), "Unknown split"),
+    ],
+)
+def test_a_corpus_that_does_not_line_up_is_refused(columns, message):
+    with pytest.raises(heedmap.HeedmapError, match=message):
+        heedmap.Corpus("toy", *columns)

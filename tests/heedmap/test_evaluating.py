@@ -1,11 +1,13 @@
 import csv
 import io
+from copy import copy
 
 import numpy as np
 import pytest
 from sklearn import metrics
 
 import heedmap
+from tests.support.apps import page, panels
 from tests.support.samples import MISLABELLED, PLANTED, corpus_of, noisy_corpus, planted_corpus, planted_text, workbook
 
 NOISY = noisy_corpus()
@@ -101,3 +103,21 @@ def test_models_on_one_text_line_up_and_differ_where_they_should(model):
         len({tuple((word.start, word.end) for word in each.words) for each in [*found.explanations, found.difference]})
         == 1
     )
+
+
+def test_a_pasted_text_leaves_nothing_on_disk(toy, home):
+    def on_disk():
+        return {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
+
+    def paste(text):
+        state = {"model": "mine", "source": "Paste text", "pasted": text, "seconds": 0}
+        assert page("evaluate", evaluate_view="Nearest texts", **state).text
+        assert panels(page("explain", **state))
+        heedmap.nearest(heedmap.load("mine"), corpus, text)
+
+    heedmap.store(copy(toy("use")), "mine")
+    corpus = heedmap.read_corpus(heedmap.store_dataset(heedmap.Corpus("toy", *planted_corpus())))
+    paste("The parcel bamon.")
+    before = on_disk()
+    paste("A password gorel, told in confidence.")
+    assert on_disk() == before

@@ -121,3 +121,28 @@ def test_training_and_loading_leave_the_callers_random_state_alone():
     heedmap.train("han", *planted_corpus(), **QUICK | {"epochs": 1})
     heedmap.load("sotu-han")
     assert torch.equal(state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize("percent", range(5, 55, 5))
+def test_every_test_share_that_the_page_offers_is_met(percent):
+    model = heedmap.train_on_corpus("tfidf", heedmap.Corpus("toy", *planted_corpus(300)), test_share=percent / 100)
+    assert (model.card.scores["test_documents"], model.card.notices) == (3 * percent, [])
+
+
+def test_a_test_share_that_groups_do_not_allow_is_said():
+    corpus = heedmap.Corpus("toy", *planted_corpus(90), groups=["a", "b"] * 45)
+    notices = heedmap.train_on_corpus("tfidf", corpus, test_share=0.3).card.notices
+    assert "50% of the rows were held out, not 30%" in " ".join(notices)
+
+
+def test_scikit_learn_cross_validates_and_tunes_a_classifier():
+    from sklearn.model_selection import GridSearchCV, cross_val_score
+
+    texts, labels = planted_corpus(60)
+    model = heedmap.train("tfidf", texts, labels)
+    assert cross_val_score(model, texts, labels, cv=3).min() >= 0.9
+    assert cross_val_score(model, texts, labels, cv=3, scoring="neg_log_loss").min() > -0.3
+    search = GridSearchCV(model, {"min_df": [14, 1]}, cv=3).fit(texts, labels)
+    assert (search.best_estimator_.settings.min_df, search.predict(["parcel"])[0]) == (1, "shipping")
+    with pytest.raises(heedmap.HeedmapError, match="Unknown setting"):
+        model.set_params(min_dg=2)

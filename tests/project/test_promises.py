@@ -2,18 +2,26 @@
 
 import json
 import shutil
+import subprocess
+import sys
+from dataclasses import asdict, dataclass
+from importlib import import_module
 
 import numpy as np
 import pytest
 
 import heedmap
 from heedmap import jobs
-from heedmap.benchmarking.results import opening
+from heedmap.benchmarking.grid.cell import Cell
+from heedmap.benchmarking.results import opening, records
+from heedmap.core.model.settings import setting
+from heedmap.models import model_class
+from heedmap.moved import MOVED
 from tests.support.apps import page, said
 from tests.support.interface import breaks, interface, pinned
-from tests.support.samples import FIXTURES
+from tests.support.samples import FIXTURES, noisy_corpus
 
-STORED = FIXTURES / "workspace-1"
+STORED, RELEASE = FIXTURES / "workspace-1", FIXTURES / "release-1"
 ANSWERS = json.loads((STORED / "answers.json").read_text())
 
 
@@ -36,7 +44,8 @@ def workspace(home):
 def test_a_stored_model_answers_as_when_it_was_written(workspace, name):
     model = heedmap.load(name, device="cpu")
     np.testing.assert_allclose(model.predict_proba(ANSWERS["texts"]), ANSWERS["probabilities"][name], atol=1e-3)
-    assert heedmap.evaluate(model, heedmap.read_corpus("tickets"), "all").notices, "it remembers its training texts"
+    evaluation = heedmap.evaluate(model, heedmap.read_corpus("tickets"), "all")
+    assert evaluation.seen.tolist() == [split == "train" for split in ANSWERS["dataset"][2]]
 
 
 def test_a_stored_dataset_job_and_benchmark_open_whole(workspace):
@@ -49,3 +58,69 @@ def test_a_stored_dataset_job_and_benchmark_open_whole(workspace):
     assert [list(row.accuracy) for row in board.rows] == [pytest.approx(ANSWERS["accuracy"])]
     assert board.rows[0].faithfulness["lime"].mean == pytest.approx(ANSWERS["gain"])
     assert opening.keep_row(board.run, board.rows[0]) == ("tickets-tfidf", "tickets")
+
+
+@pytest.mark.slow
+def test_a_program_of_the_first_release_prints_what_it_did():
+    printed = subprocess.check_output([sys.executable, RELEASE / "program.py", RELEASE / "mail.heedmap"])
+    expected = json.loads((RELEASE / "answers.json").read_text())
+    assert json.loads(printed) == {name: pytest.approx(value, abs=1e-4) for name, value in expected.items()}
+
+
+@pytest.mark.parametrize("old", MOVED)
+def test_an_old_import_gives_the_moved_module_itself(old):
+    assert import_module(old) is import_module(MOVED[old])
+
+
+def test_an_export_of_the_first_release_opens_without_being_imported(home):
+    expected = json.loads((RELEASE / "answers.json").read_text())["export"]
+    assert heedmap.load(RELEASE / "mail.heedmap").predict_proba(["The parcel is late."])[0] == pytest.approx(expected)
+    assert not home.exists()
+
+
+@pytest.fixture
+def renamed(home, monkeypatch):
+    """The first release's workspace, whose own dataset `bbc` is then renamed."""
+    shutil.copytree(RELEASE / "workspace", home)
+    monkeypatch.setattr("heedmap.workspace.datasets.read_published", None)
+    before = heedmap.stored_datasets()[0][0]
+    heedmap.rename_dataset("bbc", "press")
+    assert (before.name, before.catalogue, heedmap.read_corpus("press").id) == ("bbc", None, before.id)
+
+
+def test_what_the_first_release_stored_follows_a_rename(renamed):
+    heedmap.store_dataset(noisy_corpus(), "bbc")
+    assert heedmap.stored_model("mail").card.dataset == heedmap.load("mail").card.dataset == "press"
+    trimmed = heedmap.evaluate(heedmap.load("mail"), heedmap.read_corpus("bbc-trimmed"))
+    assert (len(trimmed.rows), trimmed.trained_on) == (6, 0)
+    (run,) = records.listed_runs()
+    assert heedmap.stored_benchmark(run).run.commands == ["heedmap benchmark press --models tfidf --folds 1"]
+    cells = heedmap.stored_benchmark(run).run.results
+    again = heedmap.benchmark(["press"], ["tfidf"], folds=1).run
+    assert (again.id, again.results) == (run, cells)
+
+
+@pytest.mark.slow
+def test_the_first_releases_cancelled_jobs_resume_after_a_rename(renamed):
+    ended = {job.kind: jobs.wait(jobs.resume(job.id).id) for job in jobs.all_jobs()}
+    assert [job.error for job in ended.values()] == ["", ""]
+    assert heedmap.stored_model("stopped").card.dataset == "press"
+    assert heedmap.stored_benchmark(ended["benchmark"].result["benchmark"]).rows[0].dataset == "press"
+
+
+def test_a_new_field_or_setting_orphans_no_stored_cell(workspace, monkeypatch):
+    @dataclass(frozen=True)
+    class LaterCell(Cell):
+        task: str = "single"
+
+    @dataclass(frozen=True)
+    class LaterSettings(model_class("tfidf").settings_type):
+        later: bool = setting(False, "Its default gives the old behaviour.")
+
+    stored = heedmap.stored_benchmark(ANSWERS["benchmark"]).run
+    (cell,) = stored.cells
+    assert LaterCell(**asdict(cell)).key == cell.key != LaterCell(**asdict(cell), task="several").key
+    monkeypatch.setattr(model_class("tfidf"), "settings_type", LaterSettings)
+    monkeypatch.setattr(records, "store_outcome", None)  # nothing may run again
+    again = heedmap.benchmark(["tickets"], ["tfidf"], faithfulness=3, device="cpu").run
+    assert (again.id, again.results) == (stored.id, stored.results)

@@ -55,6 +55,6 @@ def upload(app, name, content):
     return run(app.file_uploader[0].set_value((name, content, "application/octet-stream")))
 
 
-def finish_jobs(app):
-    assert {jobs.wait(job.id, 100).status for job in jobs.all_jobs()} == {"done"}
+def finish_jobs(app, kind=None):
+    assert {jobs.wait(job.id, 100).status for job in jobs.all_jobs() if kind in (None, job.kind)} == {"done"}
     return run(app)

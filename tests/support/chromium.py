@@ -94,6 +94,14 @@ def settled(page):
     expect(page.get_by_role("progressbar")).to_have_count(0)
 
 
+def open_list(page, label):
+    """Scrolling closes a list, and its event comes a frame late: a click that scrolled would undo itself."""
+    box = page.get_by_role("combobox", name=label, exact=True)
+    box.scroll_into_view_if_needed()
+    page.evaluate("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    box.click()
+
+
 def column(page, panel="sotu-han/lime"):
     return page.locator(f'.cell[data-panel="{panel}"]')
 

@@ -5,8 +5,9 @@ import json
 import random
 import re
 import tarfile
+import time
 import zipfile
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import heedmap
@@ -177,3 +178,15 @@ def mail_corpus():
         for row, label in enumerate(labels)
     ]
     return corpus_of(texts, labels, ["train"] * 90 + ["test"] * 90, "mail")
+
+
+def unsplit(corpus, name):
+    return replace(corpus, name=name, splits=[None] * len(corpus))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 180
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
