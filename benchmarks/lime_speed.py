@@ -10,7 +10,7 @@ from lime.lime_text import IndexedString, LimeTextExplainer
 import heedmap
 from benchmarks import corpora
 from heedmap.core.arrays import Floats
-from heedmap.core.explain.faithfulness import gather_evidence
+from heedmap.core.explain.faithfulness import deletion_tests
 from heedmap.core.model.target import Target
 from heedmap.core.text.document import Document
 
@@ -90,7 +90,7 @@ def main() -> None:
                 taken, found = contender(model, document, label)
                 seconds[next(iter(found))].append(taken)
                 weights |= found
-            for name, result in gather_evidence(model, document, Target(label), weights).tests.items():
+            for name, result in deletion_tests(model, document, Target(label), weights).items():
                 scores[name].append(result.comprehensiveness)
         for name, values in scores.items():
             median = np.median(seconds[name]) if name in seconds else None

@@ -9,7 +9,7 @@ from sentence_transformers import SentenceTransformer
 import heedmap
 from benchmarks import corpora
 from benchmarks.lime_speed import lime_package, ours
-from heedmap.core.explain.faithfulness import gather_evidence
+from heedmap.core.explain.faithfulness import deletion_tests
 from heedmap.core.model.target import Target
 from heedmap.core.text.document import Document
 from heedmap.models.shared.word_vectors import MINILM
@@ -57,7 +57,7 @@ def explaining(model: heedmap.Classifier, texts: list[str]) -> None:
             found = contender(model, document, label)[1]
             seconds[next(iter(found))].append(time.process_time() - started)
             weights |= found
-        tests = gather_evidence(model, document, Target(label), weights).tests
+        tests = deletion_tests(model, document, Target(label), weights)
         for name, result in tests.items():
             scores[name].append(result.comprehensiveness)
         print(f"{len(document.tokens)} words:", {name: round(each[-1], 3) for name, each in scores.items()})

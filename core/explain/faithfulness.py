@@ -5,21 +5,24 @@ The measures are ERASER's (DeYoung and others, 2020). Words are deleted from the
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import combinations
+from functools import cached_property
+from itertools import chain, combinations
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints
+from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.explain.black_box import logits_keeping
-from heedmap.core.model.predictor import Predictor
+from heedmap.core.model.predictor import Predictor, softmax
 from heedmap.core.model.target import Target
-from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.stats.intervals import Estimate
+from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 
 PERCENTS = (1, 5, 10, 20, 50)
 RANDOM = "random"
-_FEWEST_RANDOM, _MOST_RANDOM, _RANDOM_WORDS = 4, 16, 8_000  # rankings; a long text needs fewer to be steady
+_CUTS = len(PERCENTS)
 _TOP_SHARE = 0.1
+_SAME_ANSWER = 1e-3
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,13 @@ class DeletionTest:
         """The mean drop when only the top words are kept. Lower is better."""
         return self.whole - float(np.mean(self.only_top))
 
+    @property
+    def interval(self) -> Estimate:
+        """The comprehensiveness, and its least and most with any one cut left out: the cuts are only a convention."""
+        drops = self.whole - np.array(self.without_top)
+        others = (drops.sum() - drops) / (len(drops) - 1)
+        return Estimate(self.comprehensiveness, float(others.min()), float(others.max()))
+
 
 @dataclass(frozen=True)
 class Agreement:
@@ -50,13 +60,93 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """The tests of some rankings of one text on one model. `tests` ends with the mean of the random rankings."""
+class Chance:
+    """The tests of some random rankings."""
 
-    tests: Mapping[str, DeletionTest]
-    random_spread: float  # the standard deviation of a random ranking's comprehensiveness
-    agreements: list[Agreement]
-    words: int
+    whole: float
+    ranks: Ints  # (draws, words)
+    log_odds: Floats  # (draws, 2 * cuts): without the top words, then with only those
+
+    @cached_property
+    def draws(self) -> list[DeletionTest]:
+        return [_as_test(self.whole, each) for each in self.log_odds]
+
+    @cached_property
+    def mean(self) -> DeletionTest:
+        means = np.mean([(*each.without_top, *each.only_top) for each in self.draws], axis=0).tolist()
+        return DeletionTest(self.whole, tuple(means[:_CUTS]), tuple(means[_CUTS:]))
+
+    @property
+    def spread(self) -> float:
+        """The standard deviation of a random ranking's comprehensiveness.
+
+        A few draws can all miss the one word that decides, and would then show no spread. But each draw's last cut
+        splits the text in two, and that word is in one half, so the gap between the halves measures it.
+        """
+        cuts = _cuts(self.ranks.shape[1]) / self.ranks.shape[1]
+        shared = np.minimum.outer(cuts, cuts) - np.outer(cuts, cuts)  # the covariance of a word's being in two cuts
+        gaps = [each.without_top[-1] - each.only_top[-1] for each in self.draws]
+        return float(np.sqrt(np.mean(np.square(gaps)) * shared.mean()))
+
+    def foretold_by(self, weights: Floats) -> bool:
+        """Whether the weights of the words kept go with the model's answers more closely than luck would have it."""
+        centred = weights - weights.mean()
+        expected = np.array([[centred @ kept for kept in _masks(ranks)] for ranks in self.ranks])
+        first, second = ((each - each.mean(axis=0)).ravel() for each in (expected, self.log_odds))
+        luck = 2.6 * np.sqrt(1 / len(weights) + 1 / self.log_odds[1:].size)  # passed in under 1 case of 100
+        return bool(first @ second > min(luck, 0.95) * np.linalg.norm(first) * np.linalg.norm(second))
+
+
+class Trials:
+    """The deletion tests of one text and class on one model. Each is run once, however often it is asked for."""
+
+    def __init__(self, model: Predictor, document: Document, target: Target, seed: int = 0, draws: int = 0) -> None:
+        """`draws` random rankings stand for chance. By default a long text gets fewer, since somebody waits."""
+        draws = draws or int(np.clip(round(160 / np.sqrt(len(document.tokens))), 2, 16))
+        self.model, self.document, self.target, self.seed, self.draws = model, document, target, seed, draws
+        self._tests: dict[bytes, DeletionTest] = {}
+        self._chance: Chance | None = None
+
+    @cached_property
+    def _logits(self) -> Floats:
+        return self.model.logits([self.document])
+
+    @property
+    def probabilities(self) -> Floats:
+        return np.asarray(softmax(self._logits)[0])
+
+    @cached_property
+    def repeats_itself(self) -> bool:
+        """Whether the model gives the text the same answer again. Two random answers may meet, so it asks twice."""
+        again = (self.model.probabilities([self.document])[0] for _ in range(0 if self.model.deterministic else 2))
+        return all(np.abs(each - self.probabilities).max() <= _SAME_ANSWER for each in again)
+
+    def run(self, weights: Mapping[str, Floats], progress: Progress = silent) -> dict[str, DeletionTest]:
+        """A test for each, and last the mean of the random rankings."""
+        keys = {name: each.tobytes() for name, each in weights.items()}
+        new = {key: ranking(weights[name], self.seed) for name, key in keys.items() if key not in self._tests}
+        random = np.random.default_rng([self.seed, 1])  # apart from the stream that breaks ties
+        shuffles = [] if self._chance else [random.permutation(len(self.document.tokens)) for _ in range(self.draws)]
+        if rankings := [*new.values(), *shuffles]:
+            masks = chain.from_iterable(map(_masks, rankings))
+            logits = logits_keeping(self.model, self.document, masks, progress, 2 * _CUTS * len(rankings))
+            log_odds = self.target.log_odds(logits).reshape(len(rankings), -1)
+            whole = float(self.target.probability(self._logits)[0])
+            self._tests |= {key: _as_test(whole, each) for key, each in zip(new, log_odds, strict=False)}
+            self._chance = self._chance or Chance(whole, np.array(shuffles), log_odds[len(new) :])
+        return {name: self._tests[key] for name, key in keys.items()} | {RANDOM: self.chance.mean}
+
+    @property
+    def chance(self) -> Chance:
+        assert self._chance, "run comes first"
+        return self._chance
+
+
+def deletion_tests(
+    model: Predictor, document: Document, target: Target, weights: Mapping[str, Floats], seed: int = 0
+) -> dict[str, DeletionTest]:
+    """For a measurement over many texts. A long text needs fewer random rankings to be steady."""
+    return Trials(model, document, target, seed, int(np.clip(8_000 // len(document.tokens), 4, 16))).run(weights)
 
 
 def ranking(weights: Floats, seed: int) -> Ints:
@@ -64,41 +154,27 @@ def ranking(weights: Floats, seed: int) -> Ints:
     return np.argsort(np.lexsort((np.random.default_rng(seed).random(len(weights)), -weights)))
 
 
-def deletion_test(model: Predictor, document: Document, target: Target, ranks: Ints) -> DeletionTest:
-    tops = [ranks < -(-percent * len(ranks) // 100) for percent in PERCENTS]
-    masks = [np.ones(len(ranks), bool), *(~top for top in tops), *tops]
-    whole, *altered = target.probability(logits_keeping(model, document, masks)).tolist()
-    return DeletionTest(whole, tuple(altered[: len(tops)]), tuple(altered[len(tops) :]))
+def _cuts(words: int) -> Ints:
+    return -(-np.array(PERCENTS) * words // 100)
 
 
-def gather_evidence(
-    model: Predictor,
-    document: Document,
-    target: Target,
-    weights: Mapping[str, Floats],
-    seed: int = 0,
-    progress: Progress = silent,
-) -> Evidence:
-    words = len(document.tokens)
-    ranks = {name: ranking(each, seed) for name, each in weights.items()}
-    random = np.random.default_rng([seed, 1])  # apart from the stream that breaks ties
-    shuffles = [random.permutation(words) for _ in range(np.clip(_RANDOM_WORDS // words, _FEWEST_RANDOM, _MOST_RANDOM))]
-    tests = []
-    for done, each in enumerate([*ranks.values(), *shuffles]):
-        progress(Update("Deleting the top words", done, len(ranks) + len(shuffles)))
-        tests.append(deletion_test(model, document, target, each))
-    named, chance = dict(zip(ranks, tests, strict=False)), tests[len(ranks) :]
-    named[RANDOM] = DeletionTest(
-        chance[0].whole,
-        tuple(np.mean([each.without_top for each in chance], axis=0).tolist()),
-        tuple(np.mean([each.only_top for each in chance], axis=0).tolist()),
-    )
-    top = max(round(_TOP_SHARE * words), 1)
-    agreements = [
-        Agreement(a, b, _spearman(weights[a], weights[b]), float(np.sum((ranks[a] < top) & (ranks[b] < top)) / top))
+def _masks(ranks: Ints) -> list[Mask]:
+    tops = [ranks < cut for cut in _cuts(len(ranks))]
+    return [*(~top for top in tops), *tops]
+
+
+def _as_test(whole: float, log_odds: Floats) -> DeletionTest:
+    altered = np.exp(-np.logaddexp(0, -log_odds)).tolist()
+    return DeletionTest(whole, tuple(altered[:_CUTS]), tuple(altered[_CUTS:]))
+
+
+def agreements(weights: Mapping[str, Floats], seed: int) -> list[Agreement]:
+    count = max(round(_TOP_SHARE * len(next(iter(weights.values())))), 1)
+    tops = {name: ranking(each, seed) < count for name, each in weights.items()}
+    return [
+        Agreement(a, b, _spearman(weights[a], weights[b]), float(np.sum(tops[a] & tops[b]) / count))
         for a, b in combinations(weights, 2)
     ]
-    return Evidence(named, float(np.std([each.comprehensiveness for each in chance], ddof=1)), agreements, words)
 
 
 def _spearman(first: Floats, second: Floats) -> float | None:

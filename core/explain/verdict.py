@@ -1,43 +1,76 @@
-"""One sentence on which explanation to believe, drawn from the deletion tests."""
+"""Whether to believe the explanations of one text: their deletion tests, a rating each, and a sentence."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from heedmap.core.errors import HeedmapError, joined
 from heedmap.core.explain.explanation import Explanation
-from heedmap.core.explain.faithfulness import PERCENTS, RANDOM, Evidence, gather_evidence
+from heedmap.core.explain.faithfulness import (
+    PERCENTS,
+    RANDOM,
+    Agreement,
+    DeletionTest,
+    Trials,
+    agreements,
+)
 from heedmap.core.explain.methods import find_target
+from heedmap.core.explain.ratings import (
+    LEAST_GAIN,
+    UNREPEATABLE,
+    Grade,
+    Rating,
+    Standing,
+    chance_range,
+    doubt_about,
+    rate,
+    sentence,
+    untestable,
+)
 from heedmap.core.model.classifier import check_seed
 from heedmap.core.model.predictor import Predictor
+from heedmap.core.stats.intervals import Estimate
 from heedmap.core.system.progress import Progress, silent
 
 FEWEST_WORDS = 5
-LEAST_GAIN = 0.02  # of comprehensiveness over chance, however steady chance is
-CLOSE = 0.75  # a method with this share of the best one's gain is as good
+SURE = 2 / 3
+_RANGE, _BEYOND_LUCK = 2, 5  # standard deviations of a random ranking's score
 
 
 @dataclass(frozen=True)
-class Check(Evidence):
+class Check:
     """The deletion tests of some explanations on one model, with what follows from them.
 
     Attributes:
-        verdict: One sentence.
-        tests: Each explanation's `comprehensiveness` and `sufficiency`, by its title, and then chance's.
+        verdict: A sentence on the highlights, after another if the model is unsure or the text is foreign to it.
+        ratings: `faithful`, `weak`, `unclear` or `chance`, by each explanation's title.
+        reasons: Why each has its rating.
+        intervals: Each one's comprehensiveness with its interval, and under `random` chance's range.
+        tests: Each one's `comprehensiveness` and `sufficiency`, and then chance's.
         agreements: How alike each pair of explanations is.
 
     Example:
-        print(heedmap.check(model, [heedmap.explain(model, text)]).tests["LIME"].comprehensiveness)
+        print(heedmap.check(model, [heedmap.explain(model, text)]).ratings["LIME"])
     """
 
+    tests: Mapping[str, DeletionTest]
+    random_spread: float  # the standard deviation of a random ranking's comprehensiveness
+    agreements: list[Agreement]
+    words: int
     model: str
     verdict: str
+    ratings: Mapping[str, Grade] = field(default_factory=dict)
+    reasons: Mapping[str, str] = field(default_factory=dict)
+    intervals: Mapping[str, Estimate] = field(default_factory=dict)
+    measured: str = ""  # what the tests' numbers are of
 
     def to_dict(self) -> dict[str, Any]:
         tests = {
             name: asdict(test) | {"comprehensiveness": test.comprehensiveness, "sufficiency": test.sufficiency}
             for name, test in self.tests.items()
         }
-        return asdict(self) | {"percents": list(PERCENTS), "tests": tests}
+        intervals = {name: each._asdict() for name, each in self.intervals.items()}
+        return asdict(self) | {"percents": list(PERCENTS), "tests": tests, "intervals": intervals}
 
 
 def check_explanations(
@@ -51,43 +84,82 @@ def check_explanations(
         raise HeedmapError(
             "The explanations are of different texts or classes.", "Check those of one text and one class."
         )
-    if str(first.label) not in map(str, model.classes_):
+    return check_by(trials_for(model, first, seed), explanations, progress)
+
+
+def trials_for(model: Predictor, explanation: Explanation, seed: int) -> Trials:
+    if str(explanation.label) not in map(str, model.classes_):
         raise HeedmapError(
-            f"{model.name} has no class {first.label!r}.", "Pass the model and class_names that explain got."
+            f"{model.name} has no class {explanation.label!r}.", "Pass the model and class_names that explain got."
         )
-    named = {_name(each, model): each for each in explanations}
+    document, target = explanation.document, find_target(model, explanation.label, explanation.against)
+    return Trials(model, document, target, check_seed(seed))
+
+
+def check_by(trials: Trials, explanations: list[Explanation], progress: Progress = silent) -> Check:
+    """With the same `trials`, a later check runs only the tests that are new."""
+    model, first = trials.model, explanations[0]
+    named = {tested_as(each, model.name): each for each in explanations}
     if len(named) < len(explanations):
         raise HeedmapError("Two explanations have the same method and model.", "Check one of each at a time.")
     weights = {name: each.layer.words for name, each in named.items()}
-    target = find_target(model, first.label, first.against)
-    evidence = gather_evidence(model, first.document, target, weights, check_seed(seed), progress)
-    own = [name for name, each in named.items() if each.model == model.name]
-    return Check(**vars(evidence), model=model.name, verdict=verdict(evidence, own or list(named)))
+    tests = trials.run(weights, progress)
+    chance = chance_range(tests[RANDOM].comprehensiveness, _RANGE * trials.chance.spread)
+    judged = [name for name, each in named.items() if each.model == model.name] or list(named)
+    ratings = _ratings(trials, named, tests, chance, judged)
+    pair = f"Share of {first.label} between it and {first.against}"
+    return Check(
+        tests=tests,
+        random_spread=trials.chance.spread,
+        agreements=agreements(weights, trials.seed),
+        words=len(trials.document.tokens),
+        model=model.name,
+        verdict=_caution(trials) + sentence({name: ratings[name] for name in judged}),
+        ratings={name: each.grade for name, each in ratings.items()},
+        reasons={name: each.reason for name, each in ratings.items()},
+        intervals={name: tests[name].interval for name in named} | {RANDOM: chance},
+        measured=f"Probability of {first.label}" if first.against is None else pair,
+    )
 
 
-def _name(explanation: Explanation, model: Predictor) -> str:
+def tested_as(explanation: Explanation, model: str) -> str:
+    """Its name in a check on that model."""
     layer = "" if explanation.layer_name == explanation.layers[0] else f" ({explanation.layer_name})"
-    return explanation.title + layer + ("" if explanation.model == model.name else f" of {explanation.model}")
+    return explanation.title + layer + ("" if explanation.model == model else f" of {explanation.model}")
 
 
-def verdict(evidence: Evidence, names: list[str]) -> str:
-    chance = evidence.tests[RANDOM]
-    if evidence.words < FEWEST_WORDS:
-        return "The text is too short to tell any explanation from chance."
-    if chance.whole < 2 * LEAST_GAIN:
-        return "The model gives this class almost no probability, so deleting words cannot test its explanations."
-    gains = {name: evidence.tests[name].comprehensiveness - chance.comprehensiveness for name in names}
-    ranked = sorted(names, key=gains.__getitem__, reverse=True)
-    beating = [name for name in ranked if gains[name] > max(2 * evidence.random_spread, LEAST_GAIN)]
-    if not beating:
-        return "No method beats deleting words at random here, so this test gives no reason to trust any of them."
-    trusted = [name for name in beating if gains[name] >= CLOSE * gains[beating[0]]]
-    clauses = []
-    if failing := [name for name in ranked if name not in beating]:
-        clauses.append(f"{joined(failing)} {'is' if len(failing) == 1 else 'are'} no better than chance")
-    if weaker := [name for name in beating if name not in trusted]:
-        clauses.append(f"{joined(weaker)} {'beats' if len(weaker) == 1 else 'beat'} chance by much less")
-    if not clauses:
-        how = "clearly beats chance" if len(trusted) == 1 else "beat chance about equally"
-        return f"{joined(trusted)} {how} here; you can trust {'it' if len(trusted) == 1 else 'them'}."
-    return f"Trust {joined(trusted)} here: {', and '.join(clauses)}."
+def _ratings(
+    trials: Trials,
+    named: Mapping[str, Explanation],
+    tests: Mapping[str, DeletionTest],
+    chance: Estimate,
+    judged: list[str],
+) -> dict[str, Rating]:
+    whole, spread = tests[RANDOM].whole, trials.chance.spread
+    deepest = whole - min(min(*each.without_top, *each.only_top) for each in tests.values())
+    if not trials.repeats_itself:
+        return untestable(named, UNREPEATABLE)
+    if len(trials.document.tokens) < FEWEST_WORDS:
+        return untestable(named, "the text is too short to tell any from chance")
+    if whole < 2 * LEAST_GAIN:
+        return untestable(named, "the model gives this class almost no probability that a deletion could take away")
+    if deepest < 2 * LEAST_GAIN:
+        return untestable(named, "no deletion lowers the probability")
+
+    def standing(explanation: Explanation, test: DeletionTest) -> Standing:
+        # Where a few words decide, one random ranking in twenty hits on them. Its other weights give it away.
+        near = test.interval.low < max(chance.mean + _BEYOND_LUCK * spread, 3 * chance.mean)
+        lucky = near and not trials.chance.foretold_by(explanation.layer.words)
+        doubt = doubt_about(explanation) or "its lead over chance could be luck" * lucky
+        return Standing(test.interval, test.sufficiency, doubt, whole - min(test.without_top) < deepest / 2)
+
+    standings = {name: standing(each, tests[name]) for name, each in named.items()}
+    return rate(standings, chance, chance_range(tests[RANDOM].sufficiency, _RANGE * spread), judged)
+
+
+def _caution(trials: Trials) -> str:
+    """What a reader must know before "faithful" is taken for "right"."""
+    surest = trials.probabilities.max()
+    unsure = f"the model is unsure ({surest:.1%} for its likeliest class)" * bool(surest < SURE)
+    said = joined([each for each in (unsure, trials.model.strangeness(trials.document)) if each] or [""])
+    return said and f"{said[0].upper()}{said[1:]}. "

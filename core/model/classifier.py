@@ -19,6 +19,7 @@ from heedmap.core.arrays import Floats, Tensors
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.card import Card, saved_card, saved_classes
 from heedmap.core.model.checkpoint import Checkpoint
+from heedmap.core.model.familiarity import Familiarity
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.settings import Settings
 from heedmap.core.model.training_set import Label, TrainingSet, as_documents, as_list, text_hashes
@@ -63,6 +64,7 @@ class Classifier(Predictor, Generic[SettingsT]):
     summary: ClassVar[str]
     settings_type: type[SettingsT]
     can_use_gpu: ClassVar[bool] = False
+    deterministic = True
     libraries: ClassVar[tuple[str, ...]] = ()  # whose versions its card records
 
     def __init__(self, settings: SettingsT | None = None, *, seed: int = 0, device: str = "auto") -> None:
@@ -108,6 +110,7 @@ class Classifier(Predictor, Generic[SettingsT]):
         self.card = Card(fingerprint=data.fingerprint(), documents=len(data.documents), device=self.device)
         self._fit(data, progress)
         self._classes, self.trained_on = data.classes, np.unique(hashes)
+        self.familiar = Familiarity.of(data.documents, hashes)
         self.card.created = datetime.now(UTC).isoformat(timespec="seconds")
         self.card.seconds = round(time.perf_counter() - started, 2)
         for package in ("heedmap", "numpy", "scikit-learn", "sentencex", *self.libraries):
@@ -195,6 +198,7 @@ class Classifier(Predictor, Generic[SettingsT]):
             "state": state,
         }
         known = {} if self.trained_on is None else {_TRAINED_ON: self.trained_on}
+        known |= self.familiar.tensors() if self.familiar else {}
         MODEL.write_tensors(Path(folder).expanduser(), manifest, tensors | known)
 
     @classmethod
@@ -202,7 +206,7 @@ class Classifier(Predictor, Generic[SettingsT]):
         """The inverse of `save`."""
         model = cls(settings, seed=manifest["seed"], device=device)
         model._classes, model.card = saved_classes(manifest), saved_card(manifest)
-        model.trained_on = tensors.pop(_TRAINED_ON, None)
+        model.trained_on, model.familiar = tensors.pop(_TRAINED_ON, None), Familiarity.taken_from(tensors)
         if "head.bias" in tensors and len(tensors["head.bias"]) != len(model._classes):
             raise ValueError("its weights are for another number of classes")
         model._restore(manifest["state"], tensors)

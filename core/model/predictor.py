@@ -9,9 +9,12 @@ from numpy.typing import NDArray
 
 from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.errors import unknown_name
+from heedmap.core.model.familiarity import Familiarity
 from heedmap.core.model.reading import Reading
 from heedmap.core.model.training_set import Label, text_hashes
 from heedmap.core.text.document import Document
+
+_MANY_UNKNOWN = 0.25
 
 
 class Predictor(ABC):
@@ -20,7 +23,9 @@ class Predictor(ABC):
     lime_samples: ClassVar[int] = 1_000
     saturates: ClassVar[bool] = False  # it can be sure from a few words, so LIME may have to delete more
     most_gradient_steps: ClassVar[int] = 150
+    deterministic: ClassVar[bool] = False  # known to be, so that a check need not ask twice
     name: str
+    familiar: Familiarity | None = None
     trained_on: Ints | None = None  # the training texts' hashes, where they are known
 
     @property
@@ -48,6 +53,15 @@ class Predictor(ABC):
             return None
         seen = np.isin(text_hashes(texts), self.trained_on)
         return seen | np.isin(origins, self.trained_on) if len(origins) else seen
+
+    def strangeness(self, document: Document) -> str:
+        """A clause, if the text is far from what the model learned. Some models know only which words they lack."""
+        if self.familiar is None:
+            unknown = self.reading(document).unknown.mean()
+            return f"the model does not know {unknown:.0%} of the words" * bool(unknown > _MANY_UNKNOWN)
+        share = self.familiar.unusual_share(document)
+        usual = f"{self.familiar.mean:.0%}"
+        return "" if share is None else f"the text is unlike the training texts ({share:.0%} new words, not {usual})"
 
     def class_index(self, label: Label) -> int:
         """The column of a class, given its label or the label as text."""

@@ -1,9 +1,9 @@
 """The faithfulness of a model's explanations over a dataset."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import islice
 from numbers import Integral
 from typing import Any
@@ -11,8 +11,18 @@ from typing import Any
 import numpy as np
 
 from heedmap.core.errors import HeedmapError
-from heedmap.core.explain.faithfulness import RANDOM, DeletionTest, gather_evidence, plausibility
-from heedmap.core.explain.methods import check_method, explain_document, usual_methods
+from heedmap.core.explain.faithfulness import RANDOM, DeletionTest, Trials, deletion_tests, plausibility
+from heedmap.core.explain.methods import METHODS, check_method, explain_document, usual_methods
+from heedmap.core.explain.ratings import (
+    UNREPEATABLE,
+    Rating,
+    Standing,
+    chance_range,
+    doubt_about,
+    rate,
+    sentence,
+    untestable,
+)
 from heedmap.core.model.classifier import check_seed
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.target import Target
@@ -26,6 +36,7 @@ from heedmap.models.external.functions import as_predictor
 from heedmap.workspace.datasets import require_corpus
 
 DOCUMENTS = 50
+_FEWEST_RATED = 10  # texts; with fewer, a bootstrap's interval is too narrow
 
 
 @dataclass(frozen=True)
@@ -48,12 +59,14 @@ class Study:
     """The faithfulness of a model's explanations over a dataset.
 
     Attributes:
+        verdict: One sentence on the methods' highlights.
+        ratings: `faithful`, `weak`, `unclear` or `chance`, by method, with `reasons`.
         faithfulness: A row for each method, and last for the random ranking.
         plausibility: By method; empty where the dataset has no rationales.
         notices: What its reader must be told.
 
     Example:
-        print(heedmap.faithfulness(model, corpus, ["tfidf"], 3).faithfulness[0].beats_chance)
+        print(heedmap.faithfulness(model, corpus, ["tfidf"], 3).verdict)
     """
 
     model: str
@@ -63,6 +76,14 @@ class Study:
     plausibility: dict[str, Estimate]  # by method; empty where the dataset has no rationales
     rationale_documents: int
     notices: list[str]
+    verdict: str = ""
+    ratings: dict[str, str] = field(default_factory=dict)
+    reasons: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def intervals(self) -> dict[str, Estimate]:
+        """Each method's comprehensiveness, and under `random` chance's range: what the ratings are drawn from."""
+        return _intervals(self.faithfulness)
 
     def to_dict(self) -> dict[str, Any]:
         rows = [plain(vars(row)) for row in self.faithfulness]
@@ -117,7 +138,8 @@ def faithfulness(
     drawn = _draw(held_out or corpus, documents, check_seed(seed))
     if len(drawn) < 2:
         raise HeedmapError(f"{corpus.name} has fewer than two test texts with words.", "Add more.")
-    rows = _deletion_scores(predictor, drawn, names, seed, progress)
+    rows, doubts = _deletion_scores(predictor, drawn, names, seed, progress)
+    ratings = _ratings(predictor, drawn, rows, doubts)
 
     marked = _with_rationales(held_out, predictor)
     if not marked and (marked := _with_rationales(corpus, predictor)) and held_out:
@@ -127,7 +149,37 @@ def faithfulness(
     marked = _draw(marked, documents, seed)
     plausible, scored = _plausibility_scores(predictor, marked, names, seed, progress)
     notices += _mismatches(predictor, corpus, drawn)
-    return Study(predictor.name, corpus.name, len(drawn), rows, plausible, scored, notices)
+    verdict = sentence({METHODS[name].title.format(family=predictor.title): each for name, each in ratings.items()})
+    grades, reasons = ({name: each[part] for name, each in ratings.items()} for part in (0, 1))
+    return Study(predictor.name, corpus.name, len(drawn), rows, plausible, scored, notices, verdict, grades, reasons)
+
+
+def _intervals(rows: list[MethodScores]) -> dict[str, Estimate]:
+    return {row.method: row.comprehensiveness for row in rows} | {RANDOM: _as_range(rows[-1].comprehensiveness)}
+
+
+def _as_range(chance: Estimate) -> Estimate:
+    return chance_range(chance.mean, chance.high - chance.mean)
+
+
+def _ratings(
+    model: Predictor, drawn: Corpus, rows: list[MethodScores], doubts: dict[str, list[str]]
+) -> dict[str, Rating]:
+    """A doubt counts if the method has one on most texts."""
+    *methods, chance = rows
+    if not Trials(model, Document(drawn.texts[0]), Target(0)).repeats_itself:
+        return untestable(doubts, UNREPEATABLE)
+    if len(drawn) < _FEWEST_RATED:
+        return untestable(doubts, f"a rating takes at least {_FEWEST_RATED} texts")
+    deepest = max(row.curve[0] - min(row.curve) for row in rows)
+
+    def standing(row: MethodScores) -> Standing:
+        doubted = Counter(filter(None, doubts[row.method]))
+        doubt = f"{doubted.most_common(1)[0][0]} on most texts" if 2 * doubted.total() > len(drawn) else ""
+        return Standing(row.comprehensiveness, row.sufficiency.mean, doubt, row.curve[0] - min(row.curve) < deepest / 2)
+
+    standings = {row.method: standing(row) for row in methods}
+    return rate(standings, _as_range(chance.comprehensiveness), _as_range(chance.sufficiency), standings)
 
 
 def _unseen(corpus: Corpus, model: Predictor) -> Corpus:
@@ -161,7 +213,9 @@ def _with_rationales(corpus: Corpus, model: Predictor) -> Corpus:
 
 def _deletion_scores(
     model: Predictor, corpus: Corpus, methods: list[str], seed: int, progress: Progress
-) -> list[MethodScores]:
+) -> tuple[list[MethodScores], dict[str, list[str]]]:
+    """The rows, and each method's doubt about itself on each text."""
+    doubts: dict[str, list[str]] = defaultdict(list)
     tests: dict[str, list[DeletionTest]] = defaultdict(list)
     seconds: dict[str, list[float]] = defaultdict(list)
     for done, text in enumerate(corpus.texts):
@@ -169,11 +223,13 @@ def _deletion_scores(
         weights = {}
         for method in methods:
             started = time.perf_counter()  # a fresh Document each, so that every method pays for segmentation
-            weights[method] = explain_document(model, Document(text), method, seed=seed).layer.words
+            explanation = explain_document(model, Document(text), method, seed=seed)
             seconds[method].append(time.perf_counter() - started)
+            weights[method] = explanation.layer.words
+            doubts[method].append(doubt_about(explanation))
         document = Document(text)
         target = Target(int(model.logits([document])[0].argmax()))
-        for name, test in gather_evidence(model, document, target, weights, seed + done).tests.items():
+        for name, test in deletion_tests(model, document, target, weights, seed + done).items():
             tests[name].append(test)
     chance = np.array([test.comprehensiveness for test in tests[RANDOM]])
     rows = []
@@ -190,7 +246,7 @@ def _deletion_scores(
                 (drops - chance).tolist(),
             )
         )
-    return rows
+    return rows, doubts
 
 
 def _plausibility_scores(

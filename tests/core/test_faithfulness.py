@@ -3,8 +3,7 @@ import pytest
 from scipy.stats import spearmanr
 
 import heedmap
-from heedmap.core.explain.faithfulness import DeletionTest, Evidence, gather_evidence, plausibility
-from heedmap.core.explain.verdict import verdict
+from heedmap.core.explain.faithfulness import agreements, deletion_tests, plausibility
 from heedmap.core.model.target import Target
 from heedmap.core.stats.intervals import bootstrap
 from heedmap.core.text.document import Document
@@ -26,32 +25,17 @@ def test_the_measures_on_a_worked_example():
         "flat": np.zeros(100),
         "tied": np.arange(100) // 30 * 1.0,
     }
-    evidence = gather_evidence(as_predictor(share_of_first_ten, ["no", "yes"]), Document(TEXT), Target(1), weights)
-    true, backwards, chance = (evidence.tests[name] for name in ("true", "reversed", "random"))
+    tests = deletion_tests(as_predictor(share_of_first_ten, ["no", "yes"]), Document(TEXT), Target(1), weights)
+    true, backwards, chance = (tests[name] for name in ("true", "reversed", "random"))
     assert true.without_top == pytest.approx((0.9, 0.5, 0, 0, 0), abs=1e-6)
     assert (true.comprehensiveness, true.sufficiency) == pytest.approx((0.72, 0.28))
+    assert true.interval == pytest.approx((0.72, 0.65, 0.875))
     assert (backwards.comprehensiveness, backwards.sufficiency) == pytest.approx((0, 1), abs=1e-6)
     assert chance.comprehensiveness == pytest.approx(0.172, abs=0.05)
-    assert evidence.tests["flat"].comprehensiveness < 0.4, "ties must not be broken by position"
-    opposite, undefined, tied = evidence.agreements[:3]
+    assert tests["flat"].comprehensiveness < 0.4, "ties must not be broken by position"
+    opposite, undefined, tied = agreements(weights, 0)[:3]
     assert (opposite.spearman, opposite.top_overlap, undefined.spearman) == (pytest.approx(-1), 0, None)
     assert tied.spearman == pytest.approx(spearmanr(weights["true"], weights["tied"]).statistic)
-
-
-@pytest.mark.parametrize(
-    ("drops", "whole", "words", "expected"),
-    [
-        ({"A": 0.12, "B": 0.6}, 0.9, 99, "Trust B here: A is no better than chance."),
-        ({"A": 0.3, "B": 0.6, "C": 0.55}, 0.9, 99, "Trust B and C here: A beats chance by much less."),
-        ({"A": 0.5, "B": 0.6}, 0.9, 99, "B and A beat chance about equally here; you can trust them."),
-        ({"A": 0.15, "B": 0.05}, 0.9, 99, "No method beats"),
-        ({"A": 0.6}, 0.9, 2, "too short"),
-        ({"A": 0.0}, 0.01, 99, "almost no probability"),
-    ],
-)
-def test_the_verdict_follows_the_numbers(drops, whole, words, expected):
-    tests = {name: DeletionTest(whole, (whole - drop,), (0,)) for name, drop in (drops | {"random": 0.1}).items()}
-    assert expected in verdict(Evidence(tests, 0.03, [], words), list(drops))
 
 
 def test_another_models_explanation_is_tested_but_not_judged(toy):
@@ -59,7 +43,10 @@ def test_another_models_explanation_is_tested_but_not_judged(toy):
     explanations = [heedmap.explain(toy("han"), text), heedmap.explain(toy("tfidf"), text, "tfidf")]
     check = heedmap.check(toy("han"), explanations)
     assert list(check.tests) == ["LIME", "TF-IDF of tfidf", "random"]
-    assert check.verdict.startswith("LIME clearly beats chance")
+    assert (check.verdict, list(check.ratings)) == (
+        "The highlights of LIME are faithful to the model.",
+        ["LIME", "TF-IDF of tfidf"],
+    )
     with pytest.raises(heedmap.HeedmapError, match="different texts"):
         heedmap.check(toy("han"), [explanations[0], heedmap.explain(toy("han"), "parcel")])
 

@@ -216,7 +216,7 @@ def test_a_scikit_learn_pipeline_is_explained_and_checked(head, classes):
     explanation = heedmap.explain(pipeline, planted_text("parcel", 901))
     assert (explanation.label, explanation.top_words(1)[0].text.lower()) == ("shipping", "parcel")
     assert any("uncalibrated" in notice for notice in explanation.notices) == (head is LinearSVC)
-    assert "LIME clearly beats chance" in heedmap.check(pipeline, [explanation]).verdict
+    assert heedmap.check(pipeline, [explanation]).ratings == {"LIME": "faithful"}
 
 
 @pytest.mark.parametrize(

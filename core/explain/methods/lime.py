@@ -18,7 +18,7 @@ from heedmap.core.text.document import Document
 MOST_REFINED = 64_000  # samples; a time budget stops here at the latest
 TOP_COMPARED = 10  # words, for the stability
 _REFINE_BY = (4, 2)  # times the samples; a round starts afresh and redraws a page, so few and large
-_LOW_FIT = 0.3
+LOW_FIT = 0.3
 _SPARSE_SHARE = 0.1
 
 
@@ -60,7 +60,7 @@ def explain(request: Request) -> Finding:
 def _with_samples(request: Request, wanted: int) -> Finding:
     """A model that is as sure of half the text as of all of it shows little there. It may show more on a tenth."""
     found = _keeping(request, wanted, KEPT_SHARE)
-    if not request.model.saturates or found.diagnostics.get("held_out_r2", 1) >= _LOW_FIT:
+    if not request.model.saturates or found.diagnostics.get("held_out_r2", 1) >= LOW_FIT:
         return found
     return max(found, _keeping(request, wanted, _SPARSE_SHARE), key=lambda each: each.diagnostics["held_out_r2"])
 
@@ -90,7 +90,7 @@ def _keeping(request: Request, wanted: int, share: float) -> Finding:
         notices.append(f"LIME drew {samples:,} samples instead of {wanted:,}, to bound memory on so long a text.")
     if values.var() <= 1e-12:
         notices.append("No deletion that LIME tried moved the prediction.")
-    elif held_out_r2 < _LOW_FIT:
+    elif held_out_r2 < LOW_FIT:
         notices.append("LIME's weights predict the model poorly here, so read them as rough. More samples may help.")
     words = np.where(units.of_word >= 0, fit(design, values)[document.term_of_word], 0)
     return Finding(_layers(document, words), diagnostics, tuple(notices))

@@ -1,0 +1,101 @@
+"""A rating for each method, from where its interval lies beside chance's range."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from heedmap.core.errors import joined
+from heedmap.core.explain.explanation import Explanation
+from heedmap.core.explain.methods import gradients, lime
+from heedmap.core.stats.intervals import Estimate
+
+Grade = Literal["faithful", "weak", "unclear", "chance"]
+LEAST_GAIN = 0.02  # of comprehensiveness over chance, however steady chance is
+CLOSE = 0.75  # a method with this share of the best one's gain is as good
+_LEAST_SHARE = 0.3  # of chance's own score; it keeps "faithful" and "chance" over a tenth apart
+_STABLE, _GOOD_FIT = 0.3, 0.6
+UNREPEATABLE = "the model answers the same text differently each time"
+
+
+class Rating(NamedTuple):
+    grade: Grade
+    reason: str  # a clause
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What is known of one method."""
+
+    comprehensiveness: Estimate
+    sufficiency: float
+    doubt: str = ""  # why a good score would not be enough
+    shallow: bool = False  # none of its deletions moves the model half as far as others do
+
+
+def chance_range(mean: float, margin: float) -> Estimate:
+    margin = max(margin, LEAST_GAIN, _LEAST_SHARE * abs(mean))
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def doubt_about(explanation: Explanation) -> str:
+    """What the method itself admits. Where LIME fits well, the top words that differ between seeds weigh nothing."""
+    found = explanation.diagnostics
+    fit = found.get("held_out_r2", found.get("training_r2", 1))
+    if fit < lime.LOW_FIT:
+        return "its weights fit the model poorly"
+    if found.get("stability", 1) < _STABLE and fit < _GOOD_FIT:
+        return "its top words change with the seed"
+    return "its weights do not add up" if found.get("completeness_error", 0) > gradients.TOLERANCE else ""
+
+
+def rate(
+    standings: Mapping[str, Standing], chance: Estimate, chance_sufficiency: Estimate, judged: Collection[str]
+) -> dict[str, Rating]:
+    """The best of the `judged` sets the bar for the others."""
+    scores = {name: each.comprehensiveness for name, each in standings.items()}
+    best = max((scores[name].mean for name in judged if scores[name].low > chance.high), default=chance.mean)
+
+    def rating(standing: Standing) -> Rating:
+        score = standing.comprehensiveness
+        if score.low > chance.high:
+            if standing.sufficiency > chance_sufficiency.mean + 1e-6:
+                return Rating("weak", "its top words alone keep less of the prediction than random words do")
+            if score.mean - chance.mean < CLOSE * (best - chance.mean):
+                return Rating("weak", "it beats chance by much less than the best method")
+            if standing.shallow:
+                return Rating("weak", "deleting its top words leaves most of the prediction standing")
+            if standing.doubt:
+                return Rating("unclear", standing.doubt)
+            return Rating("faithful", "its interval lies above chance's range")
+        if score.mean > (chance.mean + chance.high) / 2:
+            return Rating("unclear", "its interval meets chance's range")
+        if standing.sufficiency < chance_sufficiency.low:
+            return Rating("unclear", "it beats chance in sufficiency alone")
+        return Rating("chance", "deleting as many words at random does as much")
+
+    return {name: rating(each) for name, each in standings.items()}
+
+
+def untestable(names: Collection[str], reason: str) -> dict[str, Rating]:
+    return dict.fromkeys(names, Rating("unclear", reason))
+
+
+def sentence(ratings: Mapping[str, Rating]) -> str:
+    """It speaks of the highlights alone: a faithful explanation of a wrong prediction is still faithful."""
+    by_grade = {grade: [name for name, each in ratings.items() if each.grade == grade] for grade in _SAID}
+    clauses: list[str] = []
+    for grade, names in by_grade.items():
+        if names:
+            reasons = {ratings[name].reason for name in names}
+            why = f", since {reasons.pop()}" if grade == "unclear" and len(reasons) == 1 else ""
+            why = "" if len(names) > 1 and why.startswith(", since it") else why
+            clauses.append(f"{'those' if clauses else 'The highlights'} of {joined(names)} {_SAID[grade]}{why}")
+    return f"{'; '.join(clauses)}."
+
+
+_SAID = {
+    "faithful": "are faithful to the model",
+    "weak": "beat chance only weakly",
+    "chance": "are no better than chance",
+    "unclear": "are unproven",
+}

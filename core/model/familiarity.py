@@ -1,0 +1,58 @@
+"""Whether a text is unlike those that a model learned from, judged by how many of its words they lack."""
+
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from heedmap.core.arrays import Ints, Tensors
+from heedmap.core.text.document import Document
+
+_MOST_TEXTS, _FEWEST_TEXTS = 2_000, 20
+_FAMILIAR = 2  # texts in which a word must stand
+_UNUSUAL = 3.5  # standard deviations
+_FEWEST_NEW = 3  # words
+_WORDS, _USUAL = "familiar.words", "familiar.usual"
+
+
+@dataclass(frozen=True)
+class Familiarity:
+    words: Ints  # their hashes, sorted
+    mean: float  # the share of a training text's words that the other training texts lack
+    variance: float  # of that share between texts, beyond what their lengths explain
+
+    @classmethod
+    def of(cls, documents: list[Document], hashes: Ints) -> "Familiarity | None":
+        """None from too few texts to know what is usual. Repeats count once, or each would vouch for the other."""
+        rows = np.unique(hashes, return_index=True)[1][:_MOST_TEXTS].tolist()
+        texts = [documents[row].tokens for row in rows if documents[row].tokens]
+        if len(texts) < _FEWEST_TEXTS:
+            return None
+        counts = Counter(token for text in texts for token in set(text))
+        lengths = np.array(list(map(len, texts)))
+        shares = np.array([sum(counts[token] <= _FAMILIAR for token in text) for text in texts]) / lengths
+        mean = float(shares.mean())
+        variance = max(float(shares.var() - np.mean(mean * (1 - mean) / lengths)), 0)
+        return cls(np.unique(_hashes(token for token, count in counts.items() if count >= _FAMILIAR)), mean, variance)
+
+    def unusual_share(self, document: Document) -> float | None:
+        """The share of its words that are new, if a training text would hardly have so many."""
+        words, new = len(document.tokens), int(np.sum(~np.isin(_hashes(document.tokens), self.words)))
+        if new < _FEWEST_NEW:
+            return None
+        usual = max(self.mean, 0.01)
+        bar = usual + _UNUSUAL * np.sqrt(self.variance + usual * (1 - usual) / words)
+        return new / words if new / words > max(bar, 2 * usual) else None
+
+    def tensors(self) -> Tensors:
+        return {_WORDS: self.words, _USUAL: np.array([self.mean, self.variance])}
+
+    @classmethod
+    def taken_from(cls, tensors: Tensors) -> "Familiarity | None":
+        return cls(tensors.pop(_WORDS), *map(float, tensors.pop(_USUAL))) if _WORDS in tensors else None
+
+
+def _hashes(tokens: Iterable[str]) -> Ints:
+    return np.fromiter((zlib.crc32(token.encode(errors="surrogatepass")) for token in tokens), np.uint32).view(np.int32)
