@@ -18,10 +18,16 @@ def logits_keeping(
     model: Predictor, document: Document, masks: Iterable[Mask], progress: Progress = silent, total: int = 1
 ) -> Floats:
     """One row for each mask of words kept. The other words are deleted from the raw text, which is read afresh."""
-    size = min(max(CHARACTERS_AT_ONCE // len(document.text), 1), TEXTS_AT_ONCE)
-    remaining = iter(masks)
+    copies = (Document(document.keeping(kept)) for kept in masks)
+    return logits_of(model, copies, len(document.text), progress, total)
+
+
+def logits_of(model: Predictor, copies: Iterable[Document], longest: int, progress: Progress, total: int) -> Floats:
+    """One row for each of `total` copies, of which none has more than `longest` characters."""
+    size = min(max(CHARACTERS_AT_ONCE // longest, 1), TEXTS_AT_ONCE)
+    remaining = iter(copies)
     logits: list[Floats] = []
-    while batch := [Document(document.keeping(kept)) for kept in islice(remaining, size)]:
+    while batch := list(islice(remaining, size)):
         progress(Update("Reading altered copies", len(logits) * size, total))
         logits.append(model.logits(batch))
     return np.concatenate(logits)

@@ -1,23 +1,20 @@
-"""What every method returns: weights on the words and sentences of one unchanged text."""
+"""What every method returns: weights on the words, phrases and sentences of one unchanged text."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from heedmap.core.arrays import Floats
-from heedmap.core.errors import unknown_name
+from heedmap.core.arrays import Floats, Ints, Mask
+from heedmap.core.errors import HeedmapError, unknown_name
+from heedmap.core.explain.leading import leading, with_deciding_marks
 from heedmap.core.model.reading import Reading
 from heedmap.core.model.training_set import Label
-from heedmap.core.text.document import Document, Span
-
-
-@dataclass(frozen=True)
-class WeightedSpan(Span):
-    weight: float
-    within_sentence: float | None = None  # for attention: the word's share of its own sentence
+from heedmap.core.text.document import Document, Span, TextUnit
+from heedmap.core.text.document import WeightedSpan as WeightedSpan
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,46 @@ class Layer:
     words: Floats
     sentences: Floats
     within_sentence: Floats | None = None
+    marks: Floats | None = None  # in step with `Document.mark_spans`; the sentences include them
+    repeated: bool = False  # each occurrence of a word shows what all of them weigh together
+
+    @classmethod
+    def summing(cls, document: Document, meaning: str, words: Floats, marks: Floats | None = None) -> "Layer":
+        """A signed layer whose sentences weigh what their words and marks add up to."""
+        return cls(meaning, True, words, document.sum_by_sentence(words)).with_marks(document, marks)
+
+    def with_marks(self, document: Document, marks: Floats | None) -> "Layer":
+        if marks is None or not marks.any():
+            return self
+        added = np.bincount(document.holders_of_marks(document.sentence_spans), marks, len(self.sentences))
+        return replace(self, sentences=self.sentences + added, marks=marks)
+
+    def parts(self, document: Document) -> Floats:
+        """The words' weights in a form that can be added up."""
+        return self.words / document.term_counts if self.repeated else self.words
+
+    def shared_within(self, document: Document, unit: TextUnit, read: Mask) -> "Layer":
+        """Each unit's weight, shared equally among those of its words that were read."""
+        if unit == "word":
+            return self
+        unit_of_word = document.unit_of_word(unit)
+        readers = np.maximum(np.bincount(unit_of_word, read), 1)
+
+        def shared(weights: Floats) -> Floats:
+            return np.where(read, (np.bincount(unit_of_word, weights) / readers)[unit_of_word], 0)
+
+        within = None if self.within_sentence is None else shared(self.within_sentence)
+        return replace(self, words=shared(self.parts(document)), within_sentence=within, repeated=False)
+
+
+@dataclass(frozen=True)
+class ExactSum:
+    """How the evidence adds up to the class's log-odds: `for_ + against + constant == total`."""
+
+    for_: float  # the positive weights of words and marks
+    against: float  # the negative ones, so at most 0
+    constant: float  # what no word accounts for
+    total: float
 
 
 @dataclass(frozen=True)
@@ -48,13 +85,17 @@ class Explanation:
         label: The class explained.
         probabilities: The model's, by class.
         words: Every word in order, so that any two explanations of a text line up.
+        phrases: The same for phrases. Each weighs what its words and marks add up to.
         sentences: The same for sentences.
+        marks: The same for runs of punctuation; empty if the model or the method ignores it.
+        unit: What was weighed as one: `word`, `phrase` or `sentence`. A larger unit's words share its weight equally.
+        exact_sum: For exact evidence, its `for_`, `against` and `constant`, and their `total`, the log-odds; else None.
         diagnostics: The method's account of its own error.
         notices: What its reader must be told.
 
     Example:
         explanation = heedmap.explain(model, text, "tfidf")
-        print(explanation.top_sentences(1), explanation.to_json()[:50])
+        print(explanation.leading_phrases(), explanation.top_sentences(1), explanation.to_json()[:50])
     """
 
     document: Document
@@ -67,6 +108,7 @@ class Explanation:
     reading: Reading
     finding: Finding
     layer_name: str
+    unit: TextUnit = "word"
 
     def __repr__(self) -> str:
         return f"<Explanation of {self.label!r} by {self.method} on {self.model}: {len(self.layer.words):,} words>"
@@ -104,7 +146,15 @@ class Explanation:
 
     @property
     def notices(self) -> list[str]:
-        return [*self.reading.notices(), *self.finding.notices]
+        return [*self.reading.notices(), *self.finding.notices, *self._mark_notices()]
+
+    @property
+    def exact_sum(self) -> ExactSum | None:
+        if (constant := self.diagnostics.get("constant")) is None or not self.signed:
+            return None
+        parts = np.append(self.layer.words, [] if self.layer.marks is None else self.layer.marks)
+        for_, against = float(parts[parts > 0].sum()), float(parts[parts < 0].sum())
+        return ExactSum(for_, against, constant, for_ + against + constant)
 
     @cached_property
     def words(self) -> list[WeightedSpan]:
@@ -113,8 +163,46 @@ class Explanation:
 
     @cached_property
     def sentences(self) -> list[WeightedSpan]:
-        spans = zip(self.document.sentence_spans.tolist(), self.layer.sentences.tolist(), strict=True)
-        return [WeightedSpan(start, end, self.text[start:end], weight) for (start, end), weight in spans]
+        return self._weighted(self.document.sentence_spans, self.layer.sentences)
+
+    @cached_property
+    def phrases(self) -> list[WeightedSpan]:
+        document, layer = self.document, self.layer
+        weights = np.bincount(document.phrase_of_word, layer.parts(document)).astype(float)
+        if layer.marks is not None:
+            weights += np.bincount(document.holders_of_marks(document.phrase_spans), layer.marks, len(weights))
+        return self._weighted(document.phrase_spans, weights)
+
+    @cached_property
+    def marks(self) -> list[WeightedSpan]:
+        return [] if self.layer.marks is None else self._weighted(self.document.mark_spans, self.layer.marks)
+
+    def leading_phrases(self, count: int = 3) -> tuple[list[WeightedSpan], list[WeightedSpan]]:
+        """The few phrases that speak most for the class, and most against it.
+
+        A wording is listed once. Left out are phrases with under 5% of the heaviest one's weight, and those of only
+        function words. A mark that outweighs the rest of its phrase is listed in its place. If the unit is the
+        sentence, these are sentences.
+
+        Args:
+            count: The most on each side.
+
+        Returns:
+            Those for and those against, the heaviest first. An unsigned method has none against.
+
+        Example:
+            for_, against = heedmap.explain(model, text).leading_phrases(2)
+        """
+        if not isinstance(count, Integral) or count < 0:
+            raise HeedmapError(f"count cannot be {count!r}.", "Give a whole number, 0 or more.")
+        whole = self.unit == "sentence"
+        spans = self.sentences if whole else self.phrases
+        if self.marks:
+            holders = self.document.holders_of_marks(
+                self.document.sentence_spans if whole else self.document.phrase_spans
+            )
+            spans = with_deciding_marks(spans, zip(holders.tolist(), self.marks, strict=True))
+        return leading(spans, count)
 
     @property
     def unread(self) -> list[Span]:
@@ -165,6 +253,19 @@ class Explanation:
         from heedmap.core.render.report import report_fragment
 
         return report_fragment([self])
+
+    def _weighted(self, spans: Ints, weights: Floats) -> list[WeightedSpan]:
+        pairs = zip(spans.tolist(), weights.tolist(), strict=True)
+        return [WeightedSpan(start, end, self.text[start:end], weight) for (start, end), weight in pairs]
+
+    def _mark_notices(self) -> list[str]:
+        if not self.marks:
+            return []
+        heaviest = max(self.marks, key=lambda mark: abs(mark.weight))
+        units = np.bincount(self.document.unit_of_word(self.unit), self.layer.words)
+        rival = "any word" if self.unit == "word" else f"the words of any {self.unit}"
+        notice = f"The punctuation \u201c{heaviest.text[:20]}\u201d weighs more than {rival}."
+        return [notice] * bool(abs(heaviest.weight) > np.abs(units).max())
 
     def _word(self, place: int) -> WeightedSpan:
         start, end = self.document.word_spans[place].tolist()

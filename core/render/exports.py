@@ -19,6 +19,7 @@ def as_dict(explanation: Explanation) -> dict[str, Any]:
     def spans(items: Sequence[Any]) -> list[dict[str, Any]]:
         return [{name: value for name, value in vars(item).items() if value is not None} for item in items]
 
+    exact = explanation.exact_sum
     return {
         "model": explanation.model,
         "method": explanation.method,
@@ -27,13 +28,18 @@ def as_dict(explanation: Explanation) -> dict[str, Any]:
         "predicted": explanation.predicted,
         "probabilities": {str(label): value for label, value in explanation.probabilities.items()},
         "layer": explanation.layer_name,
+        "unit": explanation.unit,
         "meaning": explanation.layer.meaning,
         "signed": explanation.signed,
         "diagnostics": dict(explanation.diagnostics),
         "notices": explanation.notices,
         "text": explanation.text,
         "words": spans(explanation.words),
+        "phrases": spans(explanation.phrases),
         "sentences": spans(explanation.sentences),
+        "marks": spans(explanation.marks),
+        "leading_phrases": dict(zip(("for", "against"), map(spans, explanation.leading_phrases()), strict=True)),
+        "exact_sum": exact and {name.rstrip("_"): value for name, value in vars(exact).items()},
         "unread": spans(explanation.unread),
         "unknown": spans(explanation.unknown),
         "other_layers": {
@@ -50,7 +56,7 @@ def as_json(explanations: Sequence[Explanation]) -> str:
 
 
 def as_csv(explanations: Sequence[Explanation]) -> str:
-    """One row for each word and each sentence, in every layer."""
+    """One row for each word and each sentence, in every layer; and for marks and phrases, if they were weighed."""
     output = io.StringIO()
     writer = csv.writer(output, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(_COLUMNS)
@@ -61,6 +67,8 @@ def as_csv(explanations: Sequence[Explanation]) -> str:
             layer = explanation.with_layer(name)
             source = [layer.model, layer.method, name, layer.label, "" if layer.against is None else layer.against]
             rows = [("word", word, status) for word, status in zip(layer.words, statuses, strict=True)]
+            rows += [("mark", mark, "") for mark in layer.marks]
+            rows += [("phrase", phrase, "") for phrase in (layer.phrases if layer.unit == "phrase" else [])]
             rows += [("sentence", sentence, "") for sentence in layer.sentences]
             for unit, span, status in rows:
                 writer.writerow(map(as_cell, [*source, unit, span.start, span.end, span.text, span.weight, status]))

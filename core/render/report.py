@@ -1,8 +1,8 @@
 """A report on one document: plain HTML, with no script and nothing to fetch. All users' text is escaped."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from html import escape
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -19,10 +19,12 @@ from heedmap.core.render.wording import (
     TERMS,
     diagnostics_line,
     encodable,
+    leading_lists,
     percent,
     prediction_line,
     question,
     snippet,
+    sum_line,
 )
 
 _CLASSES_LISTED = 10
@@ -72,6 +74,7 @@ def report_fragment(
         '<div class="heedmap tex2jax_ignore mathjax_ignore">',
         f"<h2>{_text(question(first))}</h2>",
         f"<p>The document: <bdi>{_text(name)}</bdi> ({len(first.words):,} words)</p>" if name else "",
+        _side_by_side("leads", explanations, _leading),
         _probabilities(explanations),
         _check(check) if check else "",
         *(f"<p>{_text(note)}</p>" for note in notes),
@@ -109,15 +112,32 @@ def _check(check: Check) -> str:
     return f'<p class="verdict">{_text(check.verdict)}</p>{table}<p><small>{_text(MEASURES)}</small></p>'
 
 
-def _summary(explanations: Sequence[Explanation]) -> str:
+def _side_by_side(style: str, explanations: Sequence[Explanation], cell: Callable[[Explanation], str]) -> str:
     titles = "".join(f"<th>{_text(each.title)}<small>{_text(each.model)}</small></th>" for each in explanations)
-    cells = "".join(f"<td>{_heaviest(each)}</td>" for each in explanations)
+    cells = "".join(f"<td>{cell(each)}</td>" for each in explanations)
+    return f'<table class="{style}"><tr>{titles}</tr><tr>{cells}</tr></table>'
+
+
+def _leading(explanation: Explanation) -> str:
+    lists, signed = leading_lists(explanation), explanation.signed
+    top = max((abs(phrase.weight) for side in lists.values() for phrase in side), default=1)
+
+    def item(phrase: WeightedSpan) -> str:
+        shown = f'<bdi style="background:{colour(phrase.weight, top, signed)}">{_text(snippet(phrase.text))}</bdi>'
+        return f"<li>{shown} {phrase.weight:{'+' * signed}.2g}</li>"
+
+    sides = "".join(f"<small>{name}</small><ol>{''.join(map(item, side))}</ol>" for name, side in lists.items())
+    total = sum_line(explanation)
+    return (sides or "No phrase stands out.") + (f"<small>{total}.</small>" if total else "")
+
+
+def _summary(explanations: Sequence[Explanation]) -> str:
     key = "<small>Blue speaks for the class and orange against it. Purple is weight without a direction.</small>"
-    return f'<h3>What weighed most</h3>{key}<table class="tops"><tr>{titles}</tr><tr>{cells}</tr></table>'
+    return f"<h3>What weighed most</h3>{key}{_side_by_side('tops', explanations, _heaviest)}"
 
 
 def _heaviest(explanation: Explanation) -> str:
-    signed, top = explanation.signed, full_colour_at(explanation.layer.words)
+    signed, top = explanation.signed, _full_colour(explanation)
 
     def listed(words: list[WeightedSpan]) -> str:
         return ", ".join(
@@ -149,8 +169,13 @@ def _key(explanations: Sequence[Explanation]) -> str:
     )
 
 
+def _full_colour(explanation: Explanation) -> float:
+    layer = explanation.layer
+    return full_colour_at(layer.words if layer.marks is None else np.append(layer.words, layer.marks))
+
+
 def _heading(explanation: Explanation) -> str:
-    signed, top = explanation.signed, full_colour_at(explanation.layer.words)
+    signed, top = explanation.signed, _full_colour(explanation)
     stops = ",".join(colour(stop, 1, signed) for stop in ((-1, 0, 1) if signed else (0, 1)))
     scale = f'<span class="scale" style="background:linear-gradient(90deg,{stops})"></span>'
     legend = f"against {-top:.2g} {scale} {top:+.2g} for" if signed else f"0 {scale} {top:.2g}"
@@ -161,15 +186,17 @@ def _heading(explanation: Explanation) -> str:
 
 def _sentences(explanation: Explanation) -> Iterator[str]:
     text, signed, reading = explanation.text, explanation.signed, explanation.reading
-    top, widest = full_colour_at(explanation.layer.words), np.abs(explanation.layer.sentences).max() or 1
-    marks = np.select([reading.unread, reading.unknown], [' class="unread"', ' class="unknown"'], "").tolist()
-    words = zip(explanation.words, marks, strict=True)
-    for sentence, length in zip(explanation.sentences, explanation.document.sentence_lengths.tolist(), strict=True):
+    top, widest = _full_colour(explanation), np.abs(explanation.layer.sentences).max() or 1
+    statuses = np.select([reading.unread, reading.unknown], [' class="unread"', ' class="unknown"'], "").tolist()
+    spans = [*zip(explanation.words, statuses, strict=True), *((mark, "") for mark in explanation.marks)]
+    waiting = deque(sorted(spans, key=lambda pair: pair[0].start))
+    for sentence in explanation.sentences:
         pieces, cursor = [], sentence.start
-        for word, mark in islice(words, length):
-            style = f'style="background:{colour(word.weight, top, signed)}" title="{word.weight:.3g}"'
-            pieces.append(f"{_text(text[cursor : word.start])}<span{mark} {style}>{_text(word.text)}</span>")
-            cursor = word.end
+        while waiting and waiting[0][0].start < sentence.end:
+            span, status = waiting.popleft()
+            before, cursor = text[cursor : span.start], min(span.end, sentence.end)  # a mark may end in the next one
+            style = f'style="background:{colour(span.weight, top, signed)}" title="{span.weight:.3g}"'
+            pieces.append(f"{_text(before)}<span{status} {style}>{_text(text[span.start : cursor])}</span>")
         fill = f"width:{abs(sentence.weight) / widest:.0%};background:{colour(np.sign(sentence.weight), 1, signed)}"
         bar = f'<span class="bar" title="{sentence.weight:.3g}"><i style="{fill}"></i></span>'
         body = "".join(pieces) + _text(text[cursor : sentence.end])

@@ -1,6 +1,6 @@
 """Phrases that the page, the reports and the command line share."""
 
-from heedmap.core.explain.explanation import Explanation
+from heedmap.core.explain.explanation import Explanation, WeightedSpan
 
 ATTENTION_CAVEAT = "Attention shows where a model looked. It is not proof that a word mattered."
 MEASURES = (
@@ -9,6 +9,7 @@ MEASURES = (
 )
 # For readers who do not build classifiers: the question that each method answers, and the terms in its heading.
 ASKS = {
+    "evidence": "What does each word add to the model's answer, as read off the model itself?",
     "attention": "Where did the network look?",
     "chunks": "A transformer reads a long text in pieces. How much does the prediction move without each piece?",
     "lime": "Which words move the prediction when many random sets of them are deleted?",
@@ -37,6 +38,20 @@ _DIAGNOSTICS = {
 def diagnostics_line(explanation: Explanation) -> str:
     found = explanation.diagnostics
     return ", ".join(phrase.format(found[name]) for name, phrase in _DIAGNOSTICS.items() if name in found)
+
+
+def sum_line(explanation: Explanation) -> str:
+    """Empty unless the evidence is exact."""
+    if (found := explanation.exact_sum) is None:
+        return ""
+    parts = f"{found.for_:+z.2f} for, {found.against:+z.2f} against and a constant of {found.constant:+z.2f}"
+    return f"{parts} add up to the log-odds, {found.total:+z.2f}"
+
+
+def leading_lists(explanation: Explanation) -> dict[str, list[WeightedSpan]]:
+    """The leading phrases under their headings, without a side that has none."""
+    headings = ("For", "Against") if explanation.signed else ("Heaviest", "")
+    return {name: side for name, side in zip(headings, explanation.leading_phrases(), strict=True) if side}
 
 
 def percent(probability: float) -> str:

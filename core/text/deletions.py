@@ -1,8 +1,8 @@
 """Random deletions from a document, drawn so that a model can share work between them.
 
-The *units* (words, or terms) are cut into *blocks* (such as sentences). Each block gets a pool of *variants*,
-each keeping some of its units. A *sample* picks one variant of every block. So thousands of samples hold only a few
-dozen forms of each sentence, and the samples x words matrix of what was kept is never built.
+The *units* (words, terms, phrases or sentences) are cut into *blocks* (such as sentences). Each block gets a pool of
+*variants*, each keeping some of its units. A *sample* picks one variant of every block. So thousands of samples hold
+only a few dozen forms of each sentence, and the samples x words matrix of what was kept is never built.
 """
 
 from dataclasses import dataclass
@@ -33,9 +33,30 @@ class Units:
     @classmethod
     def terms(cls, document: Document, deletable: Mask) -> "Units":
         """Each distinct token is a unit: all its occurrences go together."""
+        return cls.groups(document.term_of_word, deletable)
+
+    @classmethod
+    def groups(cls, group_of_word: Ints, deletable: Mask) -> "Units":
+        """The deletable words that have one number are a unit."""
         of_word = np.full(len(deletable), -1)
-        terms, of_word[deletable] = np.unique(document.term_of_word[deletable], return_inverse=True)
-        return cls(of_word, np.bincount(np.arange(len(terms)) // _TERMS_A_BLOCK))
+        groups, of_word[deletable] = np.unique(group_of_word[deletable], return_inverse=True)
+        return cls(of_word, np.bincount(np.arange(len(groups)) // _TERMS_A_BLOCK))
+
+    @property
+    def are_words(self) -> bool:
+        """Is each unit one word, in the order of the text?"""
+        numbers = self.of_word[self.of_word >= 0]
+        return np.array_equal(numbers, np.arange(len(numbers)))
+
+    @property
+    def block_of_unit(self) -> Ints:
+        return np.repeat(np.arange(len(self.block_lengths)), self.block_lengths)
+
+    def joined(self, run_of_word: Ints) -> "Units":
+        """These words joined into runs, such as phrases. A run belongs to the block in which it starts."""
+        of_word = Units.groups(run_of_word, self.of_word >= 0).of_word
+        firsts = np.unique(of_word[of_word >= 0], return_index=True)[1]
+        return Units(of_word, np.bincount(self.block_of_unit[firsts], minlength=len(self.block_lengths)))
 
     def most_samples(self) -> int:
         return _MOST_CHOICES // max(len(self.block_lengths), 1)
@@ -84,6 +105,30 @@ class Deletions:
         row_ends = np.arange(len(self.choices) + 1, dtype=np.int32) * self.choices.shape[1]
         entries = (np.ones(self.choices.size, np.float32), self.choices.ravel(), row_ends)
         return csr_array(entries, shape=(len(self.choices), self.variants.shape[0]))
+
+    def of_words(self, words: Units) -> "Deletions":
+        """The same samples in terms of the `words` whose `joined` runs were drawn.
+
+        A run may reach past its block. A block into which one reaches gets each variant with that run, and without.
+        """
+        from scipy.sparse import csr_array
+
+        run, block = self.units.of_word[words.of_word >= 0], words.block_of_unit
+        home, places, ones = self.units.block_of_unit[run], np.arange(len(run)), np.ones(len(run), np.float32)
+        own = home == block
+        words_of_run = csr_array((ones[own], (run[own], places[own])), shape=(self.variants.shape[1], len(run)))
+        guests = csr_array((ones[~own], (block[~own], places[~own])), shape=(len(words.block_lengths), len(run)))
+
+        keys = 2 * self.choices.astype(np.int64)  # a variant, and whether the run that reaches in is kept
+        hosts, firsts = np.unique(block[~own], return_index=True)
+        for host, word in zip(hosts.tolist(), places[~own][firsts].tolist(), strict=True):
+            keys[:, host] += self.variants[self.choices[:, home[word]], np.full(len(keys), run[word])].astype(np.int64)
+        used, cells, choices = np.unique(keys, return_index=True, return_inverse=True)
+        variants = self.variants[used // 2] @ words_of_run + guests[cells % keys.shape[1]].multiply(used[:, None] % 2)
+        variants = csr_array(variants, dtype=np.float32)
+        variants.eliminate_zeros()
+        variants.sort_indices()
+        return Deletions(words, variants, choices.reshape(keys.shape).astype(np.int32), self.kept_share)
 
     def words_kept(self, sample: int) -> Mask:
         kept = np.zeros(self.variants.shape[1] + 1, bool)

@@ -1,19 +1,23 @@
-"""One unchanged text, with its words and sentences as character spans into it."""
+"""One unchanged text, with its words, phrases and sentences as character spans into it."""
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
+from typing import Literal
 
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.errors import HeedmapError
+from heedmap.core.text.phrases import find_phrases
 from heedmap.core.text.sentences import find_sentences
 from heedmap.core.text.words import tokens_of, word_pattern
 
 MAX_CHARACTERS = 1_000_000
 _MARK = re.compile(r"\S+")
+TextUnit = Literal["word", "phrase", "sentence"]
+UNITS: tuple[TextUnit, ...] = ("word", "phrase", "sentence")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,12 @@ class Span:
     start: int
     end: int
     text: str
+
+
+@dataclass(frozen=True)
+class WeightedSpan(Span):
+    weight: float
+    within_sentence: float | None = None  # for attention: the word's share of its own sentence
 
 
 def check_length(characters: int, what: str = "The text") -> None:
@@ -66,8 +76,34 @@ class Document:
     @cached_property
     def sentence_spans(self) -> Ints:
         """(sentences, 2): start and end, without the white space around."""
+        return self._spans_from(self._sentence_starts[0])
+
+    @cached_property
+    def _phrase_starts(self) -> tuple[Ints, Ints]:
+        return find_phrases(self.text, self.word_spans, self.tokens, self._sentence_starts)
+
+    @cached_property
+    def phrase_spans(self) -> Ints:
+        """(phrases, 2): start and end. A phrase is a few words of one sentence, with the punctuation beside them."""
+        return self._spans_from(self._phrase_starts[0])
+
+    @cached_property
+    def phrase_of_word(self) -> Ints:
+        lengths = np.diff(self._phrase_starts[1], append=len(self.word_spans))
+        return np.repeat(np.arange(len(lengths)), lengths)
+
+    def unit_of_word(self, unit: TextUnit) -> Ints:
+        if unit == "word":
+            return np.arange(len(self.tokens))
+        return self.phrase_of_word if unit == "phrase" else self.sentence_of_word
+
+    def holders_of_marks(self, spans: Ints) -> Ints:
+        """For each mark, the one of `phrase_spans` or `sentence_spans` in which it starts."""
+        return np.searchsorted(spans[1:, 0], self.mark_spans[:, 0], side="right")
+
+    def _spans_from(self, starts: Ints) -> Ints:
         spans = []
-        for start, end in pairwise([*self._sentence_starts[0].tolist(), len(self.text)]):
+        for start, end in pairwise([*starts.tolist(), len(self.text)]):
             piece = self.text[start:end]
             spans.append((end - len(piece.lstrip()), start + len(piece.rstrip())))
         return np.array(spans, np.int64).reshape(-1, 2)
@@ -116,6 +152,15 @@ class Document:
         cuts = np.concatenate([self.sentence_spans[gone], self.word_spans[removed & ~gone[self.sentence_of_word]]])
         edges = [0, *np.sort(cuts, axis=None).tolist(), len(self.text)]
         return "".join(self.text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+    def blanking(self, characters: str) -> "Document":
+        """A copy in which the marks have spaces for these characters. Its words and sentences stay as they are."""
+        pieces = self._pieces.tolist()
+        spaces = dict.fromkeys(map(ord, characters), " ")
+        pieces[::2] = [gap if gap == " " else gap.translate(spaces) for gap in pieces[::2]]
+        copy = Document("".join(pieces))
+        copy.tokens, copy.word_spans, copy._sentence_starts = self.tokens, self.word_spans, self._sentence_starts
+        return copy
 
     @cached_property
     def _pieces(self) -> "np.ndarray[tuple[int], np.dtype[np.object_]]":

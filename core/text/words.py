@@ -10,9 +10,9 @@ from itertools import chain
 import regex
 
 # Scripts written without spaces get one unit a character: a dictionary would be needed to do better.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_FIRST = rf"[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]"
-_REST = rf"[[\p{{L}}\p{{N}}\p{{M}}\u00ad\u200c\u200d]--[{_UNSPACED}]]"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_FIRST = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]]"
+_REST = rf"[[\p{{L}}\p{{N}}\p{{M}}\u00ad\u200c\u200d]--[{UNSPACED}]]"
 WORD = regex.compile(
     rf"""
     {_FIRST}{_REST}*+ (?: (?: ['\u2019] | (?<=\d)[.,](?=\d) ) {_FIRST}{_REST}*+ )*+   # don't, 3.50

@@ -2,6 +2,7 @@
 
 import os
 import textwrap
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +14,7 @@ from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Device, Encoding, ModelName, Seed
 from heedmap.core.explain.explanation import Explanation
 from heedmap.core.explain.flips import Flip, search_flip
-from heedmap.core.explain.methods import METHODS, check_method, explain_document, usual_methods
+from heedmap.core.explain.methods import METHODS, check_method, check_unit, explain_document, usual_methods
 from heedmap.core.explain.verdict import Check, check_explanations
 from heedmap.core.model.capabilities import OffersNeighbours, OffersTopics
 from heedmap.core.model.classifier import Model
@@ -24,10 +25,12 @@ from heedmap.core.render.wording import (
     ATTENTION_CAVEAT,
     MEASURES,
     diagnostics_line,
+    leading_lists,
     percent,
     prediction_line,
     question,
     snippet,
+    sum_line,
 )
 from heedmap.core.text.document import Document
 from heedmap.evaluating.neighbours import nearest_remembered
@@ -48,6 +51,7 @@ def explain(
     method: Methods = None,
     label: Annotated[str | None, typer.Option(help="The class to explain. By default the predicted one.")] = None,
     against: Annotated[str | None, typer.Option(help="Explain why that class rather than this one.")] = None,
+    unit: Annotated[str, typer.Option(help="What is weighed as one: word, phrase or sentence.")] = "word",
     html: Annotated[Path | None, typer.Option(metavar="OUT", help="Write a self-contained report.")] = None,
     csv: Annotated[Path | None, typer.Option(metavar="OUT", help="Write every weight as CSV.")] = None,
     check: Annotated[bool, typer.Option(help="Test the explanations by deleting their top words.")] = True,
@@ -60,6 +64,7 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show why a model labels one document as it does."""
+    check_unit(unit)
     terminal.refuse_overwriting(file, html, csv)
     read = terminal.read_file_text(file, encoding)
     document = Document(read.text)
@@ -76,6 +81,7 @@ def explain(
                 label,
                 seed,
                 against=against,
+                unit=unit,
                 samples=samples,
                 seconds=seconds,
                 progress=progress,
@@ -124,14 +130,25 @@ def _print_explanation(explanation: Explanation) -> None:
     terminal.say(". ".join(filter(None, [explanation.title, explanation.layer.meaning, diagnostics_line(explanation)])))
     if explanation.method == "attention":
         terminal.say(f"  {ATTENTION_CAVEAT}")
+    for title, phrases in leading_lists(explanation).items():
+        quoted = (f'"{snippet(phrase.text, 100)}" {number(phrase.weight)}' for phrase in phrases)
+        terminal.say(f"  {title}: {', '.join(quoted)}")
+    if total := sum_line(explanation):
+        terminal.say(f"  {total}")
+    if explanation.unit == "word":
+        _print_words(explanation, number)
+    if explanation.unit != "sentence":  # else they led
+        for sentence in explanation.top_sentences():
+            terminal.say(f"  {number(sentence.weight)}  {textwrap.shorten(sentence.text, 100, placeholder='...')}")
+
+
+def _print_words(explanation: Explanation, number: Callable[[float], str]) -> None:
     lists = {"Top words": explanation.top_words()}
     if explanation.signed and (terms := explanation.top_terms()) != lists["Top words"]:
         lists["With all their uses added up"] = terms
     for title, spans in lists.items():
         words = ", ".join(f"{word.text[:40]} {number(word.weight)}" for word in spans)
         terminal.say(f"  {title}: {words or 'none has any weight'}")
-    for sentence in explanation.top_sentences():
-        terminal.say(f"  {number(sentence.weight)}  {textwrap.shorten(sentence.text, 100, placeholder='...')}")
 
 
 def _print_check(check: Check) -> None:

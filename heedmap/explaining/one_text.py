@@ -9,7 +9,7 @@ from heedmap.core.explain.methods import explain_document
 from heedmap.core.explain.verdict import Check, check_explanations
 from heedmap.core.model.training_set import Label, as_list
 from heedmap.core.system.progress import Progress, silent
-from heedmap.core.text.document import Document
+from heedmap.core.text.document import Document, TextUnit
 from heedmap.models.external.functions import as_predictor
 
 
@@ -21,6 +21,7 @@ def explain(
     seed: int = 0,
     *,
     against: Label | None = None,
+    unit: TextUnit = "word",
     samples: int | None = None,
     seconds: float | None = None,
     class_names: Iterable[Label] | None = None,
@@ -31,21 +32,22 @@ def explain(
     Args:
         model: A Heedmap model, a fitted scikit-learn pipeline, or a function from a list of texts to probabilities.
         text: The document.
-        method: `lime`, `attention`, `gradients`, `tfidf`, `chunks` or `lime-reference`, if the model has it.
+        method: `lime`, `evidence`, `attention`, `gradients`, `tfidf`, `chunks` or `lime-reference`, if it has that.
         label: The class to explain; by default the predicted one.
         seed: The same seed gives the same result.
         against: Explain why `label` rather than this class, instead of all the others.
+        unit: `word`, `phrase` or `sentence`. Both LIMEs delete whole units; other methods add up a unit's words.
         samples: The effort of both LIMEs.
         seconds: A time budget in which `lime` chooses its samples.
         class_names: For a function: the names of its columns.
         progress: A function that receives each update.
 
     Returns:
-        A weight for every word and sentence.
+        A weight for every word, phrase and sentence.
 
     Example:
         explanation = heedmap.explain(model, text, "lime")
-        print(explanation.label, explanation.top_words(5))
+        print(explanation.label, explanation.leading_phrases(), explanation.top_words(5))
     """
     return explain_document(
         as_predictor(model, class_names),
@@ -54,6 +56,7 @@ def explain(
         label,
         seed,
         against=against,
+        unit=unit,
         samples=samples,
         seconds=seconds,
         progress=progress,

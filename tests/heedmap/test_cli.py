@@ -63,6 +63,16 @@ def test_explain_writes_every_format(run, tmp_path):
     assert (tmp_path / "w.csv").read_text("utf-8-sig").startswith('"model","method"')
 
 
+def test_explain_leads_with_phrases_and_takes_a_unit(run):
+    out = run("explain sotu-tfidf a.txt --method tfidf --unit phrase --no-check")[1]
+    assert out.splitlines()[3].startswith('  For: "')
+    assert '"The Soviet Union must choose peace." -' in out
+    assert "Top words" not in out
+    assert (
+        json.loads(run("explain sotu-tfidf a.txt --unit sentence --json")[1])["explanations"][0]["unit"] == "sentence"
+    )
+
+
 def test_faithfulness_as_json(run):
     result = json.loads(run("faithfulness sotu-tfidf sotu --documents 5 --json")[1])
     lime, _, chance = result["faithfulness"]
@@ -84,6 +94,7 @@ def test_a_document_cannot_steer_the_terminal(run):
         ("predict sotu-tfidf a.txt --encoding klingon", "Unknown encoding"),
         ("explain sotu-tfidf -", "no words"),
         ("explain sotu-tfidf a.txt --method attention", "no attention method"),
+        ("explain sotu-tfidf a.txt --unit page", "Unknown unit"),
         ("explain sotu-tfidf a.txt --html no/where.html", "Could not write"),
         ("explain sotu-tfidf a.txt --html a.txt", "which is being read"),
         ("train TICKETS --model han --name x --set epochs", "KEY=VALUE"),

@@ -1,6 +1,6 @@
 """The table of explanation methods, and the one way in to all of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
 from numbers import Integral, Real
 
@@ -19,7 +19,7 @@ from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.target import Target
 from heedmap.core.model.training_set import Label
 from heedmap.core.system.progress import Progress, silent
-from heedmap.core.text.document import Document
+from heedmap.core.text.document import UNITS, Document, TextUnit
 
 FEWEST_SAMPLES, MOST_SAMPLES = 20, 100_000
 
@@ -64,6 +64,13 @@ def check_method(model: Predictor, method: str) -> Method:
     return METHODS[method]
 
 
+def check_unit(unit: object) -> TextUnit:
+    for each in UNITS:
+        if isinstance(unit, str) and unit == each:
+            return each
+    raise unknown_name("unit", unit, UNITS)
+
+
 def require_words(document: Document) -> Document:
     if not document.tokens:
         raise HeedmapError("The text has no words to explain.", "Give a text with at least one word.")
@@ -85,17 +92,20 @@ def explain_document(
     seed: int = 0,
     *,
     against: Label | None = None,
+    unit: str = "word",
     samples: int | None = None,
     seconds: float | None = None,
     progress: Progress = silent,
 ) -> Explanation:
-    chosen = check_method(model, method)
+    chosen, whole = check_method(model, method), check_unit(unit)
     _check_effort(samples, seconds)
     classes = model.classes_.tolist()
     probabilities = model.probabilities([require_words(document)])[0]
     target = find_target(model, classes[probabilities.argmax()] if label is None else label, against)
     reading = model.reading(document)
-    finding = chosen.explain(Request(model, document, reading, target, check_seed(seed), samples, seconds, progress))
+    request = Request(model, document, reading, target, check_seed(seed), samples, seconds, progress, whole)
+    finding = chosen.explain(request)
+    layers = {name: layer.shared_within(document, whole, ~reading.unread) for name, layer in finding.layers.items()}
     return Explanation(
         document=document,
         model=model.name,
@@ -105,8 +115,9 @@ def explain_document(
         against=None if target.against is None else classes[target.against],
         probabilities=dict(zip(classes, probabilities.tolist(), strict=True)),
         reading=reading,
-        finding=finding,
-        layer_name=next(iter(finding.layers)),
+        finding=replace(finding, layers=layers),
+        layer_name=next(iter(layers)),
+        unit=whole,
     )
 
 

@@ -10,5 +10,5 @@ def explain(request: Request) -> Finding:
     found = request.model.evidence(request.document, request.target)
     exact = found.constant is not None
     meaning = "Exact part in the log-odds" if exact else "Part in the log-odds, from one backward pass"
-    layer = Layer(meaning, True, found.words, request.document.sum_by_sentence(found.words))
+    layer = Layer.summing(request.document, meaning, found.words, found.marks)
     return Finding({"weight": layer}, {} if found.constant is None else {"constant": found.constant}, found.notices)

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from time import perf_counter
 
 import numpy as np
 
-from heedmap.core.arrays import Floats
+from heedmap.core.arrays import Floats, Ints
 from heedmap.core.explain.black_box import logits_keeping
 from heedmap.core.explain.explanation import Finding, Layer
+from heedmap.core.explain.methods.marks import mark_weights
 from heedmap.core.explain.methods.request import Request
 from heedmap.core.explain.methods.surrogate import Design, fit, r_squared
 from heedmap.core.model.capabilities import OffersFastPerturbation
 from heedmap.core.text.deletions import KEPT_SHARE, Deletions, Units
-from heedmap.core.text.document import Document
 
 MOST_REFINED = 64_000  # samples; a time budget stops here at the latest
 TOP_COMPARED = 10  # words, for the stability
@@ -53,8 +54,10 @@ def explain(request: Request) -> Finding:
             finding = _with_samples(request, samples)
             diagnostics.update(finding.diagnostics)
         if request.seconds is None or not (more := refinement.next_samples(request.seconds)):
-            return finding
+            break
         samples = more
+    marks = mark_weights(request, request.target.log_odds)
+    return replace(finding, layers={"weight": finding.layers["weight"].with_marks(request.document, marks)})
 
 
 def _with_samples(request: Request, wanted: int) -> Finding:
@@ -67,18 +70,16 @@ def _with_samples(request: Request, wanted: int) -> Finding:
 
 def _keeping(request: Request, wanted: int, share: float) -> Finding:
     """Two independent halves: each tests the other's fit, their top words give the stability, and both are fitted."""
-    model, document = request.model, request.document
-    if isinstance(model, OffersFastPerturbation):
-        units = model.units(document)
-    else:
-        units = Units.terms(document, ~request.reading.unread)
+    document = request.document
+    feature_of_word = document.term_of_word if request.unit == "word" else document.unit_of_word(request.unit)
+    units, own = _units(request, feature_of_word)
     if not len(units.block_lengths):  # the model takes notice of no word
-        return Finding(_layers(document, np.zeros(len(document.tokens))), {"samples": 0})
+        return Finding(_layers(request, np.zeros(len(document.tokens))), {"samples": 0})
 
     samples = min(wanted, units.most_samples())
     deletions = Deletions.draw_halves(units, samples, request.seed, share)
-    values = request.target.log_odds(_logits(request, deletions))
-    design = Design.of(document, deletions)
+    values = request.target.log_odds(_logits(request, deletions, own))
+    design = Design.of(feature_of_word, deletions)
     halves = [(design.rows(half), values[half]) for half in deletions.halves]
     first, second = (fit(*half) for half in halves)
     held_out_r2 = (r_squared(halves[1][0], first, halves[1][1]) + r_squared(halves[0][0], second, halves[0][1])) / 2
@@ -89,23 +90,36 @@ def _keeping(request: Request, wanted: int, share: float) -> Finding:
     if samples < wanted:
         notices.append(f"LIME drew {samples:,} samples instead of {wanted:,}, to bound memory on so long a text.")
     if values.var() <= 1e-12:
-        notices.append("No deletion that LIME tried moved the prediction.")
+        notices.append("No deletion of words that LIME tried moved the prediction.")
     elif held_out_r2 < _LOW_FIT:
         notices.append("LIME's weights predict the model poorly here, so read them as rough. More samples may help.")
-    words = np.where(units.of_word >= 0, fit(design, values)[document.term_of_word], 0)
-    return Finding(_layers(document, words), diagnostics, tuple(notices))
+    words = np.where(units.of_word >= 0, fit(design, values)[feature_of_word], 0)
+    return Finding(_layers(request, words), diagnostics, tuple(notices))
 
 
-def _logits(request: Request, deletions: Deletions) -> Floats:
+def _units(request: Request, feature_of_word: Ints) -> tuple[Units, Units | None]:
+    """What is deleted as one, and the model's own units if it can score such deletions without reading each text."""
     if isinstance(request.model, OffersFastPerturbation):
+        own = request.model.units(request.document)
+        if request.unit == "word":
+            return own, own
+        if own.are_words:
+            return own.joined(feature_of_word), own
+    return Units.groups(feature_of_word, ~request.reading.unread), None
+
+
+def _logits(request: Request, deletions: Deletions, own: Units | None) -> Floats:
+    if own is not None:
+        assert isinstance(request.model, OffersFastPerturbation)
+        deletions = deletions if own is deletions.units else deletions.of_words(own)
         return request.model.logits_after(request.document, deletions, request.progress)
     samples = len(deletions.choices)
     masks = map(deletions.words_kept, range(samples))
     return logits_keeping(request.model, request.document, masks, request.progress, samples)
 
 
-def _layers(document: Document, words: Floats) -> dict[str, Layer]:
-    return {"weight": Layer("Log-odds that the word adds", True, words, document.sum_by_sentence(words))}
+def _layers(request: Request, words: Floats) -> dict[str, Layer]:
+    return {"weight": Layer.summing(request.document, f"Log-odds that the {request.unit} adds", words)}
 
 
 def _top_overlap(first: Floats, second: Floats) -> float:

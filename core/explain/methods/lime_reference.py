@@ -5,45 +5,55 @@ import numpy as np
 from heedmap.core.arrays import Floats, Mask
 from heedmap.core.explain.black_box import logits_keeping
 from heedmap.core.explain.explanation import Finding, Layer
+from heedmap.core.explain.methods.marks import mark_weights
 from heedmap.core.explain.methods.request import Request
 
 SAMPLES = 5_000
-MOST_CELLS = 25_000_000  # samples x distinct words: the package holds several dense copies of that matrix
+MOST_CELLS = (
+    25_000_000  # samples x features (distinct words, or units): the package holds several dense copies of that matrix
+)
 
 
 def explain(request: Request) -> Finding:
     from lime.lime_text import LimeTextExplainer
 
-    document = request.document
-    terms = int(document.term_of_word.max()) + 1
+    document, by_word = request.document, request.unit == "word"
+    feature_of_word = document.term_of_word if by_word else document.unit_of_word(request.unit)
+    features = int(feature_of_word.max()) + 1
     wanted = request.samples or SAMPLES
-    samples = min(wanted, MOST_CELLS // terms)
+    samples = min(wanted, MOST_CELLS // features)
 
     def words_kept(stand_in: str) -> Mask:
-        kept = np.zeros(terms, bool)
+        kept = np.zeros(features, bool)
         kept[np.array(stand_in.split(), int)] = True
-        return kept[document.term_of_word]
+        return kept[feature_of_word]
 
     def probabilities(stand_ins: list[str]) -> Floats:
         logits = logits_keeping(request.model, document, map(words_kept, stand_ins), request.progress, samples)
         return request.target.probability(logits)[:, None]
 
-    # The package builds all its copies of the text at once. It gets "0 1 2 ...", one number a distinct word,
+    # The package builds all its copies of the text at once. It gets "0 1 2 ...", one number a feature,
     # which draws the very same samples, and the real copies are built a batch at a time.
     explainer = LimeTextExplainer(feature_selection="none", random_state=request.seed)
     result = explainer.explain_instance(
-        " ".join(map(str, range(terms))), probabilities, labels=(0,), num_samples=samples
+        " ".join(map(str, range(features))), probabilities, labels=(0,), num_samples=samples
     )
-    by_term = np.zeros(terms)
-    for term, weight in result.local_exp[0]:
-        by_term[term] = weight
+    by_feature = np.zeros(features)
+    for feature, weight in result.local_exp[0]:
+        by_feature[feature] = weight
 
-    words = np.where(request.reading.unread, 0, by_term[document.term_of_word])
-    sentences = document.sum_by_sentence(words / document.term_counts)
-    layer = Layer("Probability that the word adds, all its occurrences together", True, words, sentences)
+    words = np.where(request.reading.unread, 0, by_feature[feature_of_word])
+    if by_word:
+        meaning = "Probability that the word adds, all its occurrences together"
+        layer = Layer(meaning, True, words, document.sum_by_sentence(words / document.term_counts), repeated=True)
+    else:
+        sharers = np.maximum(np.bincount(feature_of_word, ~request.reading.unread), 1)[feature_of_word]
+        layer = Layer.summing(document, f"Probability that the {request.unit} adds", words / sharers)
+    layer = layer.with_marks(document, mark_weights(request, request.target.probability))
     notices = []
     if samples < wanted:
         notices.append(f"LIME drew {samples:,} samples instead of {wanted:,}, to bound memory on so long a text.")
-    if samples < 2 * terms:
-        notices.append(f"{samples:,} samples are few for {terms:,} distinct words, so LIME's weights are noisy.")
+    if samples < 2 * features:
+        named = "distinct words" if by_word else f"{request.unit}s"
+        notices.append(f"{samples:,} samples are few for {features:,} {named}, so LIME's weights are noisy.")
     return Finding({"weight": layer}, {"samples": samples, "training_r2": float(result.score)}, tuple(notices))

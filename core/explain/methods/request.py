@@ -6,7 +6,7 @@ from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.reading import Reading
 from heedmap.core.model.target import Target
 from heedmap.core.system.progress import Progress
-from heedmap.core.text.document import Document
+from heedmap.core.text.document import Document, TextUnit
 
 
 @dataclass(frozen=True)
@@ -19,3 +19,4 @@ class Request:
     samples: int | None  # None leaves the number to the method
     seconds: float | None  # a time budget, for a method that can refine
     progress: Progress
+    unit: TextUnit = "word"  # what a method that deletes must delete whole; the others need not heed it

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.core.arrays import Floats
+from heedmap.core.arrays import Floats, Ints
 from heedmap.core.text.deletions import KEPT_SHARE, Deletions
-from heedmap.core.text.document import Document
 
 _NOISE = 0.5  # assumed variance left unexplained, as a share of that explained; sets the ridge penalty
 _ITERATIONS = 15
@@ -26,12 +25,13 @@ class Design:
     kept_share: float = KEPT_SHARE
 
     @classmethod
-    def of(cls, document: Document, deletions: Deletions) -> "Design":
+    def of(cls, term_of_word: Ints, deletions: Deletions) -> "Design":
+        """Where whole phrases or sentences are deleted, each counts as a term, and its words as the occurrences."""
         from scipy.sparse import csr_array
 
         deletable = deletions.units.of_word >= 0
-        cells = (deletions.units.of_word[deletable], document.term_of_word[deletable])
-        shape = (deletions.variants.shape[1], document.term_of_word.max() + 1)
+        cells = (deletions.units.of_word[deletable], term_of_word[deletable])
+        shape = (deletions.variants.shape[1], term_of_word.max() + 1)
         occurrences = csr_array((np.ones(len(cells[0]), np.float32), cells), shape=shape)  # (units, terms)
         spread = np.sqrt(occurrences.power(2).sum(axis=0))
         scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)

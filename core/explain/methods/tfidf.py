@@ -15,6 +15,6 @@ def explain(request: Request) -> Finding:
     return Finding(
         {
             "contribution": Layer("Exact part in the class's score", True, shares, document.sum_by_sentence(shares)),
-            "weight": Layer(f"{terms.entry}, whatever the class", False, terms.weights, by_sentence),
+            "weight": Layer(f"{terms.entry}, whatever the class", False, terms.weights, by_sentence, repeated=True),
         }
     )

@@ -1,0 +1,41 @@
+"""What punctuation adds, for the methods that find things out by deleting."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+
+from heedmap.core.arrays import Floats
+from heedmap.core.explain.black_box import logits_of
+from heedmap.core.explain.methods.request import Request
+
+_MOST_KINDS = 32  # of characters; the rarest beyond these are deleted as one
+_UNMOVED = 1e-3  # log-odds; less is rounding
+
+
+def mark_weights(request: Request, measure: Callable[[Floats], Floats]) -> Floats | None:
+    """Each mark's part in `measure(logits)`. None for a model that ignores them, which three readings show.
+
+    A character weighs the mean of what is lost without it and what it adds as the only punctuation, so that it shows
+    even where another would stand in for it. Its occurrences share that.
+    """
+    document = request.document
+    marks = [document.text[start:end] for start, end in document.mark_spans.tolist()]
+    counts = Counter("".join(marks))
+    if not counts:
+        return None
+    every = "".join(character for character, _ in counts.most_common())
+    kinds = [*every[:_MOST_KINDS], *filter(None, [every[_MOST_KINDS:]])]
+
+    def logits_without(sets: list[str]) -> Floats:
+        return logits_of(request.model, map(document.blanking, sets), len(document.text), request.progress, len(sets))
+
+    first = logits_without(["", every, marks[-1]])  # the third, since a "?" and a "!" may cancel each other
+    if np.ptp(request.target.log_odds(first)) < _UNMOVED:
+        return None
+    whole, bare, _ = measure(first)
+    without, alone = measure(logits_without([*kinds, *(every.replace(kind, "") for kind in kinds)])).reshape(2, -1)
+    shares: dict[str, float] = {}
+    for kind, weight in zip(kinds, ((whole - without + alone - bare) / 2).tolist(), strict=True):
+        shares |= dict.fromkeys(kind, weight / sum(counts[character] for character in kind))
+    return np.array([sum(map(shares.__getitem__, mark)) for mark in marks])
