@@ -1,5 +1,6 @@
 """A small deletion that changes the label, checked on the real model."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -7,8 +8,12 @@ import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.errors import unknown_name
+from heedmap.core.explain.black_box import logits_of
+from heedmap.core.explain.explanation import heaviest_first
 from heedmap.core.explain.methods import explain_document, require_words
+from heedmap.core.model.classifier import Classifier
 from heedmap.core.model.predictor import Predictor
+from heedmap.core.model.target import Target
 from heedmap.core.model.training_set import Label
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document, Span
@@ -17,7 +22,8 @@ Unit = Literal["words", "sentences"]
 MOST_REMOVED = 0.5  # of the units; more would not be a small change
 _RIVALS = 2
 _LADDER_STEP = 1.3
-_PRUNING_WORDS = 300_000  # read in all while putting units back, which bounds the time on a long text
+_MOST_EFFORT = 600_000  # for single deletions, and again for putting units back, which bounds the time on a long text
+_FEWEST_SINGLES, _SINGLES_SECONDS = 8, 20
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ class Flip:
 def search_flip(
     model: Predictor, document: Document, unit: Unit = "words", seed: int = 0, progress: Progress = silent
 ) -> Flip | None:
-    """Ranks the units with LIME against each near rival, deletes until the label flips, then puts back what it can.
+    """Tries single deletions, then ranks the units with LIME, deletes until the label flips and puts back what it can.
 
     The set is small, not proven smallest; None means that this search found none, not that none exists.
     """
@@ -65,16 +71,15 @@ def search_flip(
     predicted, *rivals = np.argsort(-model.probabilities([require_words(document)])[0], kind="stable").tolist()
     unit_of_word = np.arange(len(document.tokens)) if unit == "words" else document.sentence_of_word
     search = _Search(model, document, unit_of_word, predicted, progress)
-    found = []
-    for rival in rivals[:_RIVALS]:
+
+    def weights_against(rival: int) -> Floats:
         lime = explain_document(
             model, document, "lime", classes[predicted], seed, against=classes[rival], progress=progress
         )
-        if chosen := search.shortest_prefix(np.bincount(unit_of_word, lime.layer.words).astype(float)):
-            found.append(chosen)
-    if not found:
+        return np.bincount(unit_of_word, lime.layer.words).astype(float)
+
+    if not (chosen := search.smallest(map(weights_against, rivals[:_RIVALS]))):
         return None
-    chosen = sorted(search.pruned(min(found, key=len)))
     removed = np.isin(unit_of_word, chosen)
     text = document.without(removed)
     probabilities = model.probabilities([Document(text)])[0]
@@ -97,9 +102,40 @@ class _Search:
     predicted: int
     progress: Progress
 
+    def smallest(self, rankings: Iterable[Floats]) -> list[int]:
+        """The units to remove, or none. `rankings` is read only if they are needed."""
+        units, singles = int(self.unit_of_word[-1]) + 1, self.singles_affordable()
+        if units * MOST_REMOVED < 1:
+            return []
+        if units <= singles and (found := self.best_single(list(range(units)))):
+            return found
+        weights = list(rankings)
+        if units > singles and (found := self.best_single(heaviest_first(np.abs(weights).max(axis=0))[:singles])):
+            return found
+        return sorted(self.pruned(min(filter(None, map(self.shortest_prefix, weights)), key=len, default=[])))
+
+    def without(self, removed: list[int]) -> Document:
+        return Document(self.document.without(np.isin(self.unit_of_word, removed)))
+
     def flips(self, removed: list[int]) -> bool:
-        remaining = Document(self.document.without(np.isin(self.unit_of_word, removed)))
-        return bool(self.model.logits([remaining])[0].argmax() != self.predicted)
+        return bool(self.model.logits([self.without(removed)])[0].argmax() != self.predicted)
+
+    def singles_affordable(self) -> int:
+        model, effort = self.model, self.document.effort
+        if not isinstance(model, Classifier):
+            return model.lime_samples  # LIME has it read as many copies
+        seconds = model.cost(model.settings, 1, effort, model.device).reading
+        return max(min(_MOST_EFFORT // effort, int(_SINGLES_SECONDS / max(seconds, 1e-6))), _FEWEST_SINGLES)
+
+    def best_single(self, units: list[int]) -> list[int]:
+        """LIME weighs a word among random others, so it can miss a "not" that decides this very text."""
+        if not units:
+            return []
+        copies = (self.without([unit]) for unit in units)
+        logits = logits_of(self.model, copies, len(self.document.text), self.progress, len(units))
+        flipped = logits.argmax(axis=1) != self.predicted
+        best = [units[np.where(flipped, Target(self.predicted).log_odds(logits), np.inf).argmin()]]
+        return best if flipped.any() and self.flips(best) else []
 
     def shortest_prefix(self, weights: Floats) -> list[int]:
         """Of the units that speak for the class, strongest first; empty if no prefix flips."""
@@ -119,7 +155,7 @@ class _Search:
         return []
 
     def pruned(self, removed: list[int]) -> list[int]:
-        candidates = removed[::-1][: _PRUNING_WORDS // len(self.unit_of_word)]
+        candidates = removed[::-1][: _MOST_EFFORT // self.document.effort]
         for done, unit in enumerate(candidates):
             self.progress(Update("Putting back what is not needed", done, len(candidates)))
             fewer = [each for each in removed if each != unit]

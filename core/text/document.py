@@ -15,6 +15,7 @@ from heedmap.core.text.sentences import find_sentences
 from heedmap.core.text.words import tokens_of, word_pattern
 
 MAX_CHARACTERS = 1_000_000
+_WORDS_A_SENTENCE = 20  # in effort: a network reads all sentences' words at once, but the sentences one by one
 _MARK = re.compile(r"\S+")
 TextUnit = Literal["word", "phrase", "sentence"]
 UNITS: tuple[TextUnit, ...] = ("word", "phrase", "sentence")
@@ -127,6 +128,11 @@ class Document:
     def term_counts(self) -> Ints:
         """For each word, how often its token occurs in this document."""
         return np.bincount(self.term_of_word)[self.term_of_word]
+
+    @property
+    def effort(self) -> int:
+        """The work of reading it once, in words, for budgets. A list of one word a line is far more than as prose."""
+        return len(self.tokens) + _WORDS_A_SENTENCE * len(self.sentence_lengths)
 
     def span(self, start: int, end: int) -> Span:
         return Span(start, end, self.text[start:end])

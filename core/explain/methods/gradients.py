@@ -12,8 +12,10 @@ from heedmap.core.system.progress import Update
 
 TOLERANCE = 0.05
 _FIRST_STRETCHES = 8
-_MOST_WORD_STEPS = 1_000_000  # steps x words, past which a long text is not refined further
-_WORDS_AT_ONCE = 10_000
+_NARROWEST = 1e-6  # of a stretch that is halved: the networks count in single precision, so what is left is a jump
+_MOST_EFFORT = 2_000_000  # steps x the document's effort, past which a long text is not refined further
+_WORDS_AT_ONCE, _MOST_WORDS_AT_ONCE = 10_000, 60_000
+_SENTENCES_A_HALVING = 250  # a pass walks the sentences one by one, so with many it must do more at a time
 
 Stretch = tuple[float, float]
 
@@ -24,20 +26,21 @@ def explain(request: Request) -> Finding:
     A network often changes its mind within a short stretch of the path, so only stretches that fall short are halved.
     """
     document, path = request.document, _Path(request)
-    most_steps = min(request.model.most_gradient_steps, _MOST_WORD_STEPS // len(document.tokens))
+    most_steps = min(request.model.most_gradient_steps, _MOST_EFFORT // document.effort)
     stretches = list(pairwise(np.linspace(0, 1, _FIRST_STRETCHES + 1).tolist()))
     path.visit(stretches)
     change = path.change((0, 1))
     scale = max(abs(change), 1)  # at least 1, or a change near 0 would make any rounding look huge
-    while True:
-        misses = {each: abs(path.integral(each).sum() - path.change(each)) for each in stretches}
-        if sum(misses.values()) <= TOLERANCE * scale or len(path.rates) >= most_steps:
+    at_a_time = max(len(document.sentence_lengths) // _SENTENCES_A_HALVING, 1)
+    for steps in range(len(path.rates), most_steps, 2 * at_a_time):  # a halving takes two more steps
+        wide = [each for each in stretches if each[1] - each[0] > _NARROWEST]
+        misses = {each: abs(path.integral(each).sum() - path.change(each)) for each in wide}
+        if sum(misses.values()) <= TOLERANCE * scale:
             break
-        start, end = worst = max(misses, key=misses.__getitem__)
-        halves = [(start, (start + end) / 2), ((start + end) / 2, end)]
+        worst = sorted(wide, key=misses.__getitem__, reverse=True)[: min(at_a_time, (most_steps - steps + 1) // 2)]
+        halves = [half for start, end in worst for half in pairwise((start, (start + end) / 2, end))]
         path.visit(halves)
-        stretches.remove(worst)
-        stretches += halves
+        stretches = [each for each in stretches if each not in worst] + halves
 
     words = np.sum([path.integral(each) for each in stretches], axis=0)
     error = float(abs(words.sum() - change) / scale)
@@ -63,7 +66,8 @@ class _Path:
         wanted = sorted(
             {point for start, end in stretches for point in (start, (start + end) / 2, end)} - set(self.rates)
         )
-        at_once = max(_WORDS_AT_ONCE // len(request.document.tokens), 1)
+        words = len(request.document.tokens)
+        at_once = max(min(max(request.document.effort - words, _WORDS_AT_ONCE), _MOST_WORDS_AT_ONCE) // words, 1)
         for first in range(0, len(wanted), at_once):
             request.progress(Update("Integrating gradients", len(self.rates), len(self.rates) + len(wanted) - first))
             points = wanted[first : first + at_once]
