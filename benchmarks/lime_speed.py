@@ -1,8 +1,11 @@
-"""Heedmap's LIME against the `lime` package and `shap`, on the same models and BBC test documents, in one run."""
+"""Heedmap's LIME against the `lime` package and `shap`, on the same models and test texts, in processor seconds."""
 
+import json
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from lime.lime_text import IndexedString, LimeTextExplainer
@@ -10,11 +13,16 @@ from lime.lime_text import IndexedString, LimeTextExplainer
 import heedmap
 from benchmarks import corpora
 from heedmap.core.arrays import Floats
-from heedmap.core.explain.faithfulness import gather_evidence
+from heedmap.core.explain.faithfulness import deletion_test, ranking
 from heedmap.core.model.target import Target
+from heedmap.core.stats.intervals import bootstrap
+from heedmap.core.system.storage import digest
 from heedmap.core.text.document import Document
 
 Timed = tuple[float, dict[str, Floats]]  # seconds, and a weight for each of Heedmap's words under each name
+Contender = Callable[[heedmap.Classifier, Document, int], Timed]
+PACKAGE, ALL_WORDS = "lime package", "lime package, all words"
+COLUMNS = ["Corpus", "Model", "Method", "Median seconds", "Times faster", "Comprehensiveness", "Share of all words'"]
 
 
 def on_words(document: Document, by_character: Floats) -> Floats:
@@ -23,21 +31,17 @@ def on_words(document: Document, by_character: Floats) -> Floats:
 
 def lime_package(model: heedmap.Classifier, document: Document, label: int) -> Timed:
     """Timed at its defaults, which rank only ten words. The same samples are then refitted, untimed, to rank all."""
-    answers = []
-
-    def predict_proba(texts: list[str]) -> Floats:
-        answers.append(model.predict_proba(texts))
-        return answers[0]
-
-    started = time.perf_counter()
-    ten = LimeTextExplainer(random_state=0).explain_instance(document.text, predict_proba, labels=(label,))
-    seconds = time.perf_counter() - started
-    explainer = LimeTextExplainer(random_state=0, feature_selection="none")
-    every = explainer.explain_instance(document.text, lambda _: answers[0], labels=(label,))
+    explainer = LimeTextExplainer(random_state=0)
+    fit = explainer.base.explain_instance_with_data
+    with patch.object(explainer.base, "explain_instance_with_data", wraps=fit) as fitted:
+        started = time.process_time()
+        ten = explainer.explain_instance(document.text, model.predict_proba, labels=(label,)).local_exp[label]
+        seconds = time.process_time() - started
+    every = fit(*fitted.call_args.args, feature_selection="none")[1]
     indexed, weights = IndexedString(document.text), {}
-    for name, explanation in (("lime package", ten), ("lime package, all words", every)):
+    for name, features in ((PACKAGE, ten), (ALL_WORDS, every)):
         by_character = np.zeros(len(document.text))
-        for feature, weight in explanation.local_exp[label]:
+        for feature, weight in features:
             for start in indexed.string_position(feature):
                 by_character[int(start) : int(start) + len(indexed.word(feature))] = weight
         weights[name] = on_words(document, by_character)
@@ -47,11 +51,11 @@ def lime_package(model: heedmap.Classifier, document: Document, label: int) -> T
 def shap_partition(model: heedmap.Classifier, document: Document, label: int) -> Timed:
     import shap
 
-    started = time.perf_counter()
+    started = time.process_time()
     masker = shap.maskers.Text(r"\W+")
     explainer = shap.PartitionExplainer(lambda texts: model.predict_proba(list(map(str, texts))), masker)
     result = explainer([document.text], silent=True)
-    seconds = time.perf_counter() - started
+    seconds = time.process_time() - started
     pieces = result.data[0]  # consecutive pieces of the text
     by_character = np.repeat(result.values[0][:, label], [len(piece) for piece in pieces])
     if not document.text.startswith("".join(pieces)):
@@ -60,42 +64,70 @@ def shap_partition(model: heedmap.Classifier, document: Document, label: int) ->
     return seconds, {"shap partition": on_words(document, padded)}
 
 
-def ours(method: str) -> Callable[[heedmap.Classifier, Document, int], Timed]:
+def ours(model: heedmap.Classifier, document: Document, label: int) -> Timed:
+    started = time.process_time()
+    explanation = heedmap.explain(model, document.text, "lime")
+    return time.process_time() - started, {"heedmap lime": explanation.layer.words}
+
+
+def kept_in(folder: Path, peer: Contender) -> Contender:
+    """A peer takes seconds a text, and its answer changes only with the model."""
+
     def run(model: heedmap.Classifier, document: Document, label: int) -> Timed:
-        started = time.perf_counter()
-        explanation = heedmap.explain(model, document.text, method)
-        return time.perf_counter() - started, {f"heedmap {method}": explanation.layer.words}
+        file = folder / f"{digest(peer.__name__, model.family, model.card.created, document.text, label)}.json"
+        if not file.exists():
+            seconds, weights = peer(model, document, label)
+            folder.mkdir(parents=True, exist_ok=True)
+            file.write_text(json.dumps([seconds, {name: each.tolist() for name, each in weights.items()}]))
+        seconds, lists = json.loads(file.read_text())
+        return seconds, {name: np.array(each) for name, each in lists.items()}
 
     return run
 
 
+def share_of(scores: list[float], reference: list[float]) -> str:
+    """The ratio of the means, with a paired 95% bootstrap interval."""
+    drawn = np.random.default_rng(0).integers(0, len(scores), (2_000, len(scores)))
+    low, high = np.percentile(np.take(scores, drawn).sum(axis=1) / np.take(reference, drawn).sum(axis=1), [2.5, 97.5])
+    return f"{sum(scores) / sum(reference):.0%} ({low:.0%} to {high:.0%})"
+
+
+def print_rows(corpus: str, model: heedmap.Classifier, texts: list[str], contenders: list[Contender]) -> None:
+    seconds, scores = defaultdict(list), defaultdict(list)
+    for text in texts:
+        document, label = Document(text), int(model.predict_proba([text])[0].argmax())
+        for contender in contenders:
+            taken, found = contender(model, document, label)
+            seconds[next(iter(found))].append(taken)
+            for name, weights in found.items():
+                scores[name].append(
+                    deletion_test(model, document, Target(label), ranking(weights, 0)).comprehensiveness
+                )
+    for name, values in scores.items():
+        median = np.median(seconds[name]) if name in seconds else None
+        timing = f"{median:.3f} | {np.median(seconds[PACKAGE]) / median:.1f}" if median else " | "
+        quality = f"{bootstrap(values, 0)} | {'' if name == ALL_WORDS else share_of(values, scores[ALL_WORDS])}"
+        print(f"| {corpus} | {model.family} | {name} | {timing} | {quality} |", flush=True)
+
+
 def main() -> None:
     parser = corpora.parser(__doc__)
-    parser.add_argument("--documents", type=int, default=20)
+    parser.add_argument("--corpora", nargs="+", default=["bbc", "ohsumed_single"])
+    parser.add_argument("--families", nargs="+", default=["han", "hwan", "tfidf"])
+    parser.add_argument("--documents", type=int, default=50)
+    parser.add_argument("--no-shap", action="store_true")
     options = parser.parse_args()
-    corpus = next(corpora.splits(corpora.read(options.folder, "bbc")))
-    test = corpus.test_part().texts
-    texts = [test[row] for row in np.random.default_rng(0).permutation(len(test))[: options.documents]]
-    contenders = (lime_package, shap_partition, ours("lime"))
-    print("| Model | Method | Median seconds | Times faster | Comprehensiveness |\n|---|---|---|---|---|")
-    for family in ("han", "hwan", "tfidf"):
-        model = corpora.trained(family, corpus, options.cache)
-        for contender in contenders:  # imports and compilation are nobody's running time
-            contender(model, Document(texts[0][:200]), 0)
-        seconds, scores = defaultdict(list), defaultdict(list)
-        for text in texts:
-            document, weights = Document(text), {}
-            label = int(model.predict_proba([text])[0].argmax())
-            for contender in contenders:
-                taken, found = contender(model, document, label)
-                seconds[next(iter(found))].append(taken)
-                weights |= found
-            for name, result in gather_evidence(model, document, Target(label), weights).tests.items():
-                scores[name].append(result.comprehensiveness)
-        for name, values in scores.items():
-            median = np.median(seconds[name]) if name in seconds else None
-            timing = f"{median:.3f} | {np.median(seconds['lime package']) / median:.1f}" if median else " | "
-            print(f"| {family} | {name} | {timing} | {np.mean(values):.3f} |", flush=True)
+    peers = [lime_package] if options.no_shap else [lime_package, shap_partition]
+    print(f"| {' | '.join(COLUMNS)} |\n" + "|---" * len(COLUMNS) + "|")
+    for name in options.corpora:
+        corpus = next(corpora.splits(corpora.read(options.folder, name)))
+        test = corpus.test_part().texts
+        texts = [test[row] for row in np.random.default_rng(0).permutation(len(test))[: options.documents]]
+        for family in options.families:
+            model = corpora.trained(family, corpus, options.cache)
+            for contender in (*peers, ours):  # imports and compilation are nobody's running time
+                contender(model, Document(texts[0][:30]), 0)
+            print_rows(name, model, texts, [*(kept_in(options.cache / "peers", peer) for peer in peers), ours])
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ class Predictor(ABC):
     # The default effort, which a model that is slow to run sets lower.
     lime_samples: ClassVar[int] = 1_000
     saturates: ClassVar[bool] = False  # it can be sure from a few words, so LIME may have to delete more
+    lime_keeps: ClassVar[int | None] = None  # about this many words a sample, where half a long text tells too little
+    reads_marks: ClassVar[bool] = True  # False spares LIME from finding out
     most_gradient_steps: ClassVar[int] = 150
     name: str
     trained_on: Ints | None = None  # the training texts' hashes, where they are known

@@ -58,6 +58,10 @@ class Units:
         firsts = np.unique(of_word[of_word >= 0], return_index=True)[1]
         return Units(of_word, np.bincount(self.block_of_unit[firsts], minlength=len(self.block_lengths)))
 
+    def blocks_kept(self, kept_share: float) -> float:
+        """How many blocks keep a unit, in the mean sample."""
+        return float(np.sum(1 - (1 - kept_share) ** self.block_lengths))
+
     def most_samples(self) -> int:
         return _MOST_CHOICES // max(len(self.block_lengths), 1)
 

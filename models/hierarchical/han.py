@@ -46,6 +46,8 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
 
     can_use_gpu = True
     libraries = ("torch",)
+    lime_keeps = 20  # a deleted word's attention passes to the next best, which hides what both are worth
+    reads_marks = False
 
     @classmethod
     def cost(cls, settings: SettingsT, texts: int, words: int, device: str) -> Cost:

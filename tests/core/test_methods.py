@@ -133,6 +133,58 @@ def test_gradients_find_a_sudden_turn_in_the_path_or_admit_that_they_did_not(toy
     assert "read them as rough" in heedmap.explain(model, "parcel bamon", "gradients").notices[0]
 
 
+def jumping(model):
+    """A copy whose path has a jump, which no halving resolves, and the number of points in each of its passes."""
+    jumper, passes = copy.copy(model), []
+
+    def along_path(document, target, points):
+        passes.append(len(points))
+        assert len(passes) < 200
+        return 4.0 * (points > 0.41) + points, np.full((len(points), len(document.tokens)), 1 / len(document.tokens))
+
+    jumper.along_path = along_path
+    return jumper, passes
+
+
+def test_gradients_give_up_on_a_jump_and_say_so(toy):
+    found = heedmap.explain(jumping(toy("han"))[0], "parcel bamon", "gradients")
+    assert found.layer.words.tolist() == pytest.approx([0.5, 0.5])
+    assert found.diagnostics["steps"] < 60
+    assert "miss the change in log-odds by 80%" in found.notices[0]
+
+
+def test_gradients_take_few_passes_over_a_word_a_line(toy):
+    model, passes = jumping(toy("han"))
+    heedmap.explain(model, "parcel\n" * 2_000, "gradients")
+    assert len(passes) <= 3
+    assert sum(passes) <= 50
+
+
+@pytest.mark.parametrize(("keeps", "samples"), [(20, 1_000), (None, 200)])
+def test_lime_counts_sentences_in_its_default_effort(toy, keeps, samples):
+    model, read = copy.copy(toy("han")), []
+
+    def logits_after(document, drawn, progress):
+        read.append(np.count_nonzero(np.diff(drawn.variants.indptr)[drawn.choices]))
+        return np.zeros((len(drawn.choices), 3))
+
+    model.logits_after, model.lime_keeps = logits_after, keeps
+    prose = heedmap.explain(model, ("Parcel" + " bamon" * 19 + ". ") * 100)
+    lines = heedmap.explain(model, "parcel\n" * 2_000)
+    assert (prose.diagnostics["samples"], lines.diagnostics["samples"]) == (1_000, samples)
+    assert read[1] < 2.5 * read[0]
+    assert ("instead of 1,000" in lines.notices[0]) == (samples < 1_000)
+    assert heedmap.explain(model, lines.text, samples=300).diagnostics["samples"] == 300
+
+
+def test_refinement_goes_on_from_a_lowered_default_but_not_from_a_limit():
+    refinement = lime.Refinement()
+    for asked, drawn, following in [(1_000, 300, 1_200), (1_200, 1_100, None)]:
+        with refinement.round(asked) as diagnostics:
+            diagnostics["samples"] = drawn
+        assert refinement.next_samples(seconds=1e9) == following
+
+
 @pytest.mark.parametrize("method", ["lime", "gradients"])
 def test_a_model_with_shuffled_weights_gets_another_explanation(starter, passages, method):
     model, shuffled = starter("han"), copy.deepcopy(starter("han"))

@@ -233,8 +233,8 @@ def test_marks_are_found_though_they_hide_each_other(score, expected):
 
 
 def test_a_model_that_ignores_punctuation_reads_only_a_few_more_texts(toy):
-    model, read = copy.copy(toy("han")), []
-    model.logits = lambda documents: read.extend(documents) or toy("han").logits(documents)
+    model, read = copy.copy(toy("tfidf")), []
+    model.logits = lambda documents: read.extend(documents) or toy("tfidf").logits(documents)
     assert heedmap.explain(model, "Parcel, (bamon) derel? Fitis! Gorel: luzun; bapod.").layer.marks is None
     assert len(read) <= 5
 

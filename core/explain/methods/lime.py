@@ -14,6 +14,7 @@ from heedmap.core.explain.methods.marks import mark_weights
 from heedmap.core.explain.methods.request import Request
 from heedmap.core.explain.methods.surrogate import Design, fit, r_squared
 from heedmap.core.model.capabilities import OffersFastPerturbation
+from heedmap.core.model.predictor import Predictor
 from heedmap.core.text.deletions import KEPT_SHARE, Deletions, Units
 
 MOST_REFINED = 64_000  # samples; a time budget stops here at the latest
@@ -21,6 +22,7 @@ TOP_COMPARED = 10  # words, for the stability
 _REFINE_BY = (4, 2)  # times the samples; a round starts afresh and redraws a page, so few and large
 _LOW_FIT = 0.3
 _SPARSE_SHARE = 0.1
+_WORDS_A_BLOCK, _FREE_BLOCKS = 10, 100  # a text with more and shorter blocks than this gets fewer samples by default
 
 
 class Refinement:
@@ -35,9 +37,10 @@ class Refinement:
         """Times one round, which puts its diagnostics in what it is given."""
         started, diagnostics = perf_counter(), dict[str, float]()
         yield diagnostics
+        drawn, first = int(diagnostics.get("samples", 0)), not self._spent  # the default may have been lowered
         self._last_seconds = perf_counter() - started
         self._spent += self._last_seconds
-        self._last_samples = samples if diagnostics.get("samples") == samples else 0
+        self._last_samples = drawn if first or drawn == samples else 0
 
     def next_samples(self, seconds: float) -> int | None:
         for factor in _REFINE_BY:
@@ -48,9 +51,9 @@ class Refinement:
 
 def explain(request: Request) -> Finding:
     """With a time budget it refines itself. The first round always runs."""
-    refinement, samples = Refinement(), request.samples or request.model.lime_samples
-    while True:
-        with refinement.round(samples) as diagnostics:
+    refinement, samples = Refinement(), request.samples
+    while True:  # each round at least doubles the samples, up to MOST_REFINED
+        with refinement.round(samples or request.model.lime_samples) as diagnostics:
             finding = _with_samples(request, samples)
             diagnostics.update(finding.diagnostics)
         if request.seconds is None or not (more := refinement.next_samples(request.seconds)):
@@ -60,15 +63,15 @@ def explain(request: Request) -> Finding:
     return replace(finding, layers={"weight": finding.layers["weight"].with_marks(request.document, marks)})
 
 
-def _with_samples(request: Request, wanted: int) -> Finding:
+def _with_samples(request: Request, wanted: int | None) -> Finding:
     """A model that is as sure of half the text as of all of it shows little there. It may show more on a tenth."""
-    found = _keeping(request, wanted, KEPT_SHARE)
+    found = _keeping(request, wanted, None)
     if not request.model.saturates or found.diagnostics.get("held_out_r2", 1) >= _LOW_FIT:
         return found
     return max(found, _keeping(request, wanted, _SPARSE_SHARE), key=lambda each: each.diagnostics["held_out_r2"])
 
 
-def _keeping(request: Request, wanted: int, share: float) -> Finding:
+def _keeping(request: Request, wanted: int | None, share: float | None) -> Finding:
     """Two independent halves: each tests the other's fit, their top words give the stability, and both are fitted."""
     document = request.document
     feature_of_word = document.term_of_word if request.unit == "word" else document.unit_of_word(request.unit)
@@ -76,6 +79,8 @@ def _keeping(request: Request, wanted: int, share: float) -> Finding:
     if not len(units.block_lengths):  # the model takes notice of no word
         return Finding(_layers(request, np.zeros(len(document.tokens))), {"samples": 0})
 
+    share = share or _usual_share(request.model, units)
+    wanted, notices = (wanted, []) if wanted else _usual_samples(request, units, share)
     samples = min(wanted, units.most_samples())
     deletions = Deletions.draw_halves(units, samples, request.seed, share)
     values = request.target.log_odds(_logits(request, deletions, own))
@@ -86,7 +91,6 @@ def _keeping(request: Request, wanted: int, share: float) -> Finding:
     diagnostics = {"samples": samples, "held_out_r2": held_out_r2, "stability": _top_overlap(first, second)}
     diagnostics |= {} if share == KEPT_SHARE else {"kept_share": share}
 
-    notices = []
     if samples < wanted:
         notices.append(f"LIME drew {samples:,} samples instead of {wanted:,}, to bound memory on so long a text.")
     if values.var() <= 1e-12:
@@ -95,6 +99,20 @@ def _keeping(request: Request, wanted: int, share: float) -> Finding:
         notices.append("LIME's weights predict the model poorly here, so read them as rough. More samples may help.")
     words = np.where(units.of_word >= 0, fit(design, values)[feature_of_word], 0)
     return Finding(_layers(request, words), diagnostics, tuple(notices))
+
+
+def _usual_share(model: Predictor, units: Units) -> float:
+    if model.lime_keeps is None:
+        return KEPT_SHARE
+    return min(max(model.lime_keeps / int(units.block_lengths.sum()), _SPARSE_SHARE), KEPT_SHARE)
+
+
+def _usual_samples(request: Request, units: Units, share: float) -> tuple[int, list[str]]:
+    """Samples share the work on words, but each passes through all its blocks. So those must be budgeted too."""
+    usual, allowed = request.model.lime_samples, max(len(units.of_word) / _WORDS_A_BLOCK, _FREE_BLOCKS)
+    if (samples := round(usual * allowed / units.blocks_kept(share))) >= usual:
+        return usual, []
+    return samples, [f"LIME drew {samples:,} samples instead of {usual:,}, to bound its time on so many short parts."]
 
 
 def _units(request: Request, feature_of_word: Ints) -> tuple[Units, Units | None]:

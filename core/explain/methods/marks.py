@@ -19,6 +19,8 @@ def mark_weights(request: Request, measure: Callable[[Floats], Floats]) -> Float
     A character weighs the mean of what is lost without it and what it adds as the only punctuation, so that it shows
     even where another would stand in for it. Its occurrences share that.
     """
+    if not request.model.reads_marks:
+        return None
     document = request.document
     marks = [document.text[start:end] for start, end in document.mark_spans.tolist()]
     counts = Counter("".join(marks))
