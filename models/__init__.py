@@ -15,6 +15,7 @@ FAMILIES = {
     "doc2vec-dbow": "classical.doc2vec.DistributedBagClassifier",
     "han": "hierarchical.han.HanClassifier",
     "hwan": "hierarchical.hwan.HwanClassifier",
+    "heed": "hierarchical.heed.HeedClassifier",
     "use": "transformer.chunked.UseClassifier",
     "use-lstm": "transformer.chunked.UseLstmClassifier",
     "use-cnn": "transformer.chunked.UseCnnClassifier",
@@ -24,6 +25,7 @@ FAMILIES = {
     "longformer": "transformer.whole_text.LongformerClassifier",
     "bigbird": "transformer.whole_text.BigBirdClassifier",
 }
+RECOMMENDED = "heed"  # for a user who has no reason to choose another
 KINDS = FAMILIES | {"huggingface": "external.huggingface.HubClassifier"}  # with those that come trained
 
 

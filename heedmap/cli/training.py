@@ -10,7 +10,7 @@ from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Assignments, Device, Overwrite, Seed
 from heedmap.core.errors import listing
 from heedmap.core.system.devices import choose_device
-from heedmap.models import FAMILIES, model_class
+from heedmap.models import FAMILIES, RECOMMENDED, model_class
 from heedmap.training import slow_advice, train_on_corpus
 from heedmap.workspace.models import MODELS, store, stored_model
 
@@ -18,7 +18,7 @@ from heedmap.workspace.models import MODELS, store, stored_model
 @reads_dataset
 def train(
     dataset: Source,
-    model: Annotated[str, typer.Option(help=f"The family: {', '.join(FAMILIES)}.")],
+    model: Annotated[str, typer.Option(help=f"The family: {', '.join(FAMILIES)}. Recommended: {RECOMMENDED}.")],
     name: Annotated[str, typer.Option(help="The name to keep it under.")],
     assignments: Assignments = None,
     preset: Annotated[str, typer.Option(help="default, or paper for the paper's settings.")] = "default",

@@ -7,14 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Tensors
-from heedmap.core.model.capabilities import OffersTermWeights, OffersTopics, TermWeights
+from heedmap.core.model.capabilities import OffersTopics
 from heedmap.core.model.classifier import Cost
 from heedmap.core.model.settings import setting
-from heedmap.core.model.target import Target
 from heedmap.core.model.topics import Topics
 from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress, Update
-from heedmap.core.text.document import Document
+from heedmap.models.classical.linear import LinearClassifier
 from heedmap.models.classical.terms import PAPER, DenseBagClassifier, TermSettings, lengths_of, unit_rows
 from heedmap.models.classical.tfidf import TfidfClassifier, tfidf_values
 
@@ -30,29 +29,26 @@ class LsaSettings(TermSettings):
     }
 
 
-class LsaClassifier(DenseBagClassifier[LsaSettings], OffersTermWeights, OffersTopics):
+class LsaClassifier(DenseBagClassifier[LsaSettings], LinearClassifier[LsaSettings], OffersTopics):
     family = "lsa"
     title = "LSA"
     summary = "Latent semantic analysis: TF-IDF reduced by an SVD, under a calibrated linear SVM. Runs on the CPU."
     settings_type = LsaSettings
+    entry = TfidfClassifier.entry
 
     @classmethod
     def cost(cls, settings: LsaSettings, texts: int, words: int, device: str) -> Cost:
         return Cost(2 + (words / 150_000 + texts / 2_000) * settings.topics / 200, words / 800_000 + texts / 8_000)
-
-    def term_weights(self, document: Document, target: Target) -> TermWeights:
-        terms, values = self._row(document)
-        pulls = self._axes[terms] @ (self._head.weights @ self._head.lead(target))
-        contributions = values * pulls / lengths_of(self._embed(terms, values))
-        return TermWeights(
-            self._by_word(document, values), self._by_word(document, contributions), TfidfClassifier.entry
-        )
 
     def topics(self) -> Topics:
         return Topics(self._vocabulary.terms, self._axes.T, self._head.weights)
 
     def _values(self, terms: Ints, counts: Ints) -> Floats:
         return tfidf_values(counts, self._idf[terms], self.settings.sublinear_tf)
+
+    def _parts(self, terms: Ints, values: Floats, direction: Floats) -> Floats:
+        pulls = self._axes[terms] @ (self._head.weights @ direction)
+        return np.asarray(values * pulls / lengths_of(self._embed(terms, values)))
 
     def _embed(self, terms: Ints, rows: Floats) -> Floats:
         return rows @ self._axes[terms]

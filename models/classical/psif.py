@@ -8,13 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Tensors
-from heedmap.core.model.capabilities import OffersTermWeights, TermWeights
 from heedmap.core.model.classifier import Cost
 from heedmap.core.model.settings import setting
-from heedmap.core.model.target import Target
 from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress, Update
-from heedmap.core.text.document import Document
+from heedmap.models.classical.linear import LinearClassifier
 from heedmap.models.classical.terms import PAPER, DenseBagClassifier, TermSettings, lengths_of, unit_rows
 from heedmap.models.shared.word_vectors import VECTORS_HELP, starting_vectors
 
@@ -32,24 +30,21 @@ class PsifSettings(TermSettings):
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"paper": PAPER | {"vectors": "glove"}}
 
 
-class PsifClassifier(DenseBagClassifier[PsifSettings], OffersTermWeights):
+class PsifClassifier(DenseBagClassifier[PsifSettings], LinearClassifier[PsifSettings]):
     family = "psif"
     title = "P-SIF"
     summary = "Word vectors averaged topic by topic with SIF weights, under a calibrated linear SVM. Runs on the CPU."
     settings_type = PsifSettings
+    entry = "Count times SIF weight"
 
     @classmethod
     def cost(cls, settings: PsifSettings, texts: int, words: int, device: str) -> Cost:
         return Cost(6 + words / 150_000 + texts * settings.topics / 8_000, words / 600_000 + texts / 5_000)
 
-    def term_weights(self, document: Document, target: Target) -> TermWeights:
-        terms, values = self._row(document)
-        direction = self._without_common(self._head.weights @ self._head.lead(target)).reshape(self.settings.topics, -1)
-        pulls = (self._codes[terms] * (self._word_vectors[terms] @ direction.T)).sum(axis=1)
-        contributions = values * pulls / lengths_of(self._embed(terms, values[None]))[0]
-        return TermWeights(
-            self._by_word(document, values), self._by_word(document, contributions), "Count times SIF weight"
-        )
+    def _parts(self, terms: Ints, values: Floats, direction: Floats) -> Floats:
+        by_topic = self._without_common(self._head.weights @ direction).reshape(self.settings.topics, -1)
+        pulls = (self._codes[terms] * (self._word_vectors[terms] @ by_topic.T)).sum(axis=1)
+        return np.asarray(values * pulls / lengths_of(self._embed(terms, values[None]))[0])
 
     def _values(self, terms: Ints, counts: Ints) -> Floats:
         return np.asarray(counts * self._smoothing[terms])

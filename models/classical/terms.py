@@ -17,7 +17,7 @@ from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.deletions import Deletions, Units
 from heedmap.core.text.document import Document
-from heedmap.models.shared.linear_head import LinearHead, fit_head
+from heedmap.models.shared.linear_head import LinearHead, Svm, fit_head, plain_svm
 from heedmap.models.shared.vocabulary import UNKNOWN, Vocabulary, document_frequencies, inverse_frequencies
 
 PAPER = {"stop_words": "english", "min_df": 1, "max_df": 0.95}
@@ -76,7 +76,12 @@ class TermClassifier(Classifier[SettingsT]):
         self._vocabulary = Vocabulary(terms)
         self._idf = inverse_frequencies(terms, frequencies, documents)
         vectors, unseen = self._fit_vectors(data, progress), self._unseen_labels(data)
-        self._head = fit_head(vectors, data, unseen, c=settings.c, seed=self.seed, card=self.card, progress=progress)
+        self._head = fit_head(
+            vectors, data, unseen, c=settings.c, seed=self.seed, card=self.card, progress=progress, svm=self._svm()
+        )
+
+    def _svm(self) -> Svm:
+        return plain_svm
 
     def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Any:
         """Fits what lies between the words and the SVM, and gives the training texts' vectors."""
@@ -102,7 +107,11 @@ class TermClassifier(Classifier[SettingsT]):
         rows = [(np.zeros(0, np.int64), np.zeros(0)), *map(self._row, documents)]
         terms, values = (np.concatenate(part) for part in zip(*rows, strict=True))
         row_ends = np.cumsum([len(row) for row, _ in rows])
-        return csr_matrix((values, terms, row_ends), shape=(len(documents), len(self._vocabulary)))
+        return csr_matrix((values, terms, row_ends), shape=(len(documents), self._columns()))
+
+    def _columns(self) -> int:
+        """The vocabulary's words come first."""
+        return len(self._vocabulary)
 
     def _by_word(self, document: Document, by_term: Floats) -> Floats:
         """From a value for each entry of the document's row to one for each word; 0 for a word not in the row."""
@@ -119,7 +128,7 @@ class TermClassifier(Classifier[SettingsT]):
         self._vocabulary = Vocabulary(state["vocabulary"])
         self._ignored = set(Vocabulary(state["ignored"]).terms)
         self._idf = tensors["idf"]
-        if len(self._idf) != len(self._vocabulary):
+        if len(self._idf) != self._columns():
             raise ValueError("its weights are for another vocabulary")
         self._head = LinearHead.restore(tensors)
 

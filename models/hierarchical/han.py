@@ -119,7 +119,9 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
         # The table is stored in half precision; rounding now makes a saved model equal to this one.
         self._network.embedding.weight.data = self._network.embedding.weight.data.half().float()
         self.card.history, self.card.learned["best_epoch"] = state.history, state.best_epoch
+        self._fit_head(data, learning, validating, progress)
 
+    def _fit_head(self, data: TrainingSet, learning: Ints, validating: Ints, progress: Progress) -> None:
         if self.settings.head == "svm":
             vectors = self._vectors(data.documents)
             unseen = np.isin(np.arange(len(vectors)), validating)
@@ -128,9 +130,9 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
             # Label smoothing leaves the network too unsure; the validation texts say by how much.
             output = self._network.output
             self._head = LinearHead(output.weight.numpy(force=True).T.copy(), output.bias.numpy(force=True))
-            if validation.documents:
-                margins = self._head.logits(self._network.document_vectors(validation.documents).numpy(force=True))
-                self._head = self._head.calibrated(margins, validation.targets)
+            if len(validating):
+                margins = self._head.logits(self._vectors([data.documents[row] for row in validating]))
+                self._head = self._head.calibrated(margins, data.targets[validating])
 
     def _fit_reading(self, documents: list[Document]) -> None:
         self._limits = LengthLimits.fit(self.settings.max_sentences, self.settings.max_words, documents)

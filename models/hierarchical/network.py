@@ -77,6 +77,10 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.output.weight.device
 
+    @property
+    def sentence_width(self) -> int:
+        return self.sentence_encoder.input_size
+
     def read_words(
         self, table: Tensor, words: Tensor, features: Tensor, sentences: Packing
     ) -> tuple[Tensor, Tensor, list[Tensor]]:

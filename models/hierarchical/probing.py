@@ -43,7 +43,7 @@ def _encode_variants(network: Network, document: Encoded, deletions: Deletions, 
     variants, samples = deletions.variants, len(deletions.choices)
     lengths = np.diff(variants.indptr)
     order = np.argsort(lengths, kind="stable")[np.count_nonzero(lengths == 0) :]
-    pool = torch.zeros(len(lengths), network.sentence_encoder.input_size, device=network.device)
+    pool = torch.zeros(len(lengths), network.sentence_width, device=network.device)
     groups = np.array_split(order, min(-(-variants.nnz // words_at_once(network.device)), len(order)))
     for done, group in enumerate(groups):
         progress(Update("Reading altered copies", done * samples // len(groups), 2 * samples))

@@ -1,4 +1,4 @@
-"""The settings of HAN and HWAN."""
+"""The settings of HAN, HWAN and Heed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -56,3 +56,13 @@ class HwanSettings(HanSettings):
 
     def external_corpus(self) -> str | None:
         return self.feature_corpus
+
+
+@dataclass(frozen=True)
+class HeedSettings(HanSettings):
+    head: ClassVar[Literal["softmax"]] = "softmax"  # type: ignore[misc]  # no setting here: the mixture is the head
+    anchored: bool = setting(True, "Tie each word's evidence to its own vector, which its context can only scale.")
+    pair_weight: float = setting(0.7, "What a word pair counts in the term model; a word counts 1.", least=0, most=10)
+    c: float = setting(1.0, "The term model's C: higher fits the training texts more closely.", least=1e-6, most=1e6)
+
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}

@@ -1,7 +1,8 @@
 """The linear layer from document vectors to calibrated logits, and the SVM that fits one."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -28,9 +29,15 @@ class LinearHead:
     def lead(self, target: Target) -> Floats:
         return target.lead(len(self.bias))
 
-    def calibrated(self, held_out_logits: Floats, targets: Ints) -> "LinearHead":
-        scale = _sharpness(held_out_logits, targets)
-        return LinearHead(self.weights * scale, self.bias * scale)
+    def parts(self, terms: Ints, values: Floats) -> Floats:
+        """(entries, classes): what each entry of one sparse row adds to the logits."""
+        return values[:, None] * self.weights[terms]
+
+    def times(self, factor: float) -> Self:
+        return replace(self, weights=self.weights * factor, bias=self.bias * factor)
+
+    def calibrated(self, held_out_logits: Floats, targets: Ints) -> Self:
+        return self.times(sharpness(held_out_logits, targets))
 
     def tensors(self) -> Tensors:
         return {"head.weights": self.weights, "head.bias": self.bias}
@@ -40,8 +47,29 @@ class LinearHead:
         return cls(tensors["head.weights"], tensors["head.bias"])
 
 
+Svm = Callable[[Any, Ints, float, int], LinearHead]  # fits one to vectors and targets, given C and a seed
+
+
+def plain_svm(vectors: Any, targets: Ints, c: float, seed: int) -> LinearHead:
+    from sklearn.svm import LinearSVC
+
+    svm = LinearSVC(C=c, class_weight="balanced", random_state=seed, max_iter=10_000).fit(vectors, targets)
+    weights, bias = svm.coef_.T, svm.intercept_
+    if len(svm.classes_) == 2:  # scikit-learn keeps the second class's margin alone
+        weights, bias = np.hstack([-weights, weights]), np.hstack([-bias, bias])
+    return LinearHead(np.ascontiguousarray(weights, np.float32), bias.astype(np.float32))
+
+
 def fit_head(
-    vectors: Any, data: TrainingSet, unseen: Mask, *, c: float, seed: int, card: Card, progress: Progress
+    vectors: Any,
+    data: TrainingSet,
+    unseen: Mask,
+    *,
+    c: float,
+    seed: int,
+    card: Card,
+    progress: Progress,
+    svm: Svm = plain_svm,
 ) -> LinearHead:
     """Fit on all rows, and calibrate on margins that SVMs gave to rows they had not seen.
 
@@ -53,9 +81,9 @@ def fit_head(
         progress(Update("Fitting the SVM", fold, _CALIBRATION_FOLDS + 1))
         held = hold_out(assigned, fold, data.targets, data.ties)
         if (scored := held & unseen).any():
-            margins.append(_svm(vectors[~held], data.targets[~held], c, seed).logits(vectors[scored]))
+            margins.append(svm(vectors[~held], data.targets[~held], c, seed).logits(vectors[scored]))
             truths.append(data.targets[scored])
-    head = _svm(vectors, data.targets, c, seed)
+    head = svm(vectors, data.targets, c, seed)
     progress(Update("Fitting the SVM", _CALIBRATION_FOLDS + 1, _CALIBRATION_FOLDS + 1))
     if sum(map(len, truths)) < FEWEST_HELD_OUT:
         cause = "Too few texts to hold some out" if unseen.any() else "No text was held out"
@@ -67,27 +95,22 @@ def fit_head(
     return head.calibrated(held_out, targets)
 
 
-def _svm(vectors: Any, targets: Ints, c: float, seed: int) -> LinearHead:
-    from sklearn.svm import LinearSVC
-
-    svm = LinearSVC(C=c, class_weight="balanced", random_state=seed, max_iter=10_000).fit(vectors, targets)
-    weights, bias = svm.coef_.T, svm.intercept_
-    if len(svm.classes_) == 2:  # scikit-learn keeps the second class's margin alone
-        weights, bias = np.hstack([-weights, weights]), np.hstack([-bias, bias])
-    return LinearHead(np.ascontiguousarray(weights, np.float32), bias.astype(np.float32))
-
-
-def _sharpness(margins: Floats, targets: Ints) -> float:
+def sharpness(margins: Floats, targets: Ints) -> float:
     """The factor on the margins that makes held-out labels most likely."""
     from scipy.optimize import minimize_scalar
     from scipy.special import log_softmax
 
-    # Platt's softened targets: without them, a few perfectly classified rows would ask for certainty.
-    doubt = 1 / (len(targets) + 2)
-    wanted = np.full(margins.shape, doubt / (margins.shape[1] - 1))
-    wanted[np.arange(len(targets)), targets] = 1 - doubt
+    wanted = softened(targets, margins.shape[1])
 
     def loss(log_scale: float) -> float:
         return float(-(wanted * log_softmax(margins * np.exp(log_scale), axis=1)).sum())
 
     return float(np.exp(minimize_scalar(loss, bounds=(-2, 4), method="bounded").x))
+
+
+def softened(targets: Ints, classes: int) -> Floats:
+    """Platt's targets: without them, a few perfectly classified rows would ask for certainty."""
+    doubt = 1 / (len(targets) + 2)
+    wanted = np.full((len(targets), classes), doubt / (classes - 1))
+    wanted[np.arange(len(targets)), targets] = 1 - doubt
+    return wanted

@@ -24,8 +24,10 @@ class Vocabulary:
 
     def numbers(self, document: Document) -> Ints:
         """Each word's place in `terms`, or UNKNOWN."""
-        found = map(self._numbers.get, document.tokens, repeat(UNKNOWN))
-        return np.fromiter(found, np.int64, len(document.tokens))
+        return self.numbers_of(document.tokens)
+
+    def numbers_of(self, tokens: list[str]) -> Ints:
+        return np.fromiter(map(self._numbers.get, tokens, repeat(UNKNOWN)), np.int64, len(tokens))
 
 
 def document_frequencies(documents: list[Document]) -> Counter[str]:
@@ -36,6 +38,9 @@ def document_frequencies(documents: list[Document]) -> Counter[str]:
 
 
 def inverse_frequencies(terms: list[str], frequencies: Counter[str], documents: int) -> Floats:
-    """Smoothed IDF, as scikit-learn defines it."""
-    holding = np.array([frequencies[term] for term in terms])
+    return smoothed_idf(np.array([frequencies[term] for term in terms]), documents)
+
+
+def smoothed_idf(holding: Ints, documents: int) -> Floats:
+    """As scikit-learn defines it."""
     return np.asarray(np.log((1 + documents) / (1 + holding)) + 1, np.float32)

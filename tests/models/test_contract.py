@@ -24,6 +24,8 @@ VARIANTS = [
         if (feature, fusion) != ("tfidf", "add")
     ),
     ("han", {"head": "svm", "sentence_cell": "lstm"}),
+    ("heed", {"anchored": "false", "sentence_cell": "lstm"}),
+    ("tfidf", {"word_pairs": "true", "character_ngrams": "3", "class_odds": "true"}),
 ]
 TEXTS, LABELS = topical_corpus(30, seed=7)
 pytestmark = pytest.mark.filterwarnings("ignore::heedmap.UnreadTextWarning")

@@ -24,7 +24,7 @@ def test_the_corpus_is_split_by_address():
     assert all(300 <= len(Document(text).tokens) <= 600 for text in corpus.texts)
 
 
-@pytest.mark.parametrize(("family", "least"), [("tfidf", 0.90), ("han", 0.85), ("hwan", 0.85)])
+@pytest.mark.parametrize(("family", "least"), [("tfidf", 0.90), ("han", 0.85), ("hwan", 0.85), ("heed", 0.90)])
 def test_a_starter_scores_what_its_card_says(starter, passages, family, least):
     model, training = starter(family), heedmap.read_corpus("sotu").training_part()
     accuracy = (model.predict(passages.texts) == passages.labels).mean()
@@ -34,8 +34,8 @@ def test_a_starter_scores_what_its_card_says(starter, passages, family, least):
     assert model.settings == model.settings_type()
 
 
-def test_the_starters_fit_in_15_mb():
-    assert sum(path.stat().st_size for path in STARTERS.glob("*/*")) <= 15_000_000
+def test_the_starters_fit_in_20_mb():
+    assert sum(path.stat().st_size for path in STARTERS.glob("*/*")) <= 20_000_000
 
 
 def test_the_wheel_holds_everything_under_one_name(tmp_path):

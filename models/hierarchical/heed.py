@@ -1,0 +1,147 @@
+"""Heed: an additive HAN plus a term model. Its logits are a sum over the words, so its heatmap is its prediction."""
+
+from dataclasses import replace
+from itertools import compress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.model.capabilities import OffersEvidence, WordEvidence
+from heedmap.core.model.classifier import Cost
+from heedmap.core.model.reading import Reading
+from heedmap.core.model.target import Target
+from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.system.progress import Progress, Update
+from heedmap.core.text.deletions import Deletions
+from heedmap.core.text.document import Document
+from heedmap.models.hierarchical.han import HierarchicalClassifier
+from heedmap.models.hierarchical.mixture import mixing_factors
+from heedmap.models.hierarchical.settings import HeedSettings
+from heedmap.models.hierarchical.term_model import TermModel
+from heedmap.models.shared.exact_evidence import exact_evidence
+from heedmap.models.shared.linear_head import LinearHead
+from heedmap.models.shared.ngrams import Words
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from heedmap.models.hierarchical.additive import AdditiveNetwork
+
+
+class HeedClassifier(HierarchicalClassifier[HeedSettings], OffersEvidence):
+    """The mixture is folded into both halves' weights. Attention and document vectors are the network's."""
+
+    family = "heed"
+    title = "Heed"
+    summary = "An additive HAN plus TF-IDF with word pairs. Its words' evidence adds up to its prediction exactly."
+    settings_type = HeedSettings
+    _network: "AdditiveNetwork"
+
+    @classmethod
+    def cost(cls, settings: HeedSettings, texts: int, words: int, device: str) -> Cost:
+        network = super().cost(settings, texts, words, device)
+        return Cost(1.15 * network.training + words / 100_000, 1.15 * network.reading + words / 1_000_000)
+
+    def reading(self, document: Document) -> Reading:
+        """The term model also learns from the validation texts, so it knows some words that the network does not."""
+        reading = super().reading(document)
+        return replace(reading, unknown=reading.unknown & self._terms.ngrams.unknown(Words.of([document.tokens])))
+
+    def logits(self, documents: list[Document]) -> Floats:
+        return self.outputs(documents)[0]
+
+    def outputs(self, documents: list[Document]) -> tuple[Floats, Floats]:
+        logits, vectors = super().outputs(documents)
+        return logits + self._terms.logits(Words.in_groups(map(self._tokens_read, documents))), vectors
+
+    def evidence(self, document: Document, target: Target) -> WordEvidence:
+        from heedmap.models.hierarchical.batch import Batch
+
+        words, read = Words.of([self._tokens_read(document)]), self._limits.words_read(document)
+        vectors = np.zeros((0, self._network.width), np.float32)
+        if read.any():
+            vectors = self._network.word_vectors(Batch.of([self._encode(document)], self.device)).numpy(force=True)
+
+        def along(direction: Floats) -> Floats:
+            parts = np.zeros(len(read))
+            parts[read] = vectors @ (self._head.weights @ direction).astype(np.float32)
+            parts[read] += self._terms.word_parts(words, direction)
+            return parts
+
+        logits = self._head.logits(vectors.sum(axis=0, dtype=float)) + self._terms.logits([words])
+        return exact_evidence(target, logits, self._head.bias + self._terms.head.bias, along)
+
+    def logits_after(self, document: Document, deletions: Deletions, progress: Progress) -> Floats:
+        def half(number: int) -> Progress:
+            return lambda update: progress(
+                replace(update, done=number * update.total + update.done, total=2 * update.total)
+            )
+
+        words, read = Words.of([self._tokens_read(document)]), self._limits.words_read(document)
+        of_network = super().logits_after(document, deletions, half(0))
+        return of_network + self._terms.logits(words.after(deletions, read, half(1)))
+
+    def along_path(self, document: Document, target: Target, points: Floats) -> tuple[Floats, Floats]:
+        """The term model has no word vectors to move, so each word's part in it grows evenly along the path."""
+        from heedmap.models.hierarchical.probing import rates_along_path
+
+        words, blank = Words.of([self._tokens_read(document)]), self._terms.head.bias
+        of_terms = blank + points[:, None] * (self._terms.logits([words]) - blank)
+
+        def slope(vectors: Floats) -> Floats:
+            return np.asarray(target.slope(self._head.logits(vectors) + of_terms) @ self._head.weights.T)
+
+        vectors, of_network = rates_along_path(self._network, self._encode(document), points, slope)
+        logits, rates = self._head.logits(vectors) + of_terms, np.zeros((len(points), len(document.tokens)))
+        rates[:, self._limits.words_read(document)] = (
+            of_network + self._terms.word_parts(words, target.slope(logits).T).T
+        )
+        return target.log_odds(logits), rates
+
+    def _fit_head(self, data: TrainingSet, learning: Ints, validating: Ints, progress: Progress) -> None:
+        """The validation rows set the mixture while neither half has learned from them. Then the terms get them too."""
+        output, texts = self._network.output, list(map(self._tokens_read, data.documents))
+        self._head = LinearHead(output.weight.numpy(force=True).T.copy(), output.bias.numpy(force=True))
+        network_factor = term_factor = 1.0
+        if len(validating):
+            progress(Update("Fitting the term model", 0, 2))
+            others = np.setdiff1d(np.arange(len(texts)), validating)
+            terms = TermModel.fit([texts[row] for row in others], data.targets[others], self.settings, self.seed)
+            of_terms = terms.logits(Words.in_groups(texts[row] for row in validating))
+            of_network = self._head.logits(self._vectors([data.documents[row] for row in validating]))
+            targets = data.targets[validating]
+            network_factor, term_factor = mixing_factors([of_network, of_terms], targets)
+            self._record(network_factor * of_network, term_factor * of_terms, targets)
+        progress(Update("Fitting the term model", 1, 2))
+        self._head = self._head.times(network_factor)
+        self._terms = TermModel.fit(texts, data.targets, self.settings, self.seed).times(term_factor)
+        progress(Update("Fitting the term model", 2, 2))
+
+    def _record(self, of_network: Floats, of_terms: Floats, targets: Ints) -> None:
+        """Attention shows the network alone, so the card says how much of the model that is."""
+        network, terms = (float(logits.std(axis=1).mean()) for logits in (of_network, of_terms))
+        self.card.learned["network_share"] = network / max(network + terms, 1e-12)
+        self.card.learned["mixed_accuracy"] = float(((of_network + of_terms).argmax(axis=1) == targets).mean())
+
+    def _build(self, vectors: "Tensor", classes: int) -> "AdditiveNetwork":
+        from heedmap.models.hierarchical.additive import AdditiveNetwork
+
+        settings = self.settings
+        network = AdditiveNetwork(
+            vectors, settings.hidden_size, classes, settings.sentence_cell, settings.dropout, settings.anchored
+        )
+        return network.to(self.device).eval()
+
+    def _tokens_read(self, document: Document) -> list[str]:
+        return list(compress(document.tokens, self._limits.words_read(document).tolist()))
+
+    def _state(self) -> tuple[dict[str, Any], Tensors]:
+        (state, tensors), (terms, term_tensors) = super()._state(), self._terms.state()
+        return state | {"terms": terms}, tensors | term_tensors
+
+    def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
+        super()._restore(state, tensors)
+        self._terms = TermModel.restore(state["terms"], tensors)
+        if self._terms.head.bias.shape != self._head.bias.shape:
+            raise ValueError("its weights are for another number of classes")

@@ -1,0 +1,26 @@
+"""How much say each of several models gets, when their logits are added up."""
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints
+from heedmap.models.shared.linear_head import sharpness, softened
+
+# Of a factor's logarithm, around an equal say. A few hundred rows with a handful of mistakes cannot decide alone.
+_PRIOR_SPREAD = 0.5
+
+
+def mixing_factors(logits: list[Floats], targets: Ints) -> list[float]:
+    """The factor on each model's held-out logits that makes the labels most likely under their sum."""
+    from scipy.optimize import minimize
+    from scipy.special import log_softmax
+
+    equal = np.array([sharpness(each, targets) for each in logits]) / len(logits)
+    stacked, wanted = np.stack(logits, axis=-1) * equal, softened(targets, logits[0].shape[1])
+
+    def loss(logs: Floats) -> float:
+        misfit = -(wanted * log_softmax(stacked @ np.exp(logs), axis=1)).sum()
+        return float(misfit + (logs**2).sum() / (2 * _PRIOR_SPREAD**2))
+
+    found = minimize(loss, np.zeros(len(logits)), method="L-BFGS-B", bounds=[(-5, 5)] * len(logits)).x
+    factors: list[float] = (equal * np.exp(found)).tolist()
+    return factors

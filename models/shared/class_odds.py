@@ -1,0 +1,84 @@
+"""SVMs that see each term in proportion to how well it tells their class from the rest (Wang and Manning, 2012)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.models.shared.linear_head import LinearHead
+
+_SMOOTHING = 0.25  # texts
+_SCALES = "head.scales"
+
+
+@dataclass(frozen=True)
+class OddsHead(LinearHead):
+    """For each class, a row is multiplied by that class's scales and brought to length 1. `weights` include them."""
+
+    scales: Floats  # (terms, classes), in half precision
+
+    def __post_init__(self) -> None:
+        if self.scales.shape != self.weights.shape:
+            raise ValueError("its class odds are for other terms")
+
+    def logits(self, vectors: Any) -> Floats:
+        from scipy.sparse import csr_matrix
+
+        # Only the terms in use: scipy would convert the whole of both matrices for each call.
+        terms, places = np.unique(vectors.indices, return_inverse=True)
+        rows = csr_matrix((vectors.data, places, vectors.indptr), shape=(vectors.shape[0], len(terms)))
+        squares = rows.power(2) @ self.scales[terms].astype(float) ** 2
+        return np.asarray(rows @ self.weights[terms].astype(float) / _lengths(squares) + self.bias)
+
+    def parts(self, terms: Ints, values: Floats) -> Floats:
+        return super().parts(terms, values) / _lengths(values**2 @ self.scales[terms].astype(float) ** 2)
+
+    def tensors(self) -> Tensors:
+        return super().tensors() | {_SCALES: self.scales}
+
+    @classmethod
+    def restore(cls, tensors: Tensors) -> "OddsHead":
+        plain = LinearHead.restore(tensors)
+        return cls(plain.weights, plain.bias, tensors[_SCALES])
+
+
+def odds_svm(rows: Any, targets: Ints, c: float, seed: int) -> OddsHead:
+    """One SVM a class, on sparse rows. Every class must have a row."""
+    return OddsHead(*_fit(rows, targets, c, seed, unit_length=True))
+
+
+def unscaled_odds_svm(rows: Any, targets: Ints, c: float, seed: int) -> LinearHead:
+    """The same for rows that keep their length. The odds then fold into the weights."""
+    return LinearHead(*_fit(rows, targets, c, seed, unit_length=False)[:2])
+
+
+def _fit(rows: Any, targets: Ints, c: float, seed: int, unit_length: bool) -> tuple[Floats, Floats, Floats]:
+    from sklearn.preprocessing import normalize
+    from sklearn.svm import LinearSVC
+
+    classes, terms = int(targets.max()) + 1, rows.shape[1]
+    weights, bias = np.zeros((terms, classes), np.float32), np.zeros(classes, np.float32)
+    scales = np.zeros((terms, classes), np.float16)
+    holding, scaled = np.bincount(rows.indices, minlength=terms), rows.copy()
+    for label in range(1 if classes == 2 else classes):
+        inside = targets == label
+        scale = _scale(np.bincount(rows[inside].indices, minlength=terms), holding, inside.sum(), len(inside))
+        scaled.data = rows.data * scale[rows.indices].astype(float)
+        svm = LinearSVC(C=c, class_weight="balanced", tol=1e-3, random_state=seed, max_iter=10_000)
+        svm.fit(normalize(scaled, copy=False) if unit_length else scaled, inside)
+        weights[:, label], bias[label], scales[:, label] = svm.coef_[0] * scale, svm.intercept_[0], scale
+    if classes == 2:  # the second class's SVM would mirror the first's
+        weights[:, 1], bias[1], scales[:, 1] = -weights[:, 0], -bias[0], scales[:, 0]
+    return weights, bias, scales
+
+
+def _scale(holding_inside: Ints, holding: Ints, inside: int, texts: int) -> Floats:
+    """The root of the absolute log ratio of each term's shares of the texts in and out of the class."""
+    share_in = (holding_inside + _SMOOTHING) / (inside + 2 * _SMOOTHING)
+    share_out = (holding - holding_inside + _SMOOTHING) / (texts - inside + 2 * _SMOOTHING)
+    return np.where(holding > 0, np.sqrt(np.abs(np.log(share_in / share_out))), 0).astype(np.float16)
+
+
+def _lengths(squares: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.maximum(squares, 1e-30)))

@@ -1,0 +1,80 @@
+"""What is particular to Heed: the additive network, and its mixture with the term model."""
+
+import numpy as np
+import pytest
+import torch
+
+import heedmap
+from heedmap.core.model.target import Target
+from heedmap.core.text.document import Document
+from heedmap.models.hierarchical.additive import AdditiveNetwork
+from heedmap.models.hierarchical.batch import Batch, Encoded
+from heedmap.models.hierarchical.mixture import mixing_factors
+from tests.support.samples import QUICK, planted_corpus, planted_text
+
+
+@pytest.mark.parametrize("anchored", [False, True])
+@torch.no_grad()
+def test_the_network_follows_its_formulas(anchored):
+    torch.manual_seed(0)
+    network = AdditiveNetwork(torch.randn(9, 4), 3, 2, "gru", 0.0, anchored)
+    sentences, pooled, parts = [[1, 2, 3], [4], [5, 1]], [], []
+    for sentence in sentences:
+        x = network.embedding.weight[sentence]
+        h = network.word_encoder(x)[0]
+        alpha = network.word_scorer(h).softmax(dim=0)
+        value = network.anchor.projection(x) * 2 * network.anchor.gate(h).sigmoid() if anchored else h
+        pooled.append(alpha @ h)
+        parts.append(alpha[:, None] * value)
+    beta = network.sentence_scorer(network.sentence_encoder(torch.stack(pooled))[0]).softmax(dim=0)
+    expected = torch.cat([weight * part for weight, part in zip(beta, parts, strict=True)])
+    batch = Batch.of([Encoded(np.concatenate(sentences), np.array([3, 1, 2]), np.ones(6))], "cpu")
+    torch.testing.assert_close(network.word_vectors(batch), expected)
+    torch.testing.assert_close(network.read(batch).vectors[0], expected.sum(dim=0))
+
+
+def test_a_long_text_read_in_pieces_has_the_same_evidence(toy, monkeypatch):
+    model, document = toy("heed"), Document(planted_text("parcel", sentences=9))
+    whole = model.evidence(document, Target(0)).words
+    monkeypatch.setattr("heedmap.models.hierarchical.additive.WORDS_AT_ONCE", 10)
+    np.testing.assert_allclose(model.evidence(document, Target(0)).words, whole, atol=1e-5)
+
+
+def test_text_past_the_limit_has_no_say_in_either_half(toy):
+    model = toy("heed", max_sentences=2, max_words=3)
+    with pytest.warns(heedmap.UnreadTextWarning):
+        cut = model.predict_proba(["Bamon derel fitis bamon invoice. Govak parcel. Password bamon."])
+    np.testing.assert_allclose(cut, model.predict_proba(["Bamon derel fitis. Govak parcel."]), atol=1e-6)
+
+
+def test_integrated_gradients_cover_both_halves(toy):
+    model, document, target = toy("heed"), Document(planted_text("parcel", seed=900)), Target(2)
+    points = np.linspace(0, 1, 201)
+    odds, rates = model.along_path(document, target, points)
+    assert odds[-1] == pytest.approx(target.log_odds(model.logits([document]))[0], abs=1e-4)
+    assert np.trapezoid(rates.sum(axis=1), points) == pytest.approx(odds[-1] - odds[0], rel=0.01)
+
+
+def test_the_mixture_listens_to_the_model_that_knows():
+    draw = np.random.default_rng(0)
+    targets = draw.integers(3, size=2_000)
+    # With unit noise, logits that lead by d are calibrated when multiplied by d.
+    knowing, guessing = 1.5 * np.eye(3)[targets] + draw.normal(size=(2_000, 3)), draw.normal(size=(2_000, 3))
+    of_knowing, of_guessing = mixing_factors([knowing, guessing], targets)
+    assert of_knowing == pytest.approx(1.5, rel=0.1)
+    assert of_guessing < 0.1
+
+
+def test_the_mixture_is_fitted_on_texts_that_neither_half_has_learned():
+    draw = np.random.default_rng(0)
+    texts = [" ".join(f"w{n}" for n in draw.integers(1500, size=30)) for _ in range(400)]
+    model = heedmap.train("heed", texts[:300], draw.choice(["a", "b"], 300).tolist(), **QUICK | {"epochs": 3})
+    assert model.predict_proba(texts[300:]).max(axis=1).mean() < 0.65
+
+
+def test_a_word_of_the_validation_texts_alone_is_known():
+    texts, labels = planted_corpus(120)
+    texts = [f"{text} Own{row}." for row, text in enumerate(texts)]
+    model = heedmap.train("heed", texts, labels, **QUICK | {"epochs": 1})
+    assert 0 < model.card.learned["network_share"] < 1
+    assert not model.reading(Document(" ".join(texts))).unknown.any()
