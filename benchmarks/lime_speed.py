@@ -13,7 +13,7 @@ from lime.lime_text import IndexedString, LimeTextExplainer
 import heedmap
 from benchmarks import corpora
 from heedmap.core.arrays import Floats
-from heedmap.core.explain.faithfulness import deletion_tests
+from heedmap.core.explain.faithfulness import deletion_test
 from heedmap.core.model.target import Target
 from heedmap.core.stats.intervals import bootstrap
 from heedmap.core.system.storage import digest
@@ -100,9 +100,7 @@ def print_rows(corpus: str, model: heedmap.Classifier, texts: list[str], contend
             taken, found = contender(model, document, label)
             seconds[next(iter(found))].append(taken)
             for name, weights in found.items():
-                scores[name].append(
-                    deletion_tests(model, document, Target(label), {name: weights})[name].comprehensiveness
-                )
+                scores[name].append(deletion_test(model, document, Target(label), weights).comprehensiveness)
     for name, values in scores.items():
         median = np.median(seconds[name]) if name in seconds else None
         timing = f"{median:.3f} | {np.median(seconds[PACKAGE]) / median:.1f}" if median else " | "

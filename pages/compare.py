@@ -92,12 +92,12 @@ def _on_document(models: list[StoredModel]) -> None:
         st.caption("Click a word to remove it, and see every model's answer move.")
         st.button("Reset", disabled=not history.changed, on_click=history.reset)
     panels = [
-        (Panel(model, method).heading._replace(title=model.name), found)
+        (Panel(model, method).heading._replace(title=model.name), [found])
         for model, found in zip(models, explanations, strict=True)
     ]
     difference = Contrast(explanations).difference
     gap = Heading("difference", difference.title, "all", "The words that the models weigh most differently")
-    heatmap(draft.document, [*panels, (gap, difference)], draft.removed, history.strike)
+    heatmap(draft.document, [*panels, (gap, [difference])], draft.removed, history.strike)
 
 
 def _on_dataset(models: list[StoredModel]) -> None:

@@ -13,13 +13,12 @@ from heedmap.explaining.faithfulness import DOCUMENTS, Study
 from heedmap.jobs import Job, orders
 from heedmap.jobs.tasks import STUDY
 from heedmap.models import model_class
-from heedmap.pages.widgets.charts import deletion_chart, interval_chart
+from heedmap.pages.widgets.charts import deletion_chart, interval_chart, rating_chart
 from heedmap.pages.widgets.heatmap.panel import Panel
 from heedmap.pages.widgets.inputs.dataset_picker import pick_dataset
 from heedmap.pages.widgets.inputs.model_picker import available_models, pick_model
 from heedmap.pages.widgets.job_view import job_line, of_kind, watch
-from heedmap.pages.widgets.links import keep_in_address
-from heedmap.pages.widgets.text import heading, warn
+from heedmap.pages.widgets.text import heading, literal, warn
 
 
 def show() -> None:
@@ -47,7 +46,6 @@ def show() -> None:
 
     if run:
         orders.faithfulness(model, dataset, methods, documents)
-        keep_in_address("faithfulness")
 
     def measures_these(job: Job) -> bool:
         return (job.result["model_revision"], job.result["dataset_revision"]) == (model.revision, dataset.revision)
@@ -68,21 +66,24 @@ def show() -> None:
 
 def _results(study: Study, titles: dict[str, str]) -> None:
     titles = titles | {RANDOM: RANDOM}
+    st.markdown(f":material/balance: **{literal(study.verdict)}**")
     heading(f"{study.model} on {study.documents:,} texts of {study.dataset}")
     warn(study.notices)
     intervals, curves = st.columns(2, gap="large")
     with intervals:
-        interval_chart({titles[row.method]: row.comprehensiveness for row in study.faithfulness}, "Comprehensiveness")
+        ratings = {titles[method]: grade for method, grade in study.ratings.items()}
+        rating_chart({titles[method]: interval for method, interval in study.intervals.items()}, ratings)
     with curves:
         deletion_chart({titles[row.method]: row.curve for row in study.faithfulness})
     st.dataframe(
         [
             {
                 "Method": titles[row.method],
-                "Comprehensiveness": str(row.comprehensiveness),
+                "Rating": study.ratings.get(row.method, ""),
+                "Comprehensiveness (95% interval)": str(row.comprehensiveness),
                 "Sufficiency": str(row.sufficiency),
-                "Beats chance": row.beats_chance,
                 "Seconds a text": "" if row.seconds is None else f"{row.seconds:.3f}",
+                "Why": study.reasons.get(row.method, ""),
             }
             for row in study.faithfulness
         ]

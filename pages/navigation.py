@@ -1,6 +1,7 @@
 """The dashboard's entry: it only navigates."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -12,7 +13,8 @@ from heedmap.pages.datasets import page as datasets
 from heedmap.pages.evaluate import page as evaluate
 from heedmap.pages.explain import page as explain
 from heedmap.pages.train import page as train
-from heedmap.pages.widgets.links import follow_link, offer_link
+from heedmap.pages.widgets.links import follow_link, offer_link, query_of
+from heedmap.pages.widgets.reloading import keep_for_reload
 from heedmap.pages.widgets.session import DESTINATION, apply_pending
 from heedmap.pages.widgets.text import showing_errors
 
@@ -34,12 +36,6 @@ _LOGO = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 104 24">
 <rect width="104" height="24" rx="5" fill="#1668c4"/>
 <text x="52" y="17.5" text-anchor="middle" font-family="sans-serif" font-size="16" font-weight="700" fill="#fff"
 >Heedmap</text></svg>"""
-# The status lines keep their height between a progress bar and words, so that the heatmap stays under the pointer.
-_STYLE = """<style>
-.stMainBlockContainer { padding: 4.2rem 2rem 3rem }
-.st-key-verdict, .st-key-outcome { min-height: 2.2rem; margin-block: -0.5rem; justify-content: center }
-:has(> .st-key-script) { display: none }
-</style>"""
 # Streamlit puts an open popover at the end of the page, a hundred presses of Tab from its button.
 _FOCUS_POPOVERS = """<script>
 window.heedmapPopovers ??= new MutationObserver(() => {
@@ -56,8 +52,9 @@ heedmapPopovers.observe(document.body, { childList: true, subtree: true, attribu
 def main() -> None:
     st.set_page_config(page_title="Heedmap", page_icon=_ICON, layout="wide")
     st.logo(_LOGO)
-    st.html(_STYLE)
-    st.container(key="script").html(_FOCUS_POPOVERS, unsafe_allow_javascript=True)
+    st.html(Path(__file__).with_name("style.css"))
+    unseen = st.container(key="script")
+    unseen.html(_FOCUS_POPOVERS, unsafe_allow_javascript=True)
     apply_pending()
     pages = {
         path: st.Page(show, title=title, url_path=path, default=path == "explain")
@@ -70,7 +67,8 @@ def main() -> None:
         _switch(pages[wanted])
     load_libraries()
     path = current.url_path or "explain"
-    follow_link(path)
+    with unseen:
+        keep_for_reload(None if follow_link(path) else query_of(path))
     guarded(current.run)
     offer_link(path)
 

@@ -149,6 +149,13 @@ def deletion_tests(
     return Trials(model, document, target, seed, int(np.clip(8_000 // len(document.tokens), 4, 16))).run(weights)
 
 
+def deletion_test(model: Predictor, document: Document, target: Target, weights: Floats, seed: int = 0) -> DeletionTest:
+    """One ranking's test, without chance's."""
+    masks = [np.ones(len(weights), bool), *_masks(ranking(weights, seed))]
+    logits = logits_keeping(model, document, masks)
+    return _as_test(float(target.probability(logits[:1])[0]), target.log_odds(logits[1:]))
+
+
 def ranking(weights: Floats, seed: int) -> Ints:
     """Each word's rank, 0 for the one that speaks most for the class. Ties fall at random, not by position."""
     return np.argsort(np.lexsort((np.random.default_rng(seed).random(len(weights)), -weights)))

@@ -25,6 +25,7 @@ class Predictor(ABC):
     lime_keeps: ClassVar[int | None] = None  # about this many words a sample, where half a long text tells too little
     reads_marks: ClassVar[bool] = True  # False spares LIME from finding out
     most_gradient_steps: ClassVar[int] = 150
+    known_for: ClassVar[str] = ""  # the method that its panel opens on, if that is not the most telling one
     deterministic: ClassVar[bool] = False  # known to be, so that a check need not ask twice
     name: str
     familiar: Familiarity | None = None

@@ -1,19 +1,38 @@
 """Colours and scale of every heatmap, on the page and in reports."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from heedmap.core.arrays import Floats
+from heedmap.core.explain.explanation import Layer
 
 # Blue and orange stay apart under every common colour blindness. They are laid over the page's background at
 # no more than STRONGEST opacity, which keeps the text's contrast above 4.5 in both light and dark themes.
 FOR, AGAINST, UNSIGNED = (30, 125, 225), (215, 100, 0), (150, 95, 225)
 STRONGEST = 0.75
+SCALE = (
+    "Colour is linear in the weight between the two values of each legend. It starts at the panel's upper quartile, "
+    "or at half of full colour if that is less, and is full at its 99.5th percentile."
+)
 
 
-def full_colour_at(weights: Floats) -> float:
-    """The size that gets the strongest colour: the 99.5th percentile, so that one outlier cannot blank a long text."""
-    sizes = np.abs(weights[weights != 0])
-    return float(np.percentile(sizes, 99.5, method="higher")) if len(sizes) else 1.0
+class Scale(NamedTuple):
+    """The sizes of weight at which colour starts and is full."""
+
+    start: float
+    full: float
+
+    @classmethod
+    def of(cls, layer: Layer) -> "Scale":
+        """One outlier cannot blank a long text, and weights that are nearly even still look so."""
+        sizes = np.abs(layer.words if layer.marks is None else np.append(layer.words, layer.marks))
+        if not sizes.any():
+            return cls(0, 1)
+        full = float(np.percentile(sizes[sizes > 0], 99.5, method="higher"))
+        return cls(min(float(np.percentile(sizes, 75, method="lower")), full / 2), full)
+
+    def strength(self, weight: float) -> float:
+        return min(max((abs(weight) - self.start) / (self.full - self.start), 0), 1)
 
 
 def colour(weight: float, full_at: float, signed: bool) -> str:

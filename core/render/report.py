@@ -11,10 +11,11 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.explanation import Explanation, WeightedSpan
 from heedmap.core.explain.verdict import Check
 from heedmap.core.model.training_set import as_list
-from heedmap.core.render.palette import colour, full_colour_at
+from heedmap.core.render.palette import SCALE, Scale, colour
 from heedmap.core.render.wording import (
     ASKS,
     ATTENTION_CAVEAT,
+    INTERVALS,
     MEASURES,
     TERMS,
     diagnostics_line,
@@ -23,11 +24,13 @@ from heedmap.core.render.wording import (
     percent,
     prediction_line,
     question,
+    rating_table,
     snippet,
     sum_line,
 )
 
 _CLASSES_LISTED = 10
+_SHADES = 8  # a class for each keeps a long report small
 _FEWEST_SUMMARISED = 10  # sentences
 
 
@@ -69,15 +72,16 @@ def report_fragment(
     notes += dict.fromkeys(f"{each.model}: {notice}" for each in explanations for notice in each.notices)
     notes += [ATTENTION_CAVEAT] * any(each.method == "attention" for each in explanations)
     parts = [
-        f"<style>{Path(__file__).with_name('report.css').read_text('utf-8')}</style>",
+        f"<style>{Path(__file__).with_name('report.css').read_text('utf-8')}{_shade_rules()}</style>",
         # The last two classes keep a notebook from reading $...$ as maths.
         '<div class="heedmap tex2jax_ignore mathjax_ignore">',
-        f"<h2>{_text(question(first))}</h2>",
+        f"<h2>{_text(question(first))}</h2><p>{_text(prediction_line(first))}</p>",
         f"<p>The document: <bdi>{_text(name)}</bdi> ({len(first.words):,} words)</p>" if name else "",
         _side_by_side("leads", explanations, _leading),
-        _probabilities(explanations),
-        _check(check) if check else "",
+        f'<p class="verdict">{_text(check.verdict)}</p>' if check else "",
         *(f"<p>{_text(note)}</p>" for note in notes),
+        _probabilities(explanations),
+        _tests(check) if check else "",
         _summary(explanations) if len(first.sentences) >= _FEWEST_SUMMARISED else "",
         _key(explanations),
         f'<table class="panels"><thead><tr>{"".join(map(_heading, explanations))}</tr></thead><tbody>',
@@ -106,10 +110,8 @@ def _probabilities(explanations: Sequence[Explanation]) -> str:
     return _table([heading, *by_model], rows)
 
 
-def _check(check: Check) -> str:
-    rows = [[name, f"{test.comprehensiveness:z.3f}", f"{test.sufficiency:z.3f}"] for name, test in check.tests.items()]
-    table = _table([f"Tested on {check.model}", "Comprehensiveness", "Sufficiency"], rows)
-    return f'<p class="verdict">{_text(check.verdict)}</p>{table}<p><small>{_text(MEASURES)}</small></p>'
+def _tests(check: Check) -> str:
+    return f"{_table(*rating_table(check))}<p><small>{_text(MEASURES)} {_text(INTERVALS)}</small></p>"
 
 
 def _side_by_side(style: str, explanations: Sequence[Explanation], cell: Callable[[Explanation], str]) -> str:
@@ -137,7 +139,7 @@ def _summary(explanations: Sequence[Explanation]) -> str:
 
 
 def _heaviest(explanation: Explanation) -> str:
-    signed, top = explanation.signed, _full_colour(explanation)
+    signed, top = explanation.signed, Scale.of(explanation.layer).full
 
     def listed(words: list[WeightedSpan]) -> str:
         return ", ".join(
@@ -165,20 +167,30 @@ def _key(explanations: Sequence[Explanation]) -> str:
     return (
         "<h3>The whole text</h3><p><small>A bar is a sentence's weight and a highlight a word's. "
         '<span class="unread">Grey italics</span> were never read; <span class="unknown">dotted</span> words are '
-        f"unknown to the model.{terms}</small></p>"
+        f"unknown to the model. {_text(SCALE)}{terms}</small></p>"
     )
 
 
-def _full_colour(explanation: Explanation) -> float:
-    layer = explanation.layer
-    return full_colour_at(layer.words if layer.marks is None else np.append(layer.words, layer.marks))
+def _shade_rules() -> str:
+    hues = {"f": (1, True), "a": (-1, True), "u": (1, False)}
+    return "".join(
+        f".heedmap .{name}{shade}{{background:{colour(sign * shade, _SHADES, signed)}}}"
+        for name, (sign, signed) in hues.items()
+        for shade in range(1, _SHADES + 1)
+    )
+
+
+def _shade(weight: float, strength: float, signed: bool) -> str:
+    """The name of its class; none for a weight too light to show."""
+    shade = round(_SHADES * strength)
+    return f"{'u' if not signed else 'f' if weight > 0 else 'a'}{shade}" if shade else ""
 
 
 def _heading(explanation: Explanation) -> str:
-    signed, top = explanation.signed, _full_colour(explanation)
+    signed, (start, top) = explanation.signed, Scale.of(explanation.layer)
     stops = ",".join(colour(stop, 1, signed) for stop in ((-1, 0, 1) if signed else (0, 1)))
     scale = f'<span class="scale" style="background:linear-gradient(90deg,{stops})"></span>'
-    legend = f"against {-top:.2g} {scale} {top:+.2g} for" if signed else f"0 {scale} {top:.2g}"
+    legend = f"against {scale} for, ±{start:.2g} to ±{top:.2g}" if signed else f"{start:.2g} {scale} {top:.2g}"
     meaning = explanation.layer.meaning + (f" ({question(explanation)})" if signed else "")
     lines = [*map(_text, (prediction_line(explanation), meaning, diagnostics_line(explanation))), legend]
     return f"<th>{_text(explanation.title)}{''.join(f'<small>{line}</small>' for line in lines if line)}</th>"
@@ -186,18 +198,21 @@ def _heading(explanation: Explanation) -> str:
 
 def _sentences(explanation: Explanation) -> Iterator[str]:
     text, signed, reading = explanation.text, explanation.signed, explanation.reading
-    top, widest = _full_colour(explanation), np.abs(explanation.layer.sentences).max() or 1
-    statuses = np.select([reading.unread, reading.unknown], [' class="unread"', ' class="unknown"'], "").tolist()
+    scale, widest = Scale.of(explanation.layer), np.abs(explanation.layer.sentences).max() or 1
+    statuses = np.select([reading.unread, reading.unknown], ["unread", "unknown"], "").tolist()
     spans = [*zip(explanation.words, statuses, strict=True), *((mark, "") for mark in explanation.marks)]
     waiting = deque(sorted(spans, key=lambda pair: pair[0].start))
     for sentence in explanation.sentences:
         pieces, cursor = [], sentence.start
         while waiting and waiting[0][0].start < sentence.end:
             span, status = waiting.popleft()
+            shade = _shade(span.weight, scale.strength(span.weight), signed)
+            if not (classes := f"{shade} {status}".strip()):
+                continue
             before, cursor = text[cursor : span.start], min(span.end, sentence.end)  # a mark may end in the next one
-            style = f'style="background:{colour(span.weight, top, signed)}" title="{span.weight:.3g}"'
-            pieces.append(f"{_text(before)}<span{status} {style}>{_text(text[span.start : cursor])}</span>")
-        fill = f"width:{abs(sentence.weight) / widest:.0%};background:{colour(np.sign(sentence.weight), 1, signed)}"
-        bar = f'<span class="bar" title="{sentence.weight:.3g}"><i style="{fill}"></i></span>'
+            marks = f'class="{classes}"' + f' title="{span.weight:.2g}"' * bool(shade)
+            pieces.append(f"{_text(before)}<b {marks}>{_text(text[span.start : cursor])}</b>")
+        fill = f'class="{_shade(sentence.weight, 1, signed)}" style="width:{abs(sentence.weight) / widest:.0%}"'
+        bar = f'<span class="bar" title="{sentence.weight:.3g}"><i {fill}></i></span>'
         body = "".join(pieces) + _text(text[cursor : sentence.end])
         yield f'<td><div class="sentence">{bar}<p dir="auto">{body}</p></div></td>'

@@ -1,11 +1,16 @@
 """Phrases that the page, the reports and the command line share."""
 
 from heedmap.core.explain.explanation import Explanation, WeightedSpan
+from heedmap.core.explain.verdict import Check
 
 ATTENTION_CAVEAT = "Attention shows where a model looked. It is not proof that a word mattered."
 MEASURES = (
     "Comprehensiveness is the mean fall in the class's probability when the top 1, 5, 10, 20 and 50% of the words "
     "are deleted; higher is better. Sufficiency is the mean fall when only those words are kept; lower is better."
+)
+INTERVALS = (
+    "A method's interval is its score with any one of those five cuts left out. The random ranking's is the range "
+    "that chance covers."
 )
 # For readers who do not build classifiers: the question that each method answers, and the terms in its heading.
 ASKS = {
@@ -52,6 +57,21 @@ def leading_lists(explanation: Explanation) -> dict[str, list[WeightedSpan]]:
     """The leading phrases under their headings, without a side that has none."""
     headings = ("For", "Against") if explanation.signed else ("Heaviest", "")
     return {name: side for name, side in zip(headings, explanation.leading_phrases(), strict=True) if side}
+
+
+def rating_table(check: Check) -> tuple[list[str], list[list[str]]]:
+    """A header, and a row for each ranking."""
+    rows = [
+        [
+            name,
+            check.ratings.get(name, ""),
+            str(check.intervals.get(name, test.interval)),
+            f"{test.sufficiency:z.3f}",
+            check.reasons.get(name, ""),
+        ]
+        for name, test in check.tests.items()
+    ]
+    return [f"Tested on {check.model}", "Rating", "Comprehensiveness", "Sufficiency", "Why"], rows
 
 
 def percent(probability: float) -> str:

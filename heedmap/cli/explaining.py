@@ -29,6 +29,7 @@ from heedmap.core.render.wording import (
     percent,
     prediction_line,
     question,
+    rating_table,
     snippet,
     sum_line,
 )
@@ -153,8 +154,9 @@ def _print_words(explanation: Explanation, number: Callable[[float], str]) -> No
 
 def _print_check(check: Check) -> None:
     terminal.say()
-    rows = ([name, f"{test.comprehensiveness:z.3f}", f"{test.sufficiency:z.3f}"] for name, test in check.tests.items())
-    terminal.print_table(["Deletion test", "Comprehensiveness (higher is better)", "Sufficiency (lower)"], rows)
+    header, rows = rating_table(check)
+    measures = ["Comprehensiveness (higher is better)", "Sufficiency (lower)"]
+    terminal.print_table(["Deletion test", header[1], *measures], (row[:-1] for row in rows))
     terminal.say(check.verdict)
 
 
@@ -189,18 +191,19 @@ def faithfulness(
     if as_json:
         terminal.print_json(result.to_dict())
         return
+    terminal.say(result.verdict)
     terminal.say(f"Faithfulness of {result.model} on {result.documents} texts of {result.dataset}, with 95% intervals")
     rows = (
         [
             row.method,
             row.comprehensiveness,
             row.sufficiency,
-            row.beats_chance,
+            result.ratings.get(row.method, ""),
             "" if row.seconds is None else f"{row.seconds:.3f}",
         ]
         for row in result.faithfulness
     )
-    terminal.print_table(["Method", "Comprehensiveness", "Sufficiency", "Beats chance", "Seconds a text"], rows)
+    terminal.print_table(["Method", "Comprehensiveness", "Sufficiency", "Rating", "Seconds a text"], rows)
     terminal.say(MEASURES)
     if result.plausibility:
         terminal.say()

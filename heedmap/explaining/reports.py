@@ -22,8 +22,11 @@ class Given(NamedTuple):
         return model.cautions(text, self.origin if text == self.text else None)
 
 
-def report_on(given: Given, model: Model, explanations: Sequence[Explanation], check: Check | None) -> bytes:
+def report_on(
+    given: Given, model: Model, explanations: Sequence[Explanation], check: Check | None, struck: str = ""
+) -> bytes:
+    """`struck` says what the user has struck out of the text since it was explained."""
     text = explanations[0].text
     edited = ["The text was edited before it was explained."] * (text != given.text)
-    notices = [*given.notices, *edited, model.introduction(), *given.cautions(model, text)]
+    notices = [*given.notices, *edited, *filter(None, [struck]), model.introduction(), *given.cautions(model, text)]
     return report_page(explanations, check, name=given.name, notices=notices).encode()

@@ -225,6 +225,7 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
 
 class HanClassifier(HierarchicalClassifier[HanSettings]):
     family = "han"
+    known_for = "attention"
     title = "HAN"
     summary = "Hierarchical attention network: attention over the words of each sentence, then over the sentences."
     settings_type = HanSettings

@@ -26,6 +26,7 @@ _FEATURE_NAMES = {"bow": "word count", "tf": "term frequency", "tfidf": "TF-IDF"
 
 class HwanClassifier(HierarchicalClassifier[HwanSettings]):
     family = "hwan"
+    known_for = "attention"
     title = "HWAN"
     summary = "HAN with each word's count, TF or TF-IDF fused into its attention."
     settings_type = HwanSettings

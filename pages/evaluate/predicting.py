@@ -13,7 +13,6 @@ from heedmap.pages import access
 from heedmap.pages.widgets.inputs.table_input import table_input
 from heedmap.pages.widgets.inputs.uploads import DATASET_SUFFIXES, keep_upload
 from heedmap.pages.widgets.job_view import job_line, of_kind, watch
-from heedmap.pages.widgets.links import keep_in_address
 from heedmap.pages.widgets.text import literal, showing_errors, warn
 from heedmap.workspace.models import StoredModel
 from heedmap.workspace.store import Item, as_name
@@ -48,7 +47,6 @@ def _form(model: StoredModel, dataset: Item) -> None:
     if start:
         options["evidence"] = None if evidence else NO_EVIDENCE
         orders.predict(model.id, file, upload.content if upload else None, options)
-        keep_in_address("evaluate")
 
 
 def _job(job: Job) -> None:

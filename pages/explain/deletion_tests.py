@@ -3,30 +3,25 @@
 import streamlit as st
 
 from heedmap.core.explain.verdict import Check
-from heedmap.core.render.wording import MEASURES
-from heedmap.pages.widgets.charts import deletion_chart
+from heedmap.core.render.wording import INTERVALS, MEASURES, rating_table
+from heedmap.pages.widgets.charts import deletion_chart, rating_chart
 from heedmap.pages.widgets.text import literal
 
 
-def show_evidence(check: Check) -> None:
-    st.subheader("Should I believe it?", anchor="believe")
-    st.caption(
-        literal(f"Each method's top words are deleted from the text, and {check.model} reads what is left. {MEASURES}")
-    )
-    curves, tables = st.columns([5, 6], gap="large")
+def show_tests(check: Check) -> None:
+    st.subheader("Should I believe the highlights?", anchor="believe")
+    deleted = f"Each method's top words are deleted from the text, and {check.model} reads what is left."
+    st.caption(literal(f"{deleted} {MEASURES} {INTERVALS}"))
+    intervals, curves = st.columns(2, gap="large")
+    with intervals:
+        rating_chart(check.intervals, check.ratings)
     with curves:
-        deletion_chart({name: (test.whole, *test.without_top) for name, test in check.tests.items()})
-    three, two = st.column_config.NumberColumn(format="%.3f"), st.column_config.NumberColumn(format="%.2f", width=105)
-    curves.dataframe(
-        [
-            {"Ranking": name, "Comprehensiveness": test.comprehensiveness, "Sufficiency": test.sufficiency}
-            for name, test in check.tests.items()
-        ],
-        column_config={"Comprehensiveness": three, "Sufficiency": three},
-        row_height=28,
-    )
+        deletion_chart({name: (test.whole, *test.without_top) for name, test in check.tests.items()}, check.measured)
+    header, rows = rating_table(check)
+    st.dataframe([dict(zip(["Ranking", *header[1:]], row, strict=True)) for row in rows], row_height=28)
     if check.agreements:
-        tables.caption("Do the methods agree? 1 is the same order of words, and 0 is no relation.")
+        tables, two = st.expander("Do the methods agree?"), st.column_config.NumberColumn(format="%.2f")
+        tables.caption("1 is the same order of words, and 0 is no relation.")
         tables.dataframe(
             [
                 {

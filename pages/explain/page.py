@@ -1,15 +1,18 @@
 """The home page: one document, every method side by side, and whether to believe them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import streamlit as st
 
 from heedmap.core.render.exports import as_csv, as_json
-from heedmap.core.render.wording import ATTENTION_CAVEAT, percent
+from heedmap.core.render.palette import SCALE
+from heedmap.core.render.wording import ATTENTION_CAVEAT
 from heedmap.explaining.reports import Given, report_on
+from heedmap.pages.explain.answer import show_label, show_phrases
 from heedmap.pages.explain.choices import Choices, choose, choose_panels
-from heedmap.pages.explain.deletion_tests import show_evidence
+from heedmap.pages.explain.deletion_tests import show_tests
 from heedmap.pages.explain.own_views import show_own_views
 from heedmap.pages.explain.steps import Steps
 from heedmap.pages.widgets.charts import probability_chart
@@ -20,94 +23,116 @@ from heedmap.pages.widgets.inputs.document_input import given_document
 from heedmap.pages.widgets.inputs.model_picker import loaded
 from heedmap.pages.widgets.progress import progress_bar
 from heedmap.pages.widgets.session import redraw_page
-from heedmap.pages.widgets.text import literal, warn
+from heedmap.pages.widgets.text import heading, literal, warn
 from heedmap.workspace.store import as_name
 
 
 def show() -> None:
-    inputs, prediction = st.columns([3, 2], gap="large")
-    document_slot, choices_slot = inputs.container(), inputs.container()
-    with choices_slot:
-        choices = choose()
+    # Every slot exists on every run: the heatmap would lose its place if what is above it came and went.
+    screen = st.container(gap="xsmall")
+    inputs, answer = screen.columns([5, 7], gap="medium")
+    inputs = inputs.container(gap="xsmall")
+    tabs, document_slot = inputs.container(horizontal=True, gap="xsmall"), inputs.container(gap="xsmall")
+    source_slot = tabs.container()
+    with inputs:
+        choices = choose(tabs)
     with document_slot:
-        given = given_document()
+        given = given_document(tabs=source_slot)
     if not given or not given.text.strip():
-        st.info("There is no text yet. Paste or upload a document, or pick an example.")
+        answer.info("There is no text yet. Paste or upload a document, or pick an example.")
         return
     history = History.of(given.text)
-    with prediction:
-        _prediction(history, choices)
     draft, model = history.current, choices.model
-    # The panels show the draft with its struck words still in, so by default they explain that text's prediction.
-    label = choices.label or str(model.classes[draft.unstruck.probabilities(model).argmax()])
-
-    # Every slot exists on every run: the heatmap would lose its place if what is above it came and went.
-    notices = st.container()
-    status = st.container(key="verdict").empty()
-    toolbar = st.container()
-    outcome = st.container(key="outcome").empty()
+    with answer.container(key="answer", gap="xxsmall"):
+        show_label(history, model)
+        phrases, verdict, notices = st.empty(), st.container(key="verdict").empty(), st.container()
+    toolbar, reading = screen.container(), screen.container(gap=None)
+    progress = st.container(key="progress").empty()
+    choices, label, remarks = _question(choices, history)
     with toolbar.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         shown = choose_panels(choices)
         st.space("stretch")
         steps = Steps(draft.document, choices, label, shown)
-        editing = what_if.controls(history, model, choices.seed, status)
-        _downloads(steps, given)
-    with notices:
-        _notices(steps, given)
-    line = literal(what_if.outcome(history, model, choices.label))
-    if history.changed:
-        outcome.markdown(f"**{line}**")
-    else:
-        outcome.caption(f"{line} {ATTENTION_CAVEAT}" if any(panel.method == "attention" for panel in shown) else line)
-    if shown:
-        heatmap(
-            draft.document,
-            [(panel.heading, steps.explanation(panel)) for panel in shown],
-            draft.removed,
-            history.strike,
-        )
-    else:
-        st.info("Every panel is switched off. Switch one on above.")
-
-    with st.container():
-        show_own_views(model, draft.unstruck.document.text, label, choices.against)
+        editing = what_if.controls(history, model, choices.seed, progress)
+        _downloads(steps, given, what_if.still_in(history, model))
     check, step = steps.results.check, steps.next_step()
+    with phrases:
+        show_phrases(steps.explanation(steps.lead))
     if check:
-        verdict = literal("So far: " * bool(step) + check.verdict)
-        status.markdown(f":material/balance: **{verdict}** [See the evidence](#believe)")
-        with st.container():
-            show_evidence(check)
+        so_far = "So far: " * bool(step)
+        verdict.markdown(f":material/balance: **{literal(so_far + check.verdict)}** [See the tests](#believe)")
     else:
-        st.empty()  # or the last text's evidence would stay until all the work on this one has ended
+        verdict.caption("Testing the highlights…")
+    with notices:
+        _notices(steps, given, remarks)
+    with reading:
+        _heatmaps(steps, history)
+    _details(steps, history)
     if step and not editing:  # the redraw would close the editor
-        step.run(progress_bar(outcome if check and not history.changed else status, step.title))
+        step.run(progress_bar(progress, step.title))
         redraw_page()
 
 
-def _prediction(history: History, choices: Choices) -> None:
-    model = choices.model
-    probabilities = history.current.probabilities(model)
-    changed = "With your changes, " if history.changed else ""
-    line = f"{changed}{model.name} predicts {model.classes[probabilities.argmax()]} ({percent(probabilities.max())})"
-    st.markdown(f"##### {literal(line)}", anchors=False)
-    probability_chart(model.classes, probabilities, history.original.probabilities(model) if history.changed else None)
+def _question(choices: Choices, history: History) -> tuple[Choices, str, list[str]]:
+    """The class to explain, and what to say if the choices cannot be met as they stand.
+
+    The panels show the draft with its struck words still in, so by default they explain that text's prediction.
+    """
+    order = (-history.current.unstruck.probabilities(choices.model)).argsort(kind="stable")
+    likeliest = [str(choices.model.classes[each]) for each in order]
+    label = choices.label or likeliest[0]
+    if label != choices.against:
+        return choices, label, []
+    if choices.label:
+        return (
+            replace(choices, against=None),
+            label,
+            [f"{label} cannot be set against itself, so it is set against all the others."],
+        )
+    return choices, likeliest[1], [f"The rival, {label}, is the prediction, so the panels explain the runner-up."]
 
 
-def _notices(steps: Steps, given: Given) -> None:
+def _heatmaps(steps: Steps, history: History) -> None:
+    line = literal(what_if.outcome(history, steps.choices.model, steps.choices.label))
+    st.container(key="outcome").markdown(f"**{line}**" if history.changed else line)
+    if steps.shown:
+        heatmap(steps.document, steps.columns(), history.current.removed, history.strike, steps.ratings())
+    else:
+        st.info("Every panel is switched off. Switch one on above.")
+
+
+def _details(steps: Steps, history: History) -> None:
+    model, draft = steps.choices.model, history.current
+    caveat = ATTENTION_CAVEAT * any(panel.method == "attention" for panel in steps.panels)
+    st.caption(f"{SCALE} {caveat} By keyboard, Tab to the text and use the arrows.")
+    if steps.results.check:
+        with st.container():
+            show_tests(steps.results.check)
+    else:
+        st.empty()  # or the last text's tests would stay until all the work on this one has ended
+    with st.container(width=620):
+        heading("The probabilities")
+        before = history.original.probabilities(model) if history.changed else None
+        probability_chart(model.classes, draft.probabilities(model), before)
+    with st.container():
+        show_own_views(model, draft.unstruck.document.text, steps.label, steps.choices.against)
+
+
+def _notices(steps: Steps, given: Given, remarks: list[str]) -> None:
     """What the models did not read or know. A method's doubts about itself stand in its panel."""
     cautions = given.cautions(loaded(steps.choices.model), steps.document.text)
     models_by_notice: dict[str, dict[str, None]] = {}
     for explanation in steps.finished():
         for notice in explanation.reading.notices():
             models_by_notice.setdefault(notice, {})[explanation.model] = None
-    warn([*cautions, *(f"{', '.join(models)}: {notice}" for notice, models in models_by_notice.items())])
+    warn([*remarks, *cautions, *(f"{', '.join(models)}: {notice}" for notice, models in models_by_notice.items())])
 
 
-def _downloads(steps: Steps, given: Given) -> None:
+def _downloads(steps: Steps, given: Given, struck: str) -> None:
     explanations, results = steps.finished(), steps.results
     check = results.check if results.checked == explanations else None
     stem = f"heedmap-{as_name(given.name)}" if given.name else "heedmap"
-    report = partial(report_on, given, loaded(steps.choices.model), explanations, check)
+    report = partial(report_on, given, loaded(steps.choices.model), explanations, check, struck)
     files: list[tuple[str, str, str, Callable[[], bytes]]] = [
         ("Report (HTML)", "html", "text/html", report),
         ("Weights (CSV)", "csv", "text/csv", lambda: as_csv(explanations).encode("utf-8-sig")),

@@ -4,13 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.explanation import Explanation
-from heedmap.core.explain.methods import METHODS, explain_document
+from heedmap.core.explain.faithfulness import Trials
+from heedmap.core.explain.methods import METHODS, explain_document, methods_of
 from heedmap.core.explain.methods.lime import Refinement
-from heedmap.core.explain.verdict import Check, check_explanations
+from heedmap.core.explain.verdict import Check, check_by, tested_as, trials_for
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 from heedmap.pages.explain.choices import Choices
+from heedmap.pages.widgets.heatmap.component import Column
 from heedmap.pages.widgets.heatmap.panel import Panel
 from heedmap.pages.widgets.inputs.model_picker import loaded
 from heedmap.pages.widgets.session import recall
@@ -27,6 +30,8 @@ class Results:
     """What is known so far for one text, model, class and seed."""
 
     explanations: dict[str, Explanation] = field(default_factory=dict)  # by panel id
+    refused: dict[str, str] = field(default_factory=dict)  # why a model has no such explanation
+    trials: Trials | None = None
     check: Check | None = None
     checked: list[Explanation] = field(default_factory=list)
     lime: Refinement = field(default_factory=Refinement)
@@ -34,64 +39,95 @@ class Results:
 
 class Steps:
     def __init__(self, document: Document, choices: Choices, label: str, shown: list[Panel]) -> None:
-        self.document, self.choices, self.label = document, choices, label
-        # The verdict covers the chosen model's usual methods, whether or not their panels are open.
-        self.panels = [
-            panel
-            for panel in choices.panels()
-            if panel in shown or (panel.model is choices.model and not METHODS[panel.method].optional)
-        ]
+        self.document, self.choices, self.label, self.shown = document, choices, label, shown
         revisions = tuple((each.name, each.revision) for each in (choices.model, *choices.others))
-        key = (
-            document.text,
-            revisions,
-            label,
-            choices.against,
-            choices.seed,
-            choices.reference_samples,
-        )
-        self.results = recall("results", key, Results)
-        for panel in self._missing():
+        effort = (choices.unit, choices.seed, choices.reference_samples)
+        self.results = recall("results", (document.text, revisions, label, choices.against, effort), Results)
+        self.lead = Panel(choices.model, "evidence")
+        own = [self.lead] * ("evidence" in methods_of(type(loaded(choices.model))))
+        for panel in self._missing([*own, *shown]):
             if METHODS[panel.method].built_in:
                 self._explain(panel, None, silent)
+        if not self.explanation(self.lead):
+            self.lead = Panel(choices.model, "lime")
+        views = [self.lead, *(view for panel in shown for view in panel.views)]
+        self.panels = sorted(
+            {view.id: view for view in views}.values(), key=lambda view: view.model is not choices.model
+        )
 
     def explanation(self, panel: Panel) -> Explanation | None:
         return self.results.explanations.get(panel.id)
 
     def finished(self) -> list[Explanation]:
-        return [found for panel in self.panels if (found := self.explanation(panel))]
+        return list(filter(None, map(self.explanation, self.panels)))
+
+    def columns(self) -> list[Column]:
+        return [
+            (
+                panel.heading._replace(problem=self.results.refused.get(panel.id)),
+                list(filter(None, map(self.explanation, panel.views))) if self.explanation(panel) else [],
+            )
+            for panel in self.shown
+        ]
+
+    def ratings(self) -> dict[Explanation, tuple[str, str]]:
+        """Of the chosen model's explanations. Another model's are tested only as rivals."""
+        check, model = self.results.check, self.choices.model.name
+        names = {each: tested_as(each, model) for each in self.results.checked if each.model == model}
+        return {each: (check.ratings[name], check.reasons[name]) for each, name in names.items()} if check else {}
 
     def next_step(self) -> Step | None:
-        """Missing panels, then a first verdict, then LIME's refinement, then the verdict on that."""
-        if missing := self._missing():
-            samples = self.choices.reference_samples if missing[0].method == "lime-reference" else None
-            return Step(missing[0].title, partial(self._explain, missing[0], samples))
-        if self.results.check and (samples := self.results.lime.next_samples(self.choices.seconds)):
-            lime = Panel(self.choices.model, "lime")
-            return Step(f"Refining LIME with {samples:,} samples", partial(self._explain, lime, samples))
-        return None if self.results.checked == self.finished() else Step("Testing the explanations", self._check)
+        """A first verdict on the leading method, the missing panels, LIME's refinement, and the verdict on all."""
+        if (lead := self.explanation(self.lead)) and not self.results.check:
+            return Step("Testing the highlights", partial(self._check, [lead]))
+        if missing := self._missing(self.panels):
+            return Step(missing[0].title, partial(self._explain_next, missing))
+        if self.results.checked != self.finished():
+            return Step("Testing the highlights", partial(self._check, self.finished()))
+        lime = Panel(self.choices.model, "lime")
+        if lime in self.panels and (samples := self.results.lime.next_samples(self.choices.seconds)):
+            return Step(f"Refining LIME with {samples:,} samples", partial(self._refine, lime, samples))
+        return None
 
-    def _missing(self) -> list[Panel]:
-        return [panel for panel in self.panels if self.explanation(panel) is None]
+    def _missing(self, panels: list[Panel]) -> list[Panel]:
+        done = self.results.explanations.keys() | self.results.refused.keys()
+        return [panel for panel in {panel.id: panel for panel in panels}.values() if panel.id not in done]
+
+    def _explain_next(self, missing: list[Panel], progress: Progress) -> None:
+        """One that probes the model. Those that are read off it take less time than a redraw, so they come along."""
+        probing = [panel for panel in missing if not METHODS[panel.method].built_in]
+        for panel in (each for each in missing if each not in probing[1:]):
+            self._explain(panel, self.choices.reference_samples if panel.method == "lime-reference" else None, progress)
+
+    def _refine(self, lime: Panel, samples: int, progress: Progress) -> None:
+        self._explain(lime, samples, progress)
+        self._check(self.finished(), progress)
 
     def _explain(self, panel: Panel, samples: int | None, progress: Progress) -> None:
         choices, model = self.choices, loaded(panel.model)
         refinement = self.results.lime if panel.method == "lime" else Refinement()
-        with refinement.round(samples or model.lime_samples) as diagnostics:
-            found = explain_document(
-                model,
-                self.document,
-                panel.method,
-                self.label,
-                choices.seed,
-                against=choices.against,
-                samples=samples,
-                progress=progress,
-            )
-            diagnostics.update(found.diagnostics)
-        self.results.explanations[panel.id] = found
+        try:
+            with refinement.round(samples or model.lime_samples) as diagnostics:
+                found = explain_document(
+                    model,
+                    self.document,
+                    panel.method,
+                    self.label,
+                    choices.seed,
+                    against=choices.against,
+                    unit=choices.unit,
+                    samples=samples,
+                    progress=progress,
+                )
+                diagnostics.update(found.diagnostics)
+        except HeedmapError as error:
+            if panel.method == "lime":  # every model has it, so the fault lies elsewhere
+                raise
+            self.results.refused[panel.id] = error.told("page")
+        else:
+            self.results.explanations[panel.id] = found
 
-    def _check(self, progress: Progress) -> None:
-        explanations = self.finished()
-        self.results.check = check_explanations(loaded(self.choices.model), explanations, self.choices.seed, progress)
-        self.results.checked = explanations
+    def _check(self, explanations: list[Explanation], progress: Progress) -> None:
+        results = self.results
+        results.trials = results.trials or trials_for(loaded(self.choices.model), explanations[0], self.choices.seed)
+        results.check, results.checked = check_by(results.trials, explanations, progress), explanations

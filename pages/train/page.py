@@ -10,7 +10,7 @@ from heedmap.core.render.wording import duration
 from heedmap.core.system.devices import DEVICES, choose_device
 from heedmap.data.quality.health import Health
 from heedmap.jobs.orders import TEST_SHARE
-from heedmap.models import FAMILIES, model_class
+from heedmap.models import FAMILIES, RECOMMENDED, model_class
 from heedmap.pages import access
 from heedmap.pages.train.settings_form import setting_key, settings_form
 from heedmap.pages.widgets.inputs.dataset_picker import health_of, pick_dataset, take_up_own_dataset
@@ -48,7 +48,9 @@ def _form() -> None:
     held_out = "" if health.test_texts else f" {options['test_share']:.0%} are held out to test the models."
     flaws = sum(each.level == "warning" for each in health.findings)
     st.caption(f"{health.size_line()}.{held_out}" + f" Warnings in its health report: {flaws}." * bool(flaws))
-    families = st.multiselect("Models", list(FAMILIES), ["tfidf"], key="families", persist_state="session")
+    families = st.multiselect(
+        "Models", sorted(FAMILIES, key=RECOMMENDED.__ne__), [RECOMMENDED], key="families", persist_state="session"
+    )
     orders = {family: _family(family, dataset.name, health, options) for family in families}
     if st.button("Start training", type="primary", disabled=not orders or None in orders.values()):
         for family, order in orders.items():
@@ -76,7 +78,7 @@ def _family(name: str, dataset: str, health: Health, options: dict[str, Any]) ->
     """The model's name and settings, or None if they are at fault."""
     family = model_class(name)
     with st.container(border=True), showing_errors():
-        heading(family.title)
+        heading(family.title + " (recommended)" * (name == RECOMMENDED))
         st.caption(family.summary)
         settings = settings_form(family.settings_type, name)
         check_settings(settings)

@@ -63,7 +63,7 @@ def probability_chart(
     show_chart(figure, key, 140, "The probability of each class")
 
 
-def deletion_chart(curves: Mapping[str, Sequence[float]]) -> None:
+def deletion_chart(curves: Mapping[str, Sequence[float]], measured: str = "Probability of the predicted class") -> None:
     """Each curve is the probability for the whole text, then without each of PERCENTS of its words."""
     figure = go.Figure()
     for number, (name, curve) in enumerate(curves.items()):
@@ -73,9 +73,29 @@ def deletion_chart(curves: Mapping[str, Sequence[float]]) -> None:
     figure.update_xaxes(
         title="Top words deleted (a faithful method falls fastest)", ticksuffix="%", tickvals=[0, *PERCENTS[1:]]
     )
-    figure.update_yaxes(title="Probability of the class", range=[-0.03, 1.03], tickformat=".0%")
+    figure.update_yaxes(title=chart_label(measured), range=[-0.03, 1.03], tickformat=".0%")
     figure.update_layout(legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"})
     show_chart(figure, "deletion", 330, "The class's probability as each method's top words are deleted")
+
+
+def rating_chart(intervals: Mapping[str, Estimate], ratings: Mapping[str, str]) -> None:
+    """Each method's interval over the band that chance covers."""
+    chance, names = intervals[RANDOM], list(ratings)
+    means, lows, highs = np.array([intervals[name] for name in names]).T
+    errors = {"array": highs - means, "arrayminus": means - lows, "color": GREY}
+    marker = {"color": [COLOURS[number % len(COLOURS)] for number in range(len(names))], "size": 11}
+    labels = [f"{chart_label(name)}: <b>{ratings[name]}</b>" for name in names]
+    figure = go.Figure(go.Scatter(x=means, y=labels, mode="markers", error_x=errors, marker=marker))
+    figure.add_vrect(chance.low, chance.high, fillcolor=GREY, opacity=0.25, line_width=0, layer="below")
+    figure.add_annotation(x=chance.mean, y=1, yref="paper", yanchor="top", text="chance", showarrow=False)
+    figure.update_xaxes(
+        title="Comprehensiveness, with its interval",
+        range=[min(chance.low, *lows, 0) - 0.05, max(chance.high, *highs) + 0.05],
+    )
+    figure.update_yaxes(type="category", range=[len(names) - 0.5, -1])
+    show_chart(
+        figure, "ratings", max(330, 110 + 30 * len(names)), "Each method's comprehensiveness beside chance's range"
+    )
 
 
 def interval_chart(estimates: Mapping[str, Estimate], measure: str, tickformat: str = "") -> None:

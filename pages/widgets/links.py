@@ -5,6 +5,7 @@ from urllib.parse import urlencode
 
 import streamlit as st
 
+from heedmap.core.explain.methods import lime_reference
 from heedmap.pages.widgets.inputs.stored import chosen, chosen_ids
 from heedmap.workspace.datasets import DATASETS
 from heedmap.workspace.models import MODELS
@@ -13,36 +14,43 @@ from heedmap.workspace.store import ID_MARK
 _DOCUMENT = ("source", "example", "dataset", "row")
 _QUESTION = ("label", "against")
 _STORED = ("model", "compared", "dataset")
+_LISTS = ("compared", "show", "hide")
+NUMBERS = {"seconds": (0, 60), "reference_samples": (500, 10_000), "seed": (0, 2**32 - 1)}
+_BOUNDS = NUMBERS | {"documents": (2, 1_000), "example": (0, 10**9), "row": (0, 10**9)}
+_USUAL = {"unit": "word", "seconds": 3, "reference_samples": lime_reference.SAMPLES, "seed": 0}
 _KEPT = {
-    "explain": ("model", *_QUESTION, *_DOCUMENT),
+    "explain": ("model", *_QUESTION, *_DOCUMENT, "unit", "show", "hide", "others", *NUMBERS),
     "datasets": ("datasets_view", "dataset", "catalogue"),
     "train": ("dataset",),
     "models": ("model",),
     "evaluate": ("model", "dataset", "part", "evaluate_view"),
     "compare": ("compared", "compare_view", "compare_method", "label", "part", *_DOCUMENT),
-    "faithfulness": ("model", "dataset"),
+    "faithfulness": ("model", "dataset", "documents"),
     "benchmark": ("benchmark", "benchmark_view", "benchmark_dataset"),
 }
 
 
-def follow_link(page: str) -> None:
-    """Once a tab. Each widget checks its value against its own choices."""
+def follow_link(page: str) -> bool:
+    """Once a tab; whether that was now. Each widget checks its value against its own choices."""
     state, asked = st.session_state, st.query_params
     if state.get("link_followed"):
-        return
+        return False
     state["link_followed"] = True
     for name in (each for each in _KEPT.get(page, ()) if each in asked):
         if name in _QUESTION:
             state[f"linked/{name}"] = asked[name]
-        elif name not in ("example", "row"):
-            state[name] = asked.get_all(name) if name == "compared" else asked[name]
-        elif asked[name].isdecimal() and len(asked[name]) < 10:
-            state[_key(name)] = int(asked[name])
+        elif name == "others":
+            state["linked/others"] = list(filter(None, asked.get_all(name)))
+        elif name not in _BOUNDS:
+            state[name] = asked.get_all(name) if name in _LISTS else asked[name]
+        elif asked[name].isdecimal() and len(asked[name]) < 11:
+            state[_key(name)] = min(max(int(asked[name]), _BOUNDS[name][0]), _BOUNDS[name][1])
     if "dataset" in asked:
         state["dataset_follows"] = next(iter(asked.get_all("compared") or asked.get_all("model")), None)
     if page == "compare" and (named := asked.get_all("compared") or asked.get_all("model")):
         there = next(filter(None, map(MODELS.find, named)), None)
         state["model"] = there and there.id  # or the page would start from the receiver's own model
+    return True
 
 
 def pick_class(title: str, name: str, classes: list[str], placeholder: str) -> str | None:
@@ -56,19 +64,21 @@ def pick_class(title: str, name: str, classes: list[str], placeholder: str) -> s
 def offer_link(page: str) -> None:
     if page in _KEPT and st.context.url:
         with st.popover("Link to this view", type="tertiary"):
-            st.code(
-                f"{st.context.url}?{urlencode(_values(page), doseq=True, safe=ID_MARK)}", language=None, wrap_lines=True
-            )
+            st.code(f"{st.context.url}?{query_of(page)}", language=None, wrap_lines=True)
 
 
-def keep_in_address(page: str) -> None:
-    """For work that takes a while: a reload then comes back to it."""
-    st.query_params.from_dict(_values(page))
+def query_of(page: str) -> str:
+    values = {name: _value(name) for name in _KEPT.get(page, ())}
+    chosen = {name: value for name, value in values.items() if value not in (None, [], _USUAL.get(name))}
+    return urlencode(chosen, doseq=True, safe=ID_MARK)
 
 
-def _values(page: str) -> dict[str, Any]:
-    values = {name: chosen_ids(name) if name in _STORED else st.session_state.get(_key(name)) for name in _KEPT[page]}
-    return {name: value for name, value in values.items() if value not in (None, [])}
+def _value(name: str) -> Any:
+    if name == "others":  # left out while they are the usual ones; "" is none
+        key = f"others/{next(iter(chosen_ids('model')), '')}"
+        usual = st.session_state.get(key) == st.session_state.get(f"usual/{key}")
+        return None if usual else chosen_ids(key) or [""]
+    return chosen_ids(name) if name in _STORED else st.session_state.get(_key(name))
 
 
 def _key(name: str) -> str:

@@ -1,7 +1,7 @@
 """The side-by-side heatmaps. The browser gets the text as data, never as markup."""
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,16 +9,18 @@ import numpy as np
 import streamlit as st
 from numpy.typing import ArrayLike
 
+from heedmap.core.arrays import Ints
 from heedmap.core.explain.explanation import Explanation, heaviest_first, top_term_totals, top_word_places
 from heedmap.core.render import palette
-from heedmap.core.render.wording import diagnostics_line, prediction_line, question
+from heedmap.core.render.wording import diagnostics_line, prediction_line, question, sum_line
 from heedmap.core.text.document import Document
 
 KEY = "heatmap"
 _TOP_WORDS, _TOP_SENTENCES = 10, 3
 _HERE = Path(__file__).parent
 # One module to the browser; the parts share its scope.
-_SCRIPT = "\n".join((_HERE / f"{part}.js").read_text("utf-8") for part in ("data", "panels", "text", "view"))
+_PARTS = ("data", "panels", "text", "keyboard", "picture", "view")
+_SCRIPT = "\n".join((_HERE / f"{part}.js").read_text("utf-8") for part in _PARTS)
 _STYLE = (_HERE / "style.css").read_text("utf-8")
 
 
@@ -27,16 +29,21 @@ class Heading(NamedTuple):
     title: str
     model: str
     prediction: str | None = None  # in place of the explanation's own
+    problem: str | None = None  # why it has no explanation
+
+
+Column = tuple[Heading, Sequence[Explanation]]  # the explanations that it switches between; none while they are made
 
 
 def heatmap(
     document: Document,
-    panels: list[tuple[Heading, Explanation | None]],
+    columns: list[Column],
     removed: tuple[int, ...],
     on_strike: Callable[[list[int]], None],
+    ratings: Mapping[Explanation, tuple[str, str]] | None = None,
 ) -> None:
-    """`on_strike` gets the places of all the words that the user has struck out."""
-    data = heatmap_data(document, panels) | {"removed": list(removed)}
+    """`on_strike` gets the places of all the words that the user has struck out. A rating is a grade and its reason."""
+    data = heatmap_data(document, columns, ratings or {}) | {"removed": list(removed)}
 
     def strike() -> None:
         message = st.session_state[KEY].get("strike")
@@ -48,7 +55,9 @@ def heatmap(
     component(key=KEY, data=data, on_strike_change=strike)
 
 
-def heatmap_data(document: Document, panels: list[tuple[Heading, Explanation | None]]) -> dict[str, Any]:
+def heatmap_data(
+    document: Document, columns: list[Column], ratings: Mapping[Explanation, tuple[str, str]]
+) -> dict[str, Any]:
     # JavaScript counts a character beyond U+FFFF as two.
     points = np.frombuffer(document.text.encode("utf-32-le", "surrogatepass"), "<u4")
     utf16 = np.concatenate([[0], np.cumsum(1 + (points > 0xFFFF))])
@@ -65,38 +74,60 @@ def heatmap_data(document: Document, panels: list[tuple[Heading, Explanation | N
             "strongest": palette.STRONGEST,
         },
         "panels": [
-            (_weights(found) if found else {}) | {name: value for name, value in heading._asdict().items() if value}
-            for heading, found in panels
+            (_panel(heading, found, utf16) if found else {})
+            | {name: value for name, value in heading._asdict().items() if value}
+            for heading, found in columns
         ],
+        "ratings": {
+            f"{heading.id}/{each.method}": ratings[each]
+            for heading, found in columns
+            for each in found
+            if each in ratings
+        },
     }
 
 
-def _weights(explanation: Explanation) -> dict[str, Any]:
-    reading = explanation.reading
+def _panel(heading: Heading, explanations: Sequence[Explanation], utf16: Ints) -> dict[str, Any]:
+    first, reading = explanations[0], explanations[0].reading
     return {
-        "prediction": prediction_line(explanation),
-        "question": question(explanation),
-        "diagnostics": diagnostics_line(explanation),
-        "notices": explanation.finding.notices,
+        "prediction": prediction_line(first),
+        "question": question(first),
         "status": _packed(reading.unread + 2 * reading.unknown, "u1"),
         "unread": int(reading.unread.sum()),
         "unknown": int(reading.unknown.sum()),
         "layers": [
-            {
-                "name": name,
-                "meaning": layer.meaning,
-                "signed": layer.signed,
-                "sharesSentence": layer.within_sentence is not None,
-                "fullAt": palette.full_colour_at(layer.words),
-                "words": _packed(layer.words, "<f4"),
-                "sentences": _packed(layer.sentences, "<f4"),
-                "topWords": top_word_places(explanation.document, layer, _TOP_WORDS),
-                # Totals without a direction would only put "the" first.
-                "topTerms": top_term_totals(explanation.document, layer, _TOP_WORDS) if layer.signed else [],
-                "topSentences": heaviest_first(layer.sentences)[:_TOP_SENTENCES],
+            _layer(each.with_layer(name), utf16)
+            | {
+                "name": name if len(each.layers) > 1 else each.method,
+                "title": heading.title if each is first else each.title,
             }
-            for name, layer in explanation.finding.layers.items()
+            for each in explanations
+            for name in each.layers
         ],
+    }
+
+
+def _layer(explanation: Explanation, utf16: Ints) -> dict[str, Any]:
+    document, layer = explanation.document, explanation.layer
+    marks: dict[str, str] = {}
+    if layer.marks is not None:
+        spans = utf16[document.mark_spans[layer.marks != 0]]
+        marks = {"markSpans": _packed(spans, "<i4"), "marks": _packed(layer.marks[layer.marks != 0], "<f4")}
+    return marks | {
+        "method": explanation.method,
+        "tested": explanation.layer_name == explanation.layers[0],
+        "meaning": layer.meaning,
+        "diagnostics": diagnostics_line(explanation) or sum_line(explanation),
+        "notices": explanation.finding.notices,
+        "signed": layer.signed,
+        "sharesSentence": layer.within_sentence is not None,
+        "scale": palette.Scale.of(layer)._asdict(),
+        "words": _packed(layer.words, "<f4"),
+        "sentences": _packed(layer.sentences, "<f4"),
+        "topWords": top_word_places(document, layer, _TOP_WORDS),
+        # Totals without a direction would only put "the" first.
+        "topTerms": top_term_totals(document, layer, _TOP_WORDS) if layer.signed else [],
+        "topSentences": heaviest_first(layer.sentences)[:_TOP_SENTENCES],
     }
 
 

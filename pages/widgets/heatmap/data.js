@@ -18,8 +18,9 @@ function element(tag, className, ...children) {
   return node;
 }
 
+/** The heatmap is one stop for the Tab key, so each of its buttons has a key instead. */
 function button(className, onclick, ...children) {
-  return Object.assign(element("button", className, ...children), { type: "button", onclick });
+  return Object.assign(element("button", className, ...children), { type: "button", tabIndex: -1, onclick });
 }
 
 class Doc {
@@ -56,10 +57,27 @@ class Layer {
     Object.assign(this, data, { palette });
     this.words = unpack(Float32Array, data.words);
     this.sentences = unpack(Float32Array, data.sentences);
+    this.marks = unpack(Float32Array, data.marks ?? "");
+    this.markSpans = unpack(Int32Array, data.markSpans ?? "");
     this.widest = this.sentences.reduce((most, weight) => Math.max(most, Math.abs(weight)), 0) || 1;
   }
 
-  colour(weight, opacity = this.palette.strongest * Math.min(Math.abs(weight) / this.fullAt, 1)) {
+  /** The first mark with any weight that ends after a character. */
+  markAfter(character) {
+    let [low, high] = [0, this.marks.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      this.markSpans[2 * middle + 1] > character ? (high = middle) : (low = middle + 1);
+    }
+    return low;
+  }
+
+  strength(weight) {
+    const { start, full } = this.scale;
+    return Math.min(Math.max((Math.abs(weight) - start) / (full - start), 0), 1);
+  }
+
+  colour(weight, opacity = this.palette.strongest * this.strength(weight)) {
     const hue = this.palette[!this.signed ? "unsigned" : weight < 0 ? "against" : "for"];
     return `rgb(${hue.join(" ")} / ${opacity.toFixed(3)})`;
   }
@@ -67,8 +85,9 @@ class Layer {
   format(weight, digits = 3) {
     if (weight === 0) return "0";
     const shown = this.sharesSentence ? 100 * weight : weight;
-    const size = Math.abs(shown) < 1e-4 ? shown.toExponential(1) : String(Number(shown.toPrecision(digits)));
-    return `${this.signed && weight > 0 ? "+" : ""}${size}${this.sharesSentence ? "%" : ""}`;
+    const unit = this.sharesSentence ? "%" : "";
+    if (Math.abs(shown) < 1e-4) return this.signed ? "about 0" : `<0.0001${unit}`;
+    return `${this.signed && weight > 0 ? "+" : ""}${Number(shown.toPrecision(digits))}${unit}`;
   }
 }
 

@@ -1,17 +1,26 @@
-"""One model under one method: a column of the heatmap."""
+"""A column of the heatmap: one model under one method, or under those that it has built in."""
 
 from dataclasses import dataclass
 
-from heedmap.core.explain.methods import METHODS
+from heedmap.core.explain.methods import METHODS, methods_of
 from heedmap.models import model_class
 from heedmap.pages.widgets.heatmap.component import Heading
 from heedmap.workspace.models import StoredModel
+
+_MOST_TELLING = ("tfidf", "evidence", "chunks")
 
 
 @dataclass(frozen=True)
 class Panel:
     model: StoredModel
     method: str
+
+    @classmethod
+    def own(cls, model: StoredModel) -> "Panel | None":
+        """The one that opens on what the model is known for, and switches to all that it has built in."""
+        family = model_class(model.family)
+        order = (family.known_for, *_MOST_TELLING, *METHODS)
+        return next((cls(model, name) for name in order if name in methods_of(family) and METHODS[name].built_in), None)
 
     @property
     def id(self) -> str:
@@ -24,3 +33,12 @@ class Panel:
     @property
     def heading(self) -> Heading:
         return Heading(self.id, self.title, self.model.name)
+
+    @property
+    def views(self) -> list["Panel"]:
+        """Itself, then what it switches to."""
+        built_in = [name for name in methods_of(model_class(self.model.family)) if METHODS[name].built_in]
+        return [
+            self,
+            *(Panel(self.model, name) for name in built_in if self.method in built_in and name != self.method),
+        ]

@@ -1,20 +1,48 @@
 // What stands above and below each panel's text, and the tooltip.
 
 function panelHead(panel, view) {
-  const head = element("section", "head", element("div", "title", element("h3", "", panel.title)));
-  head.dataset.panel = panel.id;
   const { layer } = panel;
+  const title = element("div", "title", element("h3", "", layer?.title ?? panel.title));
+  const head = element("section", "head", title);
+  head.dataset.panel = panel.id;
   if (!layer) {
-    head.append(element("p", "", panel.model), element("p", "quiet", "Working…"));
+    head.append(element("p", "", panel.model), element("p", panel.problem ? "doubt" : "quiet", panel.problem ?? "Working…"));
     return head;
   }
-  if (panel.layers.length > 1) head.firstChild.append(layerSwitch(panel, view));
-  const notes = element("p", "quiet", layer.signed ? `${panel.question} ` : "", layer.meaning, panel.diagnostics ? `. ${panel.diagnostics}` : "");
+  const [grade, reason] = (layer.tested && view.ratings[`${panel.id}/${layer.method}`]) || [];
+  if (grade) title.append(Object.assign(element("span", `rating ${grade}`, grade), { title: `Because ${reason}` }));
+  const wide = view.wide === panel.id;
+  title.append(
+    element("span", "gap"),
+    tool(wide ? "Show all panels" : "Read wide", wide ? "M2 3v10M6 3v10M10 3v10M14 3v10" : "M1 8h14M4 5 1 8l3 3M12 5l3 3-3 3", () => view.widen(panel)),
+    tool("Save as an image", "M8 2v9M4 7l4 4 4-4M2 14h12", () => savePicture(panel, view)),
+  );
+  const meaning = panel.layers.length > 1 ? layerSwitch(panel, view) : oneLine("quiet", layer.meaning);
+  const doubts = layer.notices.map((notice) => oneLine("doubt", notice));
+  head.append(oneLine("", panel.prediction), meaning, ...doubts, legend(layer), overview(layer, view));
+  return head;
+}
+
+/** What does not fit is in its tooltip, and under the panel. */
+function oneLine(className, text) {
+  return Object.assign(element("p", `${className} clipped`, text), { title: text });
+}
+
+function tool(name, path, onclick) {
+  const icon = document.createElementNS("http://www.w3.org/2000/svg", "svg");
+  icon.setAttribute("viewBox", "0 0 16 16");
+  icon.appendChild(document.createElementNS(icon.namespaceURI, "path")).setAttribute("d", path);
+  return Object.assign(button("tool", onclick, icon), { title: name, ariaLabel: name });
+}
+
+function panelNotes(panel) {
+  const { layer } = panel;
+  const said = [layer.meaning, layer.diagnostics].filter(Boolean).join(". ");
+  const notes = element("p", "quiet", layer.signed ? `${panel.question} ` : "", said);
   if (panel.unread) notes.append(". ", element("span", "unread", `${counted(panel.unread, "word")} never read`));
   if (panel.unknown) notes.append(". ", element("span", "unknown", counted(panel.unknown, "unknown word")));
-  const doubts = panel.notices.map((notice) => element("p", "doubt", notice));
-  head.append(element("p", "", panel.prediction), notes, ...doubts, legend(layer), overview(layer, view));
-  return head;
+  notes.append(". ", layer.notices.join(" "));
+  return notes;
 }
 
 function layerSwitch(panel, view) {
@@ -27,15 +55,16 @@ function layerSwitch(panel, view) {
 }
 
 function legend(layer) {
-  const top = layer.fullAt;
-  const scale = element("span", "scale");
-  const stops = layer.signed ? [-top, -top / 1e3, 0, top] : [0, top];
-  const at = layer.signed ? [0, 50, 50, 100] : [0, 100];
-  scale.style.background = `linear-gradient(90deg, ${stops.map((stop, i) => `${layer.colour(stop)} ${at[i]}%`)})`;
-  const [low, high] = layer.signed
-    ? [`against ${layer.format(-top, 2)}`, `${layer.format(top, 2)} for`]
-    : ["0", layer.format(top, 2)];
-  return element("div", "legend", element("span", "", low), scale, element("span", "", high));
+  const { start, full } = layer.scale;
+  const scale = (sign) => {
+    const ends = [layer.colour(sign, 0), layer.colour(sign * full)];
+    const bar = element("span", "scale");
+    bar.style.background = `linear-gradient(${90 * sign}deg, ${ends})`;
+    return bar;
+  };
+  const [from, to] = [start, full].map((size) => layer.format(size, 2).replace("+", "±"));
+  const parts = layer.signed ? ["against", scale(-1), scale(1), `for, ${from} to ${to}`] : [from, scale(1), to];
+  return element("div", "legend", ...parts);
 }
 
 /** Sentence weights from the document's start to its end. A column that covers several shows the heaviest. */
@@ -62,13 +91,14 @@ function overview(layer, view) {
   return strip;
 }
 
-function panelTops({ layer }, view) {
+function panelTops(panel, view) {
+  const { layer } = panel;
   if (!layer) return element("section", "tops");
   const { doc } = view;
   const chipOf = ([word, weight]) => {
     const label = [element("bdi", "", doc.word(word).slice(0, 40)), element("small", "", layer.format(weight, 2))];
     const chip = button("chip", () => view.text.jump(doc.sentenceOf(word)), ...label);
-    chip.style.background = layer.colour(weight);
+    chip.style.background = layer.colour(weight, layer.palette.strongest * Math.max(layer.strength(weight), 0.15));
     return chip;
   };
   const words = layer.topWords.map((word) => chipOf([word, layer.words[word]]));
@@ -80,6 +110,7 @@ function panelTops({ layer }, view) {
   return element(
     "section",
     "tops",
+    panelNotes(panel),
     element("h4", "", "Top words"),
     element("div", "chips", ...(words.length ? words : ["None has any weight."])),
     ...(layer.topTerms.length ? terms : []),
@@ -97,9 +128,10 @@ function numbers(view, sentence, word) {
     const name = view.panels.some((other) => other !== panel && other.title === panel.title)
       ? `${panel.title} (${panel.model})`
       : panel.title;
-    if (!panel.layer) table.append(row("td", name, "working…"));
+    if (!panel.layer && !panel.problem) table.append(row("td", name, "working…"));
     for (const layer of panel.layers) {
-      const label = panel.layers.length > 1 ? `${name}: ${layer.name}` : name;
+      const twins = panel.layers.filter(({ method }) => method === layer.method).length > 1;
+      const label = name.replace(panel.title, () => layer.title) + (twins ? `: ${layer.name}` : "");
       const ofSentence = layer.sentences[sentence];
       if (whole) {
         table.append(row("td", label, layer.format(ofSentence)));

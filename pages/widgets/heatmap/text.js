@@ -6,7 +6,7 @@ const ALWAYS_DRAWN = 2000; // words; in a longer text only the blocks near the v
 class TextView {
   constructor(view) {
     this.view = view;
-    this.node = Object.assign(element("div", "text"), { tabIndex: 0, role: "region", ariaLabel: "Heatmaps" });
+    this.node = Object.assign(element("div", "text"), { tabIndex: 0, role: "application", ariaLabel: `Heatmaps. ${KEYS}` });
     this.blocks = [];
     this.observer = new IntersectionObserver((entries) => this.follow(entries), { root: this.node, rootMargin: "600px" });
   }
@@ -49,28 +49,41 @@ class TextView {
   draw(block) {
     const rows = [];
     for (let sentence = block.first; sentence < block.stop; sentence++) {
-      const row = element("div", "row", ...this.view.panels.map((panel) => this.cell(panel, sentence)));
+      const row = element("div", "row", ...this.view.shown.map((panel) => this.cell(panel, sentence)));
       row.dataset.sentence = sentence;
       rows.push(row);
     }
     block.replaceChildren(...rows);
     block.style.height = "";
     this.strike(block);
+    this.view.cursor.mark();
   }
 
   cell({ id, layer, status }, sentence) {
     const { doc } = this.view;
     const paragraph = Object.assign(element("p"), { dir: "auto" });
     let cursor = doc.sentenceSpans[2 * sentence];
+    let mark = layer?.markAfter(cursor);
+    const between = (stop) => {
+      for (; layer && layer.markSpans[2 * mark] < stop; mark++) {
+        const [start, end] = [Math.max(layer.markSpans[2 * mark], cursor), Math.min(layer.markSpans[2 * mark + 1], stop)];
+        const span = Object.assign(element("span", "mark", doc.text.slice(start, end)), { title: layer.format(layer.marks[mark]) });
+        span.style.backgroundColor = layer.colour(layer.marks[mark]);
+        paragraph.append(doc.text.slice(cursor, start), span);
+        cursor = end;
+      }
+      paragraph.append(doc.text.slice(cursor, stop));
+    };
     for (const word of doc.wordsOf(sentence)) {
       const span = element("span", "word", doc.word(word));
       span.dataset.word = word;
       if (layer) span.style.backgroundColor = layer.colour(layer.words[word]);
       if (status?.[word]) span.classList.add(status[word] === UNREAD ? "unread" : "unknown");
-      paragraph.append(doc.text.slice(cursor, doc.wordSpans[2 * word]), span);
+      between(doc.wordSpans[2 * word]);
+      paragraph.append(span);
       cursor = doc.wordSpans[2 * word + 1];
     }
-    paragraph.append(doc.text.slice(cursor, doc.sentenceSpans[2 * sentence + 1]));
+    between(doc.sentenceSpans[2 * sentence + 1]);
     const fill = element("i");
     if (layer) {
       fill.style.width = `${(100 * Math.abs(layer.sentences[sentence])) / layer.widest}%`;
@@ -78,7 +91,6 @@ class TextView {
     }
     const bar = button("bar", null, element("span", "", fill));
     bar.ariaLabel = `Remove sentence ${sentence + 1}`;
-    bar.tabIndex = id === this.view.panels[0].id ? 0 : -1;
     const cell = element("div", "cell", bar, paragraph);
     cell.dataset.panel = id;
     return cell;
@@ -90,15 +102,30 @@ class TextView {
     }
   }
 
-  jump(sentence) {
+  /** Drawn, if it was not. The neighbours too: drawn later, their true height would push it out of view. */
+  row(sentence) {
     const place = this.blocks.findIndex((block) => sentence < block.stop);
-    // The neighbours first: drawn later, their true height would push the sentence out of view.
     for (const block of this.blocks.slice(Math.max(place - 2, 0), place + 2)) if (!block.firstChild) this.draw(block);
-    const row = this.blocks[place].children[sentence - this.blocks[place].first];
+    return this.blocks[place].children[sentence - this.blocks[place].first];
+  }
+
+  jump(sentence) {
+    const row = this.row(sentence);
     this.node.querySelector(".found")?.classList.remove("found");
     row.classList.add("found");
-    this.node.scrollTop = row.offsetTop - 30;
-    row.scrollIntoView({ block: "nearest" });
+    this.node.scrollTop = row.offsetTop - 20;
+    this.reveal(row);
+    this.view.cursor.place(sentence);
+  }
+
+  /** Scrolls the text, and then the page, as little as puts a node in view below the headings that stick. */
+  reveal(node) {
+    const { heads } = this.view;
+    const box = () => node.getBoundingClientRect();
+    const frame = this.node.getBoundingClientRect();
+    this.node.scrollTop += Math.min(Math.max(box().bottom - frame.bottom + 4, 0), box().top - frame.top - 4);
+    node.style.scrollMarginTop = `${parseFloat(getComputedStyle(heads).top) + heads.offsetHeight + 4 || 70}px`;
+    if (box().top < parseFloat(node.style.scrollMarginTop) || box().bottom > innerHeight) node.scrollIntoView({ block: "nearest" });
   }
 
   /** The first sentence in view and the one after the last. */

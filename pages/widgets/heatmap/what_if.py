@@ -9,10 +9,11 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from heedmap.core.arrays import Floats, Mask
-from heedmap.core.explain.flips import Unit, search_flip
+from heedmap.core.explain.flips import Flip, Unit, search_flip
 from heedmap.core.explain.methods import require_words
-from heedmap.core.render.wording import percent
+from heedmap.core.render.wording import percent, snippet
 from heedmap.core.text.document import Document
+from heedmap.pages.widgets.inputs.document_input import AFRESH
 from heedmap.pages.widgets.inputs.model_picker import loaded
 from heedmap.pages.widgets.progress import progress_bar
 from heedmap.pages.widgets.session import recall, redraw_page
@@ -20,7 +21,7 @@ from heedmap.pages.widgets.text import showing_errors
 from heedmap.workspace.models import StoredModel
 
 _UNDO_STEPS = 100
-_WORDS_QUOTED = 12
+_WORDS_QUOTED, _SENTENCES_QUOTED = 12, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +60,10 @@ class History:
 
     @staticmethod
     def of(text: str) -> "History":
-        return recall("histories", text, lambda: History(Draft(require_words(Document(text)))))
+        history = recall("histories", text, lambda: History(Draft(require_words(Document(text)))))
+        if st.session_state.pop(AFRESH, False):
+            history.reset()
+        return history
 
     @property
     def current(self) -> Draft:
@@ -73,13 +77,19 @@ class History:
         self.drafts = [*self.drafts, draft][-_UNDO_STEPS:]
 
     def strike(self, words: list[int]) -> None:
-        self.push(Draft(self.current.document, tuple(words)))
+        if set(words) != set(self.current.removed):
+            self.push(Draft(self.current.document, tuple(words)))
+
+    def edit(self, text: str) -> None:
+        if text != self.current.remaining.text:
+            self.push(self.original if text == self.original.document.text else Draft(require_words(Document(text))))
 
     def undo(self) -> None:
         del self.drafts[-1:]
 
     def reset(self) -> None:
-        self.push(self.original)  # so that a reset can be undone too
+        if self.changed:
+            self.push(self.original)  # so that a reset can be undone too
 
 
 def controls(history: History, model: StoredModel, seed: int, status: DeltaGenerator) -> bool:
@@ -96,10 +106,11 @@ def controls(history: History, model: StoredModel, seed: int, status: DeltaGener
 
 def outcome(history: History, model: StoredModel, label: str | None) -> str:
     """One line on what the changes did to a class, by default the one first predicted."""
-    if not history.changed:
-        return "What if? Click a word to remove it, or a sentence's bar to remove the sentence."
     draft = history.current
     before, after = history.original.probabilities(model), draft.probabilities(model)
+    if not history.changed:
+        hint = "What if? Click a word to remove it, or a sentence's bar to remove the sentence."
+        return f"{model.classes[before.argmax()]}: {percent(before.max())}. {hint}"
     column = int(before.argmax()) if label is None else loaded(model).class_index(label)
     changes = ["Text edited"] if draft.document is not history.original.document else []
     if count := len(draft.removed):
@@ -110,12 +121,21 @@ def outcome(history: History, model: StoredModel, label: str | None) -> str:
     return f"{', '.join(changes)}: {moved}.{flipped}{empty} {draft.note}"
 
 
+def still_in(history: History, model: StoredModel) -> str:
+    """For a report, which explains the text with its struck words."""
+    draft, now = history.current, history.current.probabilities(model)
+    if not draft.removed:
+        return ""
+    answer = f"{model.name} predicts {model.classes[now.argmax()]} ({percent(now.max())})"
+    return f"This report keeps what was struck out on the page ({len(draft.removed):,} of the words). Without it, {answer}."
+
+
 @st.dialog("Edit the text", width="large", on_dismiss="rerun")
 def _edit(history: History) -> None:
     edited = st.text_area("Text", history.current.remaining.text, height=400, label_visibility="collapsed")
     if st.button("Apply", type="primary"):
         with showing_errors():
-            history.push(Draft(require_words(Document(edited))))
+            history.edit(edited)
             st.rerun()
 
 
@@ -131,11 +151,17 @@ def _flip(history: History, model: StoredModel, unit: Unit, seed: int, status: D
     kept = np.flatnonzero(~draft.removed_words)
     if len(kept) != len(found.removed_words):  # a removal joined two words, so the places no longer match
         draft, kept = Draft(draft.remaining), np.arange(len(found.removed_words))
+    history.push(Draft(draft.document, (*draft.removed, *kept[found.removed_words].tolist()), _note(found, unit)))
+    redraw_page()
+
+
+def _note(found: Flip, unit: Unit) -> str:
+    if unit == "sentences":
+        quoted = [f"\u201c{snippet(span.text, 40)}\u201d" for span in found.removed[:_SENTENCES_QUOTED]]
+        more = len(found.removed) - len(quoted)
+        return f"The search removed: {', '.join(quoted)}{f' and {more} more' * bool(more)}."
     words = [
         word if count == 1 else f"{word} ({count} times)"
         for word, count in Counter(span.text for span in found.removed).most_common()
     ]
-    quoted = ", ".join(words[:_WORDS_QUOTED]) + (" and more" if len(words) > _WORDS_QUOTED else "")
-    note = f"The search removed: {quoted if unit == 'words' else f'{len(found.removed)} of the sentences'}."
-    history.push(Draft(draft.document, (*draft.removed, *kept[found.removed_words].tolist()), note))
-    redraw_page()
+    return f"The search removed: {', '.join(words[:_WORDS_QUOTED])}{' and more' * (len(words) > _WORDS_QUOTED)}."

@@ -1,9 +1,11 @@
 """Where the document comes from: an example, pasted text or a file."""
 
+from contextlib import nullcontext
 from itertools import zip_longest
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from heedmap.core.errors import HeedmapError
 from heedmap.core.text.document import MAX_CHARACTERS
@@ -19,6 +21,7 @@ from heedmap.workspace.datasets import DATASETS
 from heedmap.workspace.store import Item
 
 _EXAMPLE, _PASTE, _UPLOAD, _DATASET = "Example", "Paste text", "Upload a file", "From a dataset"
+AFRESH = "afresh"  # set when the user asks for the text in the box, whatever has been made of it since
 
 
 def showing_row(dataset: str, row: int) -> dict[str, Any]:
@@ -33,9 +36,10 @@ def document_input(dataset: Item | None = None) -> str | None:
     return given.text if given else None
 
 
-def given_document(dataset: Item | None = None) -> Given | None:
-    """The same, with where the text came from."""
-    source = open_tab([_EXAMPLE, _PASTE, _UPLOAD, _DATASET], "source")
+def given_document(dataset: Item | None = None, tabs: DeltaGenerator | None = None) -> Given | None:
+    """The same, with where the text came from. `tabs` is where the choice of source is drawn."""
+    with tabs or nullcontext():
+        source = open_tab([_EXAMPLE, _PASTE, _UPLOAD, _DATASET], "source")
     if source == _DATASET:
         return _of_dataset(dataset)
     return {_EXAMPLE: _example, _PASTE: _pasted, _UPLOAD: _uploaded}[source]()
@@ -62,17 +66,18 @@ def _example() -> Given:
 
 
 def _pasted() -> Given:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         # No max_chars: Streamlit would cut a longer text without a word.
         text = st.text_area(
             "Your document",
             placeholder=f"Paste up to {MAX_CHARACTERS:,} characters.",
-            height=110,
+            height=68,
             key="pasted",
             persist_state="session",
             label_visibility="collapsed",
         )
-        st.button("Explain", type="primary")  # leaving the box for the button is what sends the text
+        # Leaving the box for the button is what sends the text.
+        st.button("Explain", type="primary", on_click=st.session_state.update, args=({AFRESH: True},))
     return Given(text)
 
 

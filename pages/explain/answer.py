@@ -1,0 +1,50 @@
+"""What comes first: the label, and the phrases for and against it."""
+
+from html import escape
+
+import numpy as np
+import streamlit as st
+
+from heedmap.core.explain.explanation import Explanation, WeightedSpan
+from heedmap.core.render.palette import colour
+from heedmap.core.render.wording import encodable, percent, question, snippet, sum_line
+from heedmap.pages.widgets.heatmap.what_if import History
+from heedmap.pages.widgets.text import heading
+from heedmap.workspace.models import StoredModel
+
+_PHRASE_LENGTH = 45
+
+
+def show_label(history: History, model: StoredModel) -> None:
+    probabilities = history.current.probabilities(model)
+    changed = "With your changes, " if history.changed else ""
+    heading(f"{changed}{model.name} predicts {model.classes[probabilities.argmax()]} ({percent(probabilities.max())})")
+
+
+def show_phrases(explanation: Explanation | None) -> None:
+    """Each is a button, to which the heatmap answers by jumping there."""
+    if explanation is None:
+        st.caption("Looking for the phrases that weigh most…")
+        return
+    sides = dict(zip(("For", "Against"), explanation.leading_phrases(), strict=True))
+    top = max((abs(phrase.weight) for side in sides.values() for phrase in side), default=1)
+
+    def item(phrase: WeightedSpan) -> str:
+        sentence = np.searchsorted(explanation.document.sentence_spans[:, 0], phrase.start, "right") - 1
+        shade = colour(phrase.weight + np.sign(phrase.weight) * top / 4, 2 * top, True)
+        return (
+            f'<li><button data-sentence="{max(sentence, 0)}" style="background:{shade}" title="{_text(snippet(phrase.text))}">'
+            f"<bdi>{_text(snippet(phrase.text, _PHRASE_LENGTH))}</bdi> <small>{phrase.weight:+.2g}</small></button></li>"
+        )
+
+    lists = "".join(
+        f'<div><b>{side}</b><ul aria-label="Phrases {side.lower()} {_text(explanation.label)}">'
+        f"{''.join(map(item, phrases)) or '<li>No phrase stands out.</li>'}</ul></div>"
+        for side, phrases in sides.items()
+    )
+    source = ": ".join(filter(None, [f"{question(explanation)} By {explanation.title}", sum_line(explanation)]))
+    st.html(f'<section class="phrases">{lists}<p>{_text(source)}.</p></section>')
+
+
+def _text(value: object) -> str:
+    return escape(encodable(str(value)))
