@@ -21,7 +21,10 @@ from heedmap.core.system.storage import write_file
 from heedmap.data.reading.documents import MAX_DOCUMENT_BYTES, FileText, extract_text, read_document
 from heedmap.data.reading.sources import table_suffix
 
-ModelName = Annotated[str, typer.Argument(metavar="MODEL", help="A name from `heedmap models`, or a model's folder.")]
+ModelName = Annotated[
+    str,
+    typer.Argument(metavar="MODEL", help="A name or @id from `heedmap models`, a folder, a .heedmap file or a Hub id."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, cuda or mps.")]
