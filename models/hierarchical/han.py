@@ -13,8 +13,10 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.model.capabilities import (
     Attention,
     OffersAttention,
+    OffersEvidence,
     OffersFastPerturbation,
     OffersGradients,
+    WordEvidence,
     WordShares,
 )
 from heedmap.core.model.classifier import Classifier, Cost
@@ -41,7 +43,9 @@ SettingsT = TypeVar("SettingsT", bound=HanSettings)
 _EMBEDDING = "embedding.weight"
 
 
-class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradients, OffersFastPerturbation):
+class HierarchicalClassifier(
+    Classifier[SettingsT], OffersAttention, OffersEvidence, OffersGradients, OffersFastPerturbation
+):
     """All of HAN. HWAN fills in the last four methods, so that the two differ in nothing else."""
 
     can_use_gpu = True
@@ -73,6 +77,15 @@ class HierarchicalClassifier(Classifier[SettingsT], OffersAttention, OffersGradi
             _spread(result.sentence_attention, sentences_read),
             {name: WordShares(meaning, _spread(values, read)) for name, (meaning, values) in shares.items()},
         )
+
+    def evidence(self, document: Document, target: Target) -> WordEvidence:
+        from heedmap.models.hierarchical.relevance import word_evidence
+
+        words = np.zeros(len(document.tokens))
+        words[self._limits.words_read(document)] = word_evidence(
+            self._network, self._head, self._encode(document), target
+        )
+        return WordEvidence(words)
 
     def units(self, document: Document) -> Units:
         read = self._limits.words_read(document)

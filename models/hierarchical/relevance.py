@@ -1,0 +1,74 @@
+"""Each word's evidence: gradient x input at its vector, with the network's choices held as they are.
+
+The gates and both attentions count as constants. What is left is linear in the word vectors, so the words' parts and
+the biases' add up to the document vector.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from heedmap.core.arrays import Floats
+from heedmap.core.model.target import Target
+from heedmap.models.hierarchical.batch import WORDS_AT_ONCE, Batch, Encoded
+from heedmap.models.hierarchical.held_gates import gradient_at_inputs
+from heedmap.models.hierarchical.network import Network
+from heedmap.models.hierarchical.packing import Packing
+from heedmap.models.hierarchical.recurrence import run_both_ways
+from heedmap.models.shared.linear_head import LinearHead
+
+
+class Piece(NamedTuple):
+    """A run of sentences, as the lower half of the network read it."""
+
+    sentences: Packing
+    inputs: Tensor  # (words, vector size)
+    states: Tensor  # (words, 2 * hidden)
+    weights: list[Tensor]  # (words,) for each pooling
+
+    def vectors(self) -> Tensor:
+        return torch.cat([self.sentences.pool(self.states, each) for each in self.weights], dim=1)
+
+
+@torch.no_grad()
+def word_evidence(network: Network, head: LinearHead, document: Encoded, target: Target) -> Floats:
+    batch = Batch.of([document], network.device)
+    # One piece at a time is in memory, beside the first. So the others are read twice.
+    pieces = list(batch.sentences.pieces(WORDS_AT_ONCE))
+    first = _read(network, batch, *pieces[0])
+    sentences = torch.cat([first.vectors(), *(_read(network, batch, *each).vectors() for each in pieces[1:])])
+    gradients = _gradient_at_sentences(network, head, sentences, batch.documents, target)
+    evidence = [
+        _evidence(network, _read(network, batch, *pieces[place]) if place else first, gradient)
+        for place, gradient in enumerate(gradients.split([len(packing.lengths) for _, packing in pieces]))
+    ]
+    return torch.cat(evidence).numpy(force=True)
+
+
+def _read(network: Network, batch: Batch, words: slice, sentences: Packing) -> Piece:
+    used, places = batch.distinct[batch.words[words]].unique(return_inverse=True)
+    table = network.embedding(used)
+    states = run_both_ways(network.word_encoder, table, places, sentences)
+    scores, fusion = network.word_scorer(states), network.fusion
+    weights = fusion(scores, batch.features[words], sentences) if fusion else [sentences.softmax(scores)]
+    return Piece(sentences, table[places], states, weights)
+
+
+def _gradient_at_sentences(
+    network: Network, head: LinearHead, sentences: Tensor, document: Packing, target: Target
+) -> Tensor:
+    in_order = torch.arange(len(sentences), device=network.device)
+    states = run_both_ways(network.sentence_encoder, sentences, in_order, document)
+    attention = document.softmax(network.sentence_scorer(states))
+    logits = head.logits(document.pool(states, attention).numpy(force=True))
+    at_vector = states.new_tensor(target.slope(logits) @ head.weights.T)
+    return gradient_at_inputs(network.sentence_encoder, sentences, states, document, attention[:, None] * at_vector)
+
+
+def _evidence(network: Network, piece: Piece, at_sentences: Tensor) -> Tensor:
+    lengths = torch.tensor(piece.sentences.lengths, device=network.device)
+    at_poolings = at_sentences.repeat_interleave(lengths, dim=0).unflatten(1, (len(piece.weights), -1))
+    at_states = (torch.stack(piece.weights, dim=1)[..., None] * at_poolings).sum(dim=1)
+    at_inputs = gradient_at_inputs(network.word_encoder, piece.inputs, piece.states, piece.sentences, at_states)
+    return (at_inputs * piece.inputs).sum(dim=1)
