@@ -15,6 +15,12 @@ CLOSE = 0.75  # a method with this share of the best one's gain is as good
 _LEAST_SHARE = 0.3  # of chance's own score; it keeps "faithful" and "chance" over a tenth apart
 _STABLE, _GOOD_FIT = 0.3, 0.6
 UNREPEATABLE = "the model answers the same text differently each time"
+_CLAUSES = {
+    "faithful": "{} are faithful to the model",
+    "weak": "{} beat chance but are weak",
+    "chance": "{} are no better than chance",
+    "unclear": "the tests are unclear on {}",
+}
 
 
 class Rating(NamedTuple):
@@ -42,10 +48,10 @@ def doubt_about(explanation: Explanation) -> str:
     found = explanation.diagnostics
     fit = found.get("held_out_r2", found.get("training_r2", 1))
     if fit < lime.LOW_FIT:
-        return "its weights fit the model poorly"
+        return "the weights fit the model poorly"
     if found.get("stability", 1) < _STABLE and fit < _GOOD_FIT:
-        return "its top words change with the seed"
-    return "its weights do not add up" if found.get("completeness_error", 0) > gradients.TOLERANCE else ""
+        return "the top words change with the seed"
+    return "the weights do not add up" if found.get("completeness_error", 0) > gradients.TOLERANCE else ""
 
 
 def rate(
@@ -59,18 +65,18 @@ def rate(
         score = standing.comprehensiveness
         if score.low > chance.high:
             if standing.sufficiency > chance_sufficiency.mean + 1e-6:
-                return Rating("weak", "its top words alone keep less of the prediction than random words do")
+                return Rating("weak", "the sufficiency is worse than chance's")
             if score.mean - chance.mean < CLOSE * (best - chance.mean):
-                return Rating("weak", "it beats chance by much less than the best method")
+                return Rating("weak", "the best method beats chance by much more")
             if standing.shallow:
-                return Rating("weak", "deleting its top words leaves most of the prediction standing")
+                return Rating("weak", "deleting the top words leaves most of the prediction standing")
             if standing.doubt:
                 return Rating("unclear", standing.doubt)
-            return Rating("faithful", "its interval lies above chance's range")
+            return Rating("faithful", "the interval lies above chance's range")
         if score.mean > (chance.mean + chance.high) / 2:
-            return Rating("unclear", "its interval meets chance's range")
+            return Rating("unclear", "the interval meets chance's range")
         if standing.sufficiency < chance_sufficiency.low:
-            return Rating("unclear", "it beats chance in sufficiency alone")
+            return Rating("unclear", "only the sufficiency beats chance")
         return Rating("chance", "deleting as many words at random does as much")
 
     return {name: rating(each) for name, each in standings.items()}
@@ -82,20 +88,10 @@ def untestable(names: Collection[str], reason: str) -> dict[str, Rating]:
 
 def sentence(ratings: Mapping[str, Rating]) -> str:
     """It speaks of the highlights alone: a faithful explanation of a wrong prediction is still faithful."""
-    by_grade = {grade: [name for name, each in ratings.items() if each.grade == grade] for grade in _SAID}
     clauses: list[str] = []
-    for grade, names in by_grade.items():
-        if names:
+    for grade, clause in _CLAUSES.items():
+        if names := [name for name, each in ratings.items() if each.grade == grade]:
             reasons = {ratings[name].reason for name in names}
             why = f", since {reasons.pop()}" if grade == "unclear" and len(reasons) == 1 else ""
-            why = "" if len(names) > 1 and why.startswith(", since it") else why
-            clauses.append(f"{'those' if clauses else 'The highlights'} of {joined(names)} {_SAID[grade]}{why}")
-    return f"{'; '.join(clauses)}."
-
-
-_SAID = {
-    "faithful": "are faithful to the model",
-    "weak": "beat chance only weakly",
-    "chance": "are no better than chance",
-    "unclear": "are unproven",
-}
+            clauses.append(clause.format(f"{'those' if clauses else 'the highlights'} of {joined(names)}") + why)
+    return f"T{'; '.join(clauses)[1:]}."

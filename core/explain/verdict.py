@@ -99,7 +99,7 @@ def trials_for(model: Predictor, explanation: Explanation, seed: int) -> Trials:
 def check_by(trials: Trials, explanations: list[Explanation], progress: Progress = silent) -> Check:
     """With the same `trials`, a later check runs only the tests that are new."""
     model, first = trials.model, explanations[0]
-    named = {tested_as(each, model.name): each for each in explanations}
+    named = {_name(each, model.name): each for each in explanations}
     if len(named) < len(explanations):
         raise HeedmapError("Two explanations have the same method and model.", "Check one of each at a time.")
     weights = {name: each.layer.words for name, each in named.items()}
@@ -122,8 +122,7 @@ def check_by(trials: Trials, explanations: list[Explanation], progress: Progress
     )
 
 
-def tested_as(explanation: Explanation, model: str) -> str:
-    """Its name in a check on that model."""
+def _name(explanation: Explanation, model: str) -> str:
     layer = "" if explanation.layer_name == explanation.layers[0] else f" ({explanation.layer_name})"
     return explanation.title + layer + ("" if explanation.model == model else f" of {explanation.model}")
 
@@ -140,7 +139,7 @@ def _ratings(
     if not trials.repeats_itself:
         return untestable(named, UNREPEATABLE)
     if len(trials.document.tokens) < FEWEST_WORDS:
-        return untestable(named, "the text is too short to tell any from chance")
+        return untestable(named, "the text is too short to tell anything from chance")
     if whole < 2 * LEAST_GAIN:
         return untestable(named, "the model gives this class almost no probability that a deletion could take away")
     if deepest < 2 * LEAST_GAIN:
@@ -150,7 +149,7 @@ def _ratings(
         # Where a few words decide, one random ranking in twenty hits on them. Its other weights give it away.
         near = test.interval.low < max(chance.mean + _BEYOND_LUCK * spread, 3 * chance.mean)
         lucky = near and not trials.chance.foretold_by(explanation.layer.words)
-        doubt = doubt_about(explanation) or "its lead over chance could be luck" * lucky
+        doubt = doubt_about(explanation) or "the lead over chance could be luck" * lucky
         return Standing(test.interval, test.sufficiency, doubt, whole - min(test.without_top) < deepest / 2)
 
     standings = {name: standing(each, tests[name]) for name, each in named.items()}

@@ -32,10 +32,9 @@ def show_phrases(explanation: Explanation | None) -> None:
     def item(phrase: WeightedSpan) -> str:
         sentence = np.searchsorted(explanation.document.sentence_spans[:, 0], phrase.start, "right") - 1
         shade = colour(phrase.weight + np.sign(phrase.weight) * top / 4, 2 * top, True)
-        return (
-            f'<li><button data-sentence="{max(sentence, 0)}" style="background:{shade}" title="{_text(snippet(phrase.text))}">'
-            f"<bdi>{_text(snippet(phrase.text, _PHRASE_LENGTH))}</bdi> <small>{phrase.weight:+.2g}</small></button></li>"
-        )
+        marks = f'data-sentence="{max(sentence, 0)}" style="background:{shade}" title="{_text(snippet(phrase.text))}"'
+        words = f"<bdi>{_text(snippet(phrase.text, _PHRASE_LENGTH))}</bdi> <small>{phrase.weight:+.2g}</small>"
+        return f"<li><button {marks}>{words}</button></li>"
 
     lists = "".join(
         f'<div><b>{side}</b><ul aria-label="Phrases {side.lower()} {_text(explanation.label)}">'

@@ -30,7 +30,7 @@ from heedmap.workspace.store import as_name
 def show() -> None:
     # Every slot exists on every run: the heatmap would lose its place if what is above it came and went.
     screen = st.container(gap="xsmall")
-    inputs, answer = screen.columns([5, 7], gap="medium")
+    inputs, answer = screen.columns([3, 4], gap="medium")
     inputs = inputs.container(gap="xsmall")
     tabs, document_slot = inputs.container(horizontal=True, gap="xsmall"), inputs.container(gap="xsmall")
     source_slot = tabs.container()
@@ -57,7 +57,7 @@ def show() -> None:
         _downloads(steps, given, what_if.still_in(history, model))
     check, step = steps.results.check, steps.next_step()
     with phrases:
-        show_phrases(steps.explanation(steps.lead))
+        show_phrases(steps.leading())
     if check:
         so_far = "So far: " * bool(step)
         verdict.markdown(f":material/balance: **{literal(so_far + check.verdict)}** [See the tests](#believe)")
@@ -130,7 +130,7 @@ def _notices(steps: Steps, given: Given, remarks: list[str]) -> None:
 
 def _downloads(steps: Steps, given: Given, struck: str) -> None:
     explanations, results = steps.finished(), steps.results
-    check = results.check if results.checked == explanations else None
+    check = results.check if results.checked == steps.own() else None
     stem = f"heedmap-{as_name(given.name)}" if given.name else "heedmap"
     report = partial(report_on, given, loaded(steps.choices.model), explanations, check, struck)
     files: list[tuple[str, str, str, Callable[[], bytes]]] = [

@@ -9,7 +9,7 @@ from heedmap.core.explain.explanation import Explanation
 from heedmap.core.explain.faithfulness import Trials
 from heedmap.core.explain.methods import METHODS, explain_document, methods_of
 from heedmap.core.explain.methods.lime import Refinement
-from heedmap.core.explain.verdict import Check, check_by, tested_as, trials_for
+from heedmap.core.explain.verdict import Check, check_by, trials_for
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 from heedmap.pages.explain.choices import Choices
@@ -70,11 +70,18 @@ class Steps:
             for panel in self.shown
         ]
 
+    def own(self) -> list[Explanation]:
+        """The chosen model's, which the verdict is about."""
+        return [each for each in self.finished() if each.model == self.choices.model.name]
+
     def ratings(self) -> dict[Explanation, tuple[str, str]]:
-        """Of the chosen model's explanations. Another model's are tested only as rivals."""
-        check, model = self.results.check, self.choices.model.name
-        names = {each: tested_as(each, model) for each in self.results.checked if each.model == model}
-        return {each: (check.ratings[name], check.reasons[name]) for each, name in names.items()} if check else {}
+        check, checked = self.results.check, self.results.checked
+        return {each: (check.ratings[each.title], check.reasons[each.title]) for each in checked} if check else {}
+
+    def leading(self) -> Explanation | None:
+        """The one whose phrases head the page. It gives way if it is not faithful and another is."""
+        faithful = [each for each, (grade, _) in self.ratings().items() if grade == "faithful" and each.signed]
+        return next(iter(faithful), self.explanation(self.lead))
 
     def next_step(self) -> Step | None:
         """A first verdict on the leading method, the missing panels, LIME's refinement, and the verdict on all."""
@@ -82,8 +89,8 @@ class Steps:
             return Step("Testing the highlights", partial(self._check, [lead]))
         if missing := self._missing(self.panels):
             return Step(missing[0].title, partial(self._explain_next, missing))
-        if self.results.checked != self.finished():
-            return Step("Testing the highlights", partial(self._check, self.finished()))
+        if self.results.checked != self.own():
+            return Step("Testing the highlights", partial(self._check, self.own()))
         lime = Panel(self.choices.model, "lime")
         if lime in self.panels and (samples := self.results.lime.next_samples(self.choices.seconds)):
             return Step(f"Refining LIME with {samples:,} samples", partial(self._refine, lime, samples))
@@ -101,7 +108,7 @@ class Steps:
 
     def _refine(self, lime: Panel, samples: int, progress: Progress) -> None:
         self._explain(lime, samples, progress)
-        self._check(self.finished(), progress)
+        self._check(self.own(), progress)
 
     def _explain(self, panel: Panel, samples: int | None, progress: Progress) -> None:
         choices, model = self.choices, loaded(panel.model)

@@ -9,7 +9,8 @@ _KEY, _PASTED = "tab", "pasted"
 _SCRIPT = """
 const PASTED = "heedmap-pasted";
 export default function ({ data, setTriggerValue }) {
-  if (data.query !== null) history.replaceState(history.state, "", location.pathname + (data.query && `?${data.query}`));
+  const address = location.pathname + (data.query && `?${data.query}`);
+  if (data.query !== null) history.replaceState(history.state, "", address);
   if (!window.heedmapLoaded && data.pasted === null && sessionStorage.getItem(PASTED)) {
     setTriggerValue("restored", sessionStorage.getItem(PASTED));
   } else if (data.pasted !== null) {

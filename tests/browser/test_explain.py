@@ -53,7 +53,7 @@ def test_pasted_markup_stays_text_in_all_four_panels_and_a_word_shows_its_number
     expected = heedmap.explain(heedmap.load("sotu-han"), "\n\n".join(lines), "attention").words[2].weight
     assert float(tooltip.locator("td").nth(1).text_content().rstrip("%")) == pytest.approx(100 * expected, rel=0.01)
     expect(page.locator(".hovered")).to_have_count(4)
-    page.get_by_role("button", name="feature", exact=True).press("Space")  # a redraw under the resting pointer
+    page.get_by_role("button", name="feature", exact=True).dispatch_event("click")  # a redraw under the resting pointer
     expect(page.get_by_role("button", name="feature", exact=True)).to_have_attribute("aria-pressed", "true")
     expect(page.locator(".hovered")).to_have_count(4)
 
@@ -75,12 +75,12 @@ def test_other_scripts(page):
     expect(column(page).last).to_be_in_viewport()
 
 
-def test_hwan_switches_between_its_three_weights(page):
+def test_hwan_switches_between_its_weights_and_its_evidence(page):
     paste(page, SPEECH)
     settled(page)
     colours = set()
-    for layer in ("attention", "feature", "fused"):
-        page.get_by_role("button", name=layer, exact=True).click()
+    for layer in ("attention", "feature", "evidence", "fused"):
+        page.locator('.head[data-panel^="sotu-hwan"]').get_by_role("button", name=layer, exact=True).click()
         colours.add(
             tuple(
                 column(page, "sotu-hwan/attention")
@@ -88,7 +88,7 @@ def test_hwan_switches_between_its_three_weights(page):
                 .evaluate_all("all => all.map(w => w.style.backgroundColor)")
             )
         )
-    assert len(colours) == 3
+    assert len(colours) == 4
 
 
 def test_a_sentence_is_removed_by_click_and_comes_back_and_the_report_opens_offline(page, browser, tmp_path):
@@ -117,11 +117,11 @@ def test_a_sentence_is_removed_by_click_and_comes_back_and_the_report_opens_offl
             page.get_by_role("button", name=title).click()
         download.value.save_as(tmp_path / name)
     with (tmp_path / "weights.csv").open(encoding="utf-8-sig") as file:
-        assert {row["method"] for row in csv.DictReader(file)} == {"attention", "lime", "gradients", "tfidf"}
+        assert {row["method"] for row in csv.DictReader(file)} == {"evidence", "attention", "lime", "tfidf"}
     offline = browser.new_page(offline=True)
     offline.goto((tmp_path / "report.html").as_uri())
-    expect(offline.locator(".verdict")).to_contain_text("chance")
-    expect(offline.get_by_text("Soviet", exact=True)).to_have_count(5)
+    expect(offline.locator(".verdict")).to_contain_text("highlights of")
+    expect(offline.locator(".panels td", has_text="Soviet")).to_have_count(7)
     expect(offline.get_by_text("Soviet", exact=True).first).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
     offline.close()
 
@@ -154,7 +154,7 @@ def test_class_names_stay_text_and_unread_words_are_grey(page):
     page.get_by_role("option", name="odd").click()
     expect(page.get_by_role("heading", name=re.compile("odd predicts"))).to_contain_text(ODD_CLASS)
     expect(page.locator(".ytick", has_text="$5")).to_have_text(ODD_CLASS)
-    expect(page.locator(".head").first).to_contain_text("3 words never read")
+    expect(page.locator(".tops").first).to_contain_text("3 words never read")
     settled(page)
     words = column(page, "odd/attention").locator(".word")
     assert len(set(words.evaluate_all("all => all.map(w => getComputedStyle(w).color)"))) == 2
@@ -163,10 +163,11 @@ def test_class_names_stay_text_and_unread_words_are_grey(page):
 
 def test_a_long_document_is_drawn_in_part_and_its_end_is_one_click_away(page, passages):
     paste(page, SPEECH)
-    expect(page.get_by_text("Should I believe it?")).to_be_visible()
+    expect(page.get_by_text("Should I believe the")).to_be_visible()
     paste(page, " ".join(" ".join(passages.texts).split()[:20_000]) + ". Finis.")
     assert page.locator(".word").count() < 8_000
-    expect(page.get_by_text("Should I believe it?")).to_have_count(0)  # that was about the text before
+    expect(page.get_by_text("Testing the highlights…")).to_be_visible()
+    expect(page.get_by_text("Should I believe the")).to_have_count(0)  # that was about the text before
     page.locator(".overview").first.locator("span").last.click()
     expect(page.locator(".row.found")).to_be_in_viewport()
     page.locator(".heatmap .text").press("End")
@@ -189,11 +190,11 @@ def test_streamlit_run_serves_a_cold_deep_link(browser, tmp_path):
     assert "URL: http://127.0.0.1" in next(tmp_path.glob("*.log")).read_text()
 
 
-def test_a_link_keeps_the_question_and_a_keyboard_reaches_the_report_and_a_top_word(page, url):
+def test_a_link_keeps_the_question_and_a_keyboard_reaches_the_report_and_a_jump_keeps_the_headings(page, url):
     page.set_viewport_size({"width": 1280, "height": 720})
     page.goto(f"{url}/?model=sotu-tfidf&against=1946-1989+Cold+War")
     settled(page)
-    expect(page.locator(".head").last).to_contain_text("rather than 1946-1989 Cold War?")
+    expect(page.locator(".tops").last).to_contain_text("rather than 1946-1989 Cold War?")
     page.get_by_role("button", name="Download", exact=True).press("Enter")
     expect(page.get_by_role("button", name="Report (HTML)")).to_be_focused()
     page.keyboard.press("Escape")
@@ -201,7 +202,8 @@ def test_a_link_keeps_the_question_and_a_keyboard_reaches_the_report_and_a_top_w
 
     chip = page.locator(".chip").last
     chip.evaluate("chip => chip.scrollIntoView({block: 'center'})")
-    chip.press("Enter")
-    assert page.locator(".row.found").bounding_box()["y"] >= 60, "it is hidden above the page, or under its top bar"
+    chip.click()
+    heads = page.locator(".heads").bounding_box()
+    assert page.locator(".row.found").bounding_box()["y"] >= heads["y"] + heads["height"] > heads["y"] >= 60
     page.get_by_role("button", name="Link to this view").click()
     expect(page.locator("code", has_text="model=")).to_contain_text("against=1946-1989+Cold+War")

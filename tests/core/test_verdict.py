@@ -122,7 +122,9 @@ def test_a_method_that_doubts_itself_is_not_faithful(diagnostics, why):
     model, blank, truth = planted_case(1, lengths=[150], cues=[5])
     check = heedmap.check(model, [with_weights(blank, "A", truth), with_weights(blank, "B", truth, **diagnostics)])
     assert check.ratings == {"A": "faithful", "B": "unclear"}
-    assert check.verdict.startswith("The highlights of A are faithful to the model; those of B are unproven, since")
+    assert check.verdict.startswith(
+        "The highlights of A are faithful to the model; the tests are unclear on those of B"
+    )
     assert why in check.verdict
 
 
@@ -143,7 +145,7 @@ def test_what_cannot_be_tested_is_unclear(words, probability, why):
 def test_the_sentence_groups_the_methods_by_rating():
     grades = {"A": "chance", "B": "faithful", "C": "weak", "D": "faithful"}
     assert sentence({name: Rating(grade, "") for name, grade in grades.items()}) == (
-        "The highlights of B and D are faithful to the model; those of C beat chance only weakly; "
+        "The highlights of B and D are faithful to the model; those of C beat chance but are weak; "
         "those of A are no better than chance."
     )
 

@@ -1,7 +1,9 @@
-"""The pages under AppTest. What only a browser can show is in test_browser.py."""
+"""The pages under AppTest. What only a browser can show is in tests/browser."""
 
+import base64
 import shutil
 
+import numpy as np
 import pytest
 from markdown_it import MarkdownIt
 from streamlit.runtime.scriptrunner import RerunData, get_script_run_ctx
@@ -10,9 +12,9 @@ import heedmap
 from heedmap.core.text.document import Document
 from heedmap.pages.explain import page as explain
 from heedmap.pages.explain.steps import Steps
-from heedmap.pages.widgets.heatmap.what_if import Draft
+from heedmap.pages.widgets.heatmap.what_if import Draft, still_in
 from heedmap.pages.widgets.text import chart_label, literal
-from tests.support.apps import click, finish_jobs, labelled, panels, run, said, shown_text, start
+from tests.support.apps import click, diagnostics, finish_jobs, labelled, page, panels, run, said, shown_text, start
 from tests.support.samples import FIXTURES, HARD, TICKETS, pdf_file, word_file
 
 SPEECH = "Tonight we thank our troops and the kids of America. The Soviet Union must choose peace."
@@ -28,6 +30,10 @@ def paste(app, text):
     return run(app.text_area(key="pasted").set_value(text))
 
 
+def phrases(app):
+    return next(each.proto.body for each in app.get("html") if 'class="phrases"' in each.proto.body)
+
+
 def test_a_page_that_raises_fails_its_test(monkeypatch):
     monkeypatch.setattr(explain, "heatmap", lambda *_: 1 / 0)
     with pytest.raises(AssertionError):
@@ -37,9 +43,11 @@ def test_a_page_that_raises_fails_its_test(monkeypatch):
 def test_it_opens_on_an_explained_example(app):
     assert list(panels(app)) == ["sotu-han/attention", "sotu-hwan/attention", "sotu-han/lime", "sotu-tfidf/tfidf"]
     assert all(panel["layers"] and panel["model"] in panel["prediction"] for panel in panels(app).values())
-    assert len(app.get("plotly_chart")) == 2
+    assert len(app.get("plotly_chart")) == 3
     assert "not proof" in said(app.caption)
-    assert "chance" in said(app.markdown)
+    assert "are faithful to the model" in said(app.markdown)
+    views = [layer["title"] for layer in panels(app)["sotu-han/attention"]["layers"]]
+    assert views == ["HAN attention", "HAN evidence"]
     assert not app.error
 
 
@@ -52,9 +60,9 @@ def test_the_fast_panels_are_drawn_before_lime_starts(monkeypatch):
 
 def test_lime_refines_within_its_budget(app):
     run(paste(app, SPEECH).selectbox(key="model").set_value("sotu-tfidf"))
-    assert panels(app)["sotu-tfidf/lime"]["diagnostics"].startswith("1,000 samples")
+    assert diagnostics(app, "sotu-tfidf/lime").startswith("1,000 samples")
     run(app.slider(key="seconds").set_value(60))
-    assert panels(app)["sotu-tfidf/lime"]["diagnostics"].startswith("64,000 samples")
+    assert diagnostics(app, "sotu-tfidf/lime").startswith("64,000 samples")
 
 
 def test_the_class_its_rival_and_the_panels_can_be_chosen(app):
@@ -64,11 +72,68 @@ def test_the_class_its_rival_and_the_panels_can_be_chosen(app):
     after = panels(app)["sotu-han/lime"]
     assert after["question"] == "Why 1946-1989 Cold War rather than 1790-1860 Early republic?"
     assert after["layers"][0]["words"] != before["layers"][0]["words"]
-    run(app.pills[0].set_value(["LIME (lime package)", "Integrated gradients"]))
-    assert "completeness error" in panels(app)["sotu-han/gradients"]["diagnostics"]
-    assert "5,000 samples" in panels(app)["sotu-han/lime-reference"]["diagnostics"]
+    run(labelled(app.pills, "More panels").set_value(["LIME (lime package)", "Integrated gradients"]))
+    assert "completeness error" in diagnostics(app, "sotu-han/gradients")
+    assert "5,000 samples" in diagnostics(app, "sotu-han/lime-reference")
     run(labelled(app.selectbox, "Rather than").set_value("1946-1989 Cold War"))
-    assert "against itself" in said(app.error)
+    assert ("against itself" in said(app.warning), len(panels(app))) == (True, 6)
+
+
+def test_when_the_rival_becomes_the_prediction_the_heatmaps_and_undo_stay(app):
+    treasury = "The Secretary of the Treasury reports a surplus of specie."
+    rival = heedmap.load("sotu-han").predict([treasury])[0]
+    run(labelled(paste(app, SPEECH).selectbox, "Rather than").set_value(rival))
+    assert "Share of" in app.get("plotly_chart")[1].proto.spec
+    app.session_state["histories"][SPEECH].edit(treasury)
+    assert panels(run(app))["sotu-han/lime"]["question"].endswith(f"rather than {rival}?")
+    assert ("runner-up" in said(app.warning), said(app.error)) == (True, "")
+    assert shown_text(click(app, "Undo")) == SPEECH
+
+
+def test_explain_returns_to_the_text_in_the_box_and_no_change_is_no_edit(app):
+    history = paste(app, SPEECH).session_state["histories"][SPEECH]
+    history.edit(SPEECH)
+    history.strike([])
+    assert history.drafts == []
+    history.edit("Another text altogether.")
+    assert shown_text(run(app)) != SPEECH
+    assert shown_text(click(app, "Explain")) == SPEECH
+    assert shown_text(click(app, "Undo")) != SPEECH
+    history.edit(SPEECH)
+    assert "edited" not in said(run(app).markdown)
+
+
+def test_heed_opens_on_its_evidence_and_shows_the_sum(app, starter):
+    run(paste(app, SPEECH).selectbox(key="model").set_value("sotu-heed"))
+    surest = starter("heed").predict_proba([SPEECH]).max()
+    assert [layer["name"] for layer in panels(app)["sotu-heed/evidence"]["layers"]] == ["evidence", "attention"]
+    assert f"add up to the log-odds, {np.log(surest / (1 - surest)):+.2f}" in phrases(app)
+
+
+def test_the_unit_reaches_every_panel(app):
+    run(paste(app, SPEECH).selectbox(key="unit").set_value("sentence"))
+    for panel in panels(app).values():
+        weights = np.frombuffer(base64.b64decode(panel["layers"][0]["words"]), "<f4")
+        assert len(set(weights[weights != 0])) == 2
+
+
+def test_a_model_that_refuses_evidence_says_so_and_leads_with_lime(monkeypatch):
+    def refuse(*_):
+        raise heedmap.HeedmapError("The rules do not cover it.", "Use LIME.")
+
+    monkeypatch.setattr(type(heedmap.load("sotu-heed")), "evidence", refuse)
+    app = page("explain", model="sotu-heed", seconds=0)
+    assert panels(app)["sotu-heed/evidence"]["problem"] == "The rules do not cover it. Use LIME."
+    assert ("By LIME" in phrases(app), "highlights of LIME" in said(app.markdown)) == (True, True)
+
+
+def test_a_row_marked_for_training_is_not_called_a_training_text_of_a_model_that_never_saw_it():
+    heedmap.store(heedmap.train_on_corpus("tfidf", heedmap.read_corpus(TICKETS)), "tickets")
+    state = {"seconds": 0, "source": "From a dataset", "dataset": "sotu"}
+    state["row/sotu"] = heedmap.read_corpus("sotu").splits.index("train") + 1
+    for model, seen in (("sotu-tfidf", True), ("tickets", False)):
+        app = page("explain", model=model, **state)
+        assert ("trained on" in said(app.warning), "training text" in said(app.caption)) == (seen, False)
 
 
 def test_every_hard_text(app):
@@ -134,6 +199,17 @@ def test_a_flip_is_applied_and_can_be_undone(app):
     assert "The label is now" in said(app.markdown)
 
 
+def test_a_flip_by_sentences_quotes_them_and_the_report_says_that_they_are_still_in(app, passages, starter):
+    sureness = starter("han").predict_proba(passages.texts[:40]).max(axis=1)
+    text = passages.texts[sureness.argmin()]
+    run(paste(app, text).menu_button[0].click("Remove a few sentences"))
+    history = app.session_state["histories"][text]
+    first = history.current.document.tokens[history.current.removed[0]]
+    assert first in history.current.note.lower().split("\u201c")[1]
+    after = starter("han").predict([history.current.remaining.text])[0]
+    assert f"Without it, sotu-han predicts {after}" in still_in(history, heedmap.stored_model("sotu-han"))
+
+
 def test_a_flip_goes_on_from_the_users_changes_which_outlast_another_document(app):
     history = paste(app, SPEECH).session_state["histories"][SPEECH]
     history.strike([1])
@@ -152,7 +228,7 @@ def test_an_edited_text_is_explained_for_its_own_prediction(app):
 
 
 def test_a_panel_switched_off_stays_off_for_another_model(app):
-    run(paste(app, SPEECH).pills[0].set_value(["LIME", "HAN attention"]))
+    run(labelled(paste(app, SPEECH).pills, "Panels").set_value(["LIME", "HAN attention"]))
     assert list(panels(run(app.selectbox(key="model").set_value("sotu-tfidf")))) == [
         "sotu-han/attention",
         "sotu-tfidf/lime",
@@ -165,7 +241,14 @@ def test_the_faithfulness_page_from_empty_to_results():
     assert "Nothing is measured" in said(app.info)
     app.number_input(key="documents").set_value(3)
     finish_jobs(click(app, "Measure"))
-    assert app.dataframe[0].value["Method"].tolist() == ["HAN attention", "LIME", "Integrated gradients", "random"]
+    assert app.dataframe[0].value["Method"].tolist() == [
+        "HAN evidence",
+        "HAN attention",
+        "LIME",
+        "Integrated gradients",
+        "random",
+    ]
+    assert "a rating takes at least 10 texts" in app.markdown[0].value
     run(app.selectbox(key="model").set_value("tickets"))
     warnings = said(finish_jobs(click(app, "Measure")).warning)
     assert "Most words are unknown" in warnings

@@ -25,6 +25,10 @@ def panels(app):
     return {panel["id"]: panel for panel in json.loads(component.proto.json)["panels"]}
 
 
+def diagnostics(app, panel):
+    return panels(app)[panel]["layers"][0]["diagnostics"]
+
+
 def shown_text(app):
     return json.loads(app.get("bidi_component")[0].proto.json)["text"]
 

@@ -19,7 +19,10 @@ function panelHead(panel, view) {
   );
   const meaning = panel.layers.length > 1 ? layerSwitch(panel, view) : oneLine("quiet", layer.meaning);
   const doubts = layer.notices.map((notice) => oneLine("doubt", notice));
-  head.append(oneLine("", panel.prediction), meaning, ...doubts, legend(layer), overview(layer, view));
+  // A long class name is cut, and its probability stays.
+  const [, answer, probability] = panel.prediction.match(/^(.*?)( \(\S+%\))?$/s);
+  const says = element("p", "says", element("span", "clipped", answer), probability ?? "");
+  head.append(Object.assign(says, { title: panel.prediction }), meaning, ...doubts, legend(layer), overview(layer, view));
   return head;
 }
 

@@ -127,7 +127,8 @@ def still_in(history: History, model: StoredModel) -> str:
     if not draft.removed:
         return ""
     answer = f"{model.name} predicts {model.classes[now.argmax()]} ({percent(now.max())})"
-    return f"This report keeps what was struck out on the page ({len(draft.removed):,} of the words). Without it, {answer}."
+    struck = f"{len(draft.removed):,} of the words"
+    return f"This report keeps what was struck out on the page ({struck}). Without it, {answer}."
 
 
 @st.dialog("Edit the text", width="large", on_dismiss="rerun")
