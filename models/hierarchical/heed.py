@@ -1,5 +1,6 @@
 """Heed: an additive HAN plus a term model. Its logits are a sum over the words, so its heatmap is its prediction."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
 from typing import TYPE_CHECKING, Any
@@ -16,7 +17,7 @@ from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.deletions import Deletions
 from heedmap.core.text.document import Document
 from heedmap.models.hierarchical.han import HierarchicalClassifier
-from heedmap.models.hierarchical.mixture import mixing_factors
+from heedmap.models.hierarchical.mixture import fit_mixture
 from heedmap.models.hierarchical.settings import HeedSettings
 from heedmap.models.hierarchical.term_model import TermModel
 from heedmap.models.shared.exact_evidence import exact_evidence
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from heedmap.models.hierarchical.additive import AdditiveNetwork
+
+_OPENING_WEIGHTS = [0.0, 2.0]  # a title tells the topic; a mail header does not
 
 
 class HeedClassifier(HierarchicalClassifier[HeedSettings], OffersEvidence):
@@ -103,20 +106,27 @@ class HeedClassifier(HierarchicalClassifier[HeedSettings], OffersEvidence):
         """The validation rows set the mixture while neither half has learned from them. Then the terms get them too."""
         output, texts = self._network.output, list(map(self._tokens_read, data.documents))
         self._head = LinearHead(output.weight.numpy(force=True).T.copy(), output.bias.numpy(force=True))
-        network_factor = term_factor = 1.0
+        setting = self.settings.opening_weight
+        openings, factors = _OPENING_WEIGHTS if setting == "auto" else [setting], [1.0, 1.0]
+        opening = openings[0]
         if len(validating):
-            progress(Update("Fitting the term model", 0, 2))
-            others = np.setdiff1d(np.arange(len(texts)), validating)
-            terms = TermModel.fit([texts[row] for row in others], data.targets[others], self.settings, self.seed)
-            of_terms = terms.logits(Words.in_groups(texts[row] for row in validating))
+            others, targets = np.setdiff1d(np.arange(len(texts)), validating), data.targets[validating]
             of_network = self._head.logits(self._vectors([data.documents[row] for row in validating]))
-            targets = data.targets[validating]
-            network_factor, term_factor = mixing_factors([of_network, of_terms], targets)
-            self._record(network_factor * of_network, term_factor * of_terms, targets)
-        progress(Update("Fitting the term model", 1, 2))
-        self._head = self._head.times(network_factor)
-        self._terms = TermModel.fit(texts, data.targets, self.settings, self.seed).times(term_factor)
-        progress(Update("Fitting the term model", 2, 2))
+            progress(Update("Mixing in the term model", 0, len(openings)))
+            tried = []
+            for terms in self._fit_terms(openings, [texts[row] for row in others], data.targets[others]):
+                of_terms = terms.logits(Words.in_groups(texts[row] for row in validating))
+                tried.append((fit_mixture([of_network, of_terms], targets), terms.opening_weight, of_terms))
+                progress(Update("Mixing in the term model", len(tried), len(openings)))
+            (factors, _), opening, of_terms = min(tried, key=lambda each: each[0].misfit)
+            self._record(factors[0] * of_network, factors[1] * of_terms, targets)
+        progress(Update("Fitting the term model"))
+        (terms,) = self._fit_terms([opening], texts, data.targets)
+        self._head, self._terms = self._head.times(factors[0]), terms.times(factors[1])
+        self.card.learned["opening_weight"] = opening
+
+    def _fit_terms(self, openings: list[float], texts: list[list[str]], targets: Ints) -> Iterator[TermModel]:
+        return TermModel.fit_each(openings, texts, targets, self.settings, self.seed)
 
     def _record(self, of_network: Floats, of_terms: Floats, targets: Ints) -> None:
         """Attention shows the network alone, so the card says how much of the model that is."""

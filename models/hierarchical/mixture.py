@@ -1,5 +1,7 @@
 """How much say each of several models gets, when their logits are added up."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints
@@ -9,7 +11,12 @@ from heedmap.models.shared.linear_head import sharpness, softened
 _PRIOR_SPREAD = 0.5
 
 
-def mixing_factors(logits: list[Floats], targets: Ints) -> list[float]:
+class Mixture(NamedTuple):
+    factors: list[float]
+    misfit: float  # the lower, the better
+
+
+def fit_mixture(logits: list[Floats], targets: Ints) -> Mixture:
     """The factor on each model's held-out logits that makes the labels most likely under their sum."""
     from scipy.optimize import minimize
     from scipy.special import log_softmax
@@ -21,6 +28,5 @@ def mixing_factors(logits: list[Floats], targets: Ints) -> list[float]:
         misfit = -(wanted * log_softmax(stacked @ np.exp(logs), axis=1)).sum()
         return float(misfit + (logs**2).sum() / (2 * _PRIOR_SPREAD**2))
 
-    found = minimize(loss, np.zeros(len(logits)), method="L-BFGS-B", bounds=[(-5, 5)] * len(logits)).x
-    factors: list[float] = (equal * np.exp(found)).tolist()
-    return factors
+    found = minimize(loss, np.zeros(len(logits)), method="L-BFGS-B", bounds=[(-5, 5)] * len(logits))
+    return Mixture((equal * np.exp(found.x)).tolist(), float(found.fun))

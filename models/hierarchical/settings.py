@@ -61,8 +61,12 @@ class HwanSettings(HanSettings):
 @dataclass(frozen=True)
 class HeedSettings(HanSettings):
     head: ClassVar[Literal["softmax"]] = "softmax"  # type: ignore[misc]  # no setting here: the mixture is the head
+    patience: int = setting(2, "Stop after this many epochs without a better validation score.", least=1)
     anchored: bool = setting(True, "Tie each word's evidence to its own vector, which its context can only scale.")
     pair_weight: float = setting(0.7, "What a word pair counts in the term model; a word counts 1.", least=0, most=10)
-    c: float = setting(1.0, "The term model's C: higher fits the training texts more closely.", least=1e-6, most=1e6)
+    opening_weight: float | Literal["auto"] = setting(
+        "auto", "What a term gains by being among the first words; auto tries 0 and 2.", least=0, most=100
+    )
+    c: float = setting(3.0, "The term model's C: higher fits the training texts more closely.", least=1e-6, most=1e6)
 
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}

@@ -1,7 +1,7 @@
 """The half of Heed that counts: TF-IDF of words and word pairs, under SVMs with class odds."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
@@ -15,12 +15,14 @@ from heedmap.models.shared.ngrams import Ngrams, Words
 from heedmap.models.shared.vocabulary import Vocabulary, smoothed_idf
 
 _PREFIX = "terms."
+_OPENING_WORDS = 30  # over so many, the weight of the opening falls to 1 / e
 
 
 @dataclass(frozen=True)
 class TermModel:
     ngrams: Ngrams
     idf: Floats  # times `pair_weight` for a pair
+    opening_weight: float
     head: OddsHead
 
     def __post_init__(self) -> None:
@@ -28,7 +30,9 @@ class TermModel:
             raise ValueError("its weights are for another vocabulary")
 
     @classmethod
-    def fit(cls, texts: Sequence[Sequence[str]], targets: Ints, settings: HeedSettings, seed: int) -> "TermModel":
+    def fit_each(
+        cls, opening_weights: list[float], texts: list[list[str]], targets: Ints, settings: HeedSettings, seed: int
+    ) -> Iterator["TermModel"]:
         from scipy.sparse import vstack
 
         frequencies = Counter(chain.from_iterable(map(set, texts)))
@@ -38,8 +42,9 @@ class TermModel:
         ngrams, holding = Ngrams.fit(vocabulary, texts, pairs=settings.pair_weight > 0, min_df=least)
         idf = smoothed_idf(np.concatenate([[frequencies[term] for term in vocabulary.terms], holding]), len(texts))
         idf[len(vocabulary) :] *= settings.pair_weight
-        rows = vstack([_rows(ngrams, idf, words) for words in Words.in_groups(texts)], "csr")
-        return cls(ngrams, idf, odds_svm(rows, targets, settings.c, seed))
+        counts = vstack([_counts(ngrams, words) for words in Words.in_groups(texts)], "csr")
+        for weight in opening_weights:
+            yield cls(ngrams, idf, weight, odds_svm(_weighted(counts, idf, weight), targets, settings.c, seed))
 
     def times(self, factor: float) -> "TermModel":
         """Its weights are stored in half precision; rounding now makes a saved model equal to this one."""
@@ -47,24 +52,35 @@ class TermModel:
         return replace(self, head=replace(head, weights=head.weights.astype(np.float16)))
 
     def logits(self, groups: Iterable[Words]) -> Floats:
-        return np.concatenate([self.head.logits(_rows(self.ngrams, self.idf, words)) for words in groups])
+        return np.concatenate([self.head.logits(self._rows(words)) for words in groups])
 
     def word_parts(self, words: Words, directions: Floats) -> Floats:
         """Each word's part in one text's `logits @ directions`."""
-        row = _rows(self.ngrams, self.idf, words)
+        row = self._rows(words)
         return np.asarray(self.ngrams.shares(words) @ (self.head.parts(row.indices, row.data) @ directions))
 
-    def state(self) -> tuple[list[str], Tensors]:
+    def _rows(self, words: Words) -> Any:
+        return _weighted(_counts(self.ngrams, words), self.idf, self.opening_weight)
+
+    def state(self) -> tuple[dict[str, Any], Tensors]:
+        state = {"vocabulary": self.ngrams.vocabulary.terms, "opening_weight": self.opening_weight}
         tensors = {"idf": self.idf, **self.ngrams.tensors(), **self.head.tensors()}
-        return self.ngrams.vocabulary.terms, {_PREFIX + name: array for name, array in tensors.items()}
+        return state, {_PREFIX + name: array for name, array in tensors.items()}
 
     @classmethod
-    def restore(cls, terms: list[str], tensors: Tensors) -> "TermModel":
+    def restore(cls, state: dict[str, Any], tensors: Tensors) -> "TermModel":
         own = {name.removeprefix(_PREFIX): array for name, array in tensors.items() if name.startswith(_PREFIX)}
-        return cls(Ngrams.restore(Vocabulary(terms), own), own["idf"], OddsHead.restore(own))
+        ngrams = Ngrams.restore(Vocabulary(state["vocabulary"]), own)
+        return cls(ngrams, own["idf"], float(state["opening_weight"]), OddsHead.restore(own))
 
 
-def _rows(ngrams: Ngrams, idf: Floats, words: Words) -> Any:
-    rows = ngrams.counts(words)
-    rows.data = (1 + np.log(rows.data)) * idf[rows.indices]
-    return rows
+def _counts(ngrams: Ngrams, words: Words) -> Any:
+    """Two sums in one pass: the real part counts a term's occurrences, and the other how near the start they are."""
+    return ngrams.counts(words, 1 + 1j * np.exp(-words.position / _OPENING_WORDS))
+
+
+def _weighted(counts: Any, idf: Floats, opening_weight: float) -> Any:
+    from scipy.sparse import csr_matrix
+
+    values = 1 + np.log(counts.data.real) + opening_weight * np.minimum(counts.data.imag, 1)
+    return csr_matrix((values * idf[counts.indices], counts.indices, counts.indptr), shape=counts.shape)

@@ -65,7 +65,7 @@ def _fit(rows: Any, targets: Ints, c: float, seed: int, unit_length: bool) -> tu
         inside = targets == label
         scale = _scale(np.bincount(rows[inside].indices, minlength=terms), holding, inside.sum(), len(inside))
         scaled.data = rows.data * scale[rows.indices].astype(float)
-        svm = LinearSVC(C=c, class_weight="balanced", tol=1e-3, random_state=seed, max_iter=10_000)
+        svm = LinearSVC(C=c, class_weight="balanced", tol=1e-2, random_state=seed, max_iter=10_000)
         svm.fit(normalize(scaled, copy=False) if unit_length else scaled, inside)
         weights[:, label], bias[label], scales[:, label] = svm.coef_[0] * scale, svm.intercept_[0], scale
     if classes == 2:  # the second class's SVM would mirror the first's

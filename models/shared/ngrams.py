@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import regex
+from numpy.typing import NDArray
 
 from heedmap.core.arrays import Floats, Ints, Mask, Tensors
 from heedmap.core.system.progress import Progress, Update
@@ -49,6 +50,11 @@ class Words:
             group.append(tokens)
             words += len(tokens)
         yield cls.of(group)
+
+    @property
+    def position(self) -> Ints:
+        """Each word's place in its text."""
+        return _spread(np.bincount(self.text))[1]
 
     def after(self, deletions: Deletions, read: Mask, progress: Progress) -> Iterator["Words"]:
         """What each sample leaves of these, which are one document's `read` words. Gaps close up, as in the text."""
@@ -116,13 +122,13 @@ class Ngrams:
     def __len__(self) -> int:
         return len(self.vocabulary) + len(self.pairs) + len(self.runs)
 
-    def counts(self, words: Words) -> Any:
-        """Sparse rows (texts, columns), each with its columns ascending."""
+    def counts(self, words: Words, weights: NDArray[Any] | None = None) -> Any:
+        """Sparse rows (texts, columns), each with its columns ascending. An occurrence has its first word's weight."""
         from scipy.sparse import csr_matrix
 
         found = self._known(words)
-        entries = (np.ones(len(found.term)), (words.text[found.first], found.term))
-        return csr_matrix(entries, shape=(words.texts, len(self)))
+        values = np.ones(len(found.term)) if weights is None else weights[found.first]
+        return csr_matrix((values, (words.text[found.first], found.term)), shape=(words.texts, len(self)))
 
     def shares(self, words: Words) -> Any:
         """Sparse (words, entries of one text's row): an entry goes equally to its occurrences, and to their words."""

@@ -65,7 +65,7 @@ def test_explain_writes_every_format(run, tmp_path):
 
 def test_faithfulness_as_json(run):
     result = json.loads(run("faithfulness sotu-tfidf sotu --documents 5 --json")[1])
-    lime, _, chance = result["faithfulness"]
+    lime, chance = (row for row in result["faithfulness"] if row["method"] in ("lime", "random"))
     assert lime["comprehensiveness"]["low"] > chance["comprehensiveness"]["high"]
     assert (lime["seconds"] > 0, chance["seconds"]) == (True, None)
 

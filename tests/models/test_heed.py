@@ -9,8 +9,8 @@ from heedmap.core.model.target import Target
 from heedmap.core.text.document import Document
 from heedmap.models.hierarchical.additive import AdditiveNetwork
 from heedmap.models.hierarchical.batch import Batch, Encoded
-from heedmap.models.hierarchical.mixture import mixing_factors
-from tests.support.samples import QUICK, planted_corpus, planted_text
+from heedmap.models.hierarchical.mixture import fit_mixture
+from tests.support.samples import FILLER, QUICK, planted_corpus, planted_text
 
 
 @pytest.mark.parametrize("anchored", [False, True])
@@ -41,7 +41,7 @@ def test_a_long_text_read_in_pieces_has_the_same_evidence(toy, monkeypatch):
 
 
 def test_text_past_the_limit_has_no_say_in_either_half(toy):
-    model = toy("heed", max_sentences=2, max_words=3)
+    model = toy("heed", max_sentences=2, max_words=3, epochs=1)
     with pytest.warns(heedmap.UnreadTextWarning):
         cut = model.predict_proba(["Bamon derel fitis bamon invoice. Govak parcel. Password bamon."])
     np.testing.assert_allclose(cut, model.predict_proba(["Bamon derel fitis. Govak parcel."]), atol=1e-6)
@@ -60,7 +60,7 @@ def test_the_mixture_listens_to_the_model_that_knows():
     targets = draw.integers(3, size=2_000)
     # With unit noise, logits that lead by d are calibrated when multiplied by d.
     knowing, guessing = 1.5 * np.eye(3)[targets] + draw.normal(size=(2_000, 3)), draw.normal(size=(2_000, 3))
-    of_knowing, of_guessing = mixing_factors([knowing, guessing], targets)
+    of_knowing, of_guessing = fit_mixture([knowing, guessing], targets).factors
     assert of_knowing == pytest.approx(1.5, rel=0.1)
     assert of_guessing < 0.1
 
@@ -78,3 +78,16 @@ def test_a_word_of_the_validation_texts_alone_is_known():
     model = heedmap.train("heed", texts, labels, **QUICK | {"epochs": 1})
     assert 0 < model.card.learned["network_share"] < 1
     assert not model.reading(Document(" ".join(texts))).unknown.any()
+
+
+@pytest.mark.parametrize(("telling", "expected"), [(0, 2), (-1, 0)])
+def test_the_opening_gains_weight_only_where_it_tells_the_class(telling, expected):
+    draw = np.random.default_rng(0)
+    signs, rows = draw.integers(2, size=(300, 2)), draw.choice(FILLER, (300, 3, 20)).tolist()
+    texts = [
+        " ".join([("yes", "no")[first], *(" ".join(row) + "." for row in middle), ("yes", "no")[last], "yes no"])
+        for (first, last), middle in zip(signs, rows, strict=True)
+    ]
+    untrained = QUICK | {"epochs": 1, "learning_rate": 1e-6, "batch_size": 64, "validation_share": 0.3}
+    model = heedmap.train("heed", texts, signs[:, telling].tolist(), pair_weight=0, **untrained)
+    assert model.card.learned["opening_weight"] == expected
