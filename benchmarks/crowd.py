@@ -18,6 +18,7 @@ from streamlit.proto.Element_pb2 import Element
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import ClientConnection, connect
 
+from benchmarks.page_latency import checkouts
 from benchmarks.scaling import sample_text
 from heedmap import jobs
 from tests.support.chromium import serving
@@ -62,14 +63,15 @@ def crowd(url: str, title: str, texts: list[str]) -> None:
     print(f"{title}: {', '.join(figures)}", flush=True)
 
 
-def main() -> None:
+def measure(checkout: Path) -> None:
     words = sample_text(USERS * WORDS).split()
     texts = [" ".join(words[start : start + WORDS]) for start in range(0, USERS * WORDS, WORDS)]
-    with tempfile.TemporaryDirectory() as home, serving(Path(home)) as url:
+    with tempfile.TemporaryDirectory() as home, serving(Path(home), checkout=checkout) as url:
         os.environ["HEEDMAP_HOME"] = home
         crowd(url, "The first user", texts[:1])
         crowd(url, "One user", texts[:1])
-        crowd(url, f"{USERS} users", texts)
+        for _ in range(3):
+            crowd(url, f"{USERS} users", texts)
         job = jobs.train("han", "sotu", vectors="random", epochs=1_000, patience=1_000)
         try:
             while not (job := job.refreshed()).history and job.active:
@@ -81,4 +83,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    for each in checkouts(__doc__):
+        print(each)
+        measure(each)

@@ -1,14 +1,18 @@
 """What a user waits for, measured in Chromium from the start of `heedmap serve`."""
 
+import argparse
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from playwright.sync_api import Locator, Page
 
 from benchmarks.scaling import sample_text
-from tests.support.chromium import chromium, idle, serving
+from tests.support.chromium import chromium, idle, serving, settled
+from tests.support.source import ROOT
 
+RUNS = 3
 LONGEST_TASK = """() => {
     window.longestTask = 0;
     new PerformanceObserver(list => list.getEntries().forEach(task => {
@@ -26,38 +30,52 @@ def wait_for(locator: Locator) -> None:
         time.sleep(0.05)
 
 
-def milestones(page: Page, marker: str) -> dict[str, Locator]:
-    return {
-        "attention": page.locator(".word", has_text=marker).first,
-        "LIME": page.locator('.head[data-panel$="/lime"] .legend'),
-        "verdict": page.get_by_role("link", name="See the evidence"),
-    }
-
-
-def paste(page: Page, words: int) -> None:
-    page.get_by_role("textbox", name="Your document").fill(f"Marker{words} {sample_text(words - 1)}")
+def paste(page: Page, words: int, marker: str) -> dict[str, float]:
+    """Seconds from pressing Explain to each part of the answer."""
+    page.get_by_role("textbox", name="Your document").fill(f"{marker} {sample_text(words - 1)}")
     page.evaluate(LONGEST_TASK)
     started = time.perf_counter()
     page.get_by_role("button", name="Explain", exact=True).click()
-    waits = {}
-    for name, locator in milestones(page, f"Marker{words}").items():
-        wait_for(locator)
-        waits[name] = f"{name} {time.perf_counter() - started:.1f} s"
-    print(f"{words:,} words: {', '.join(waits.values())}; longest browser pause {page.evaluate('longestTask'):.0f} ms")
+    wait_for(page.locator(".word", has_text=marker).first)
+    waits = {"heatmap": time.perf_counter() - started}
+    parts = {
+        "first verdict": page.locator('a[href$="#believe"]:text("See the")'),
+        "LIME": page.locator('.head[data-panel$="/lime"] .legend'),
+    }
+    while missing := parts.keys() - waits.keys():
+        waits |= {name: time.perf_counter() - started for name in missing if parts[name].count()}
+        if time.perf_counter() - started > 300:
+            raise TimeoutError(missing)
+        time.sleep(0.05)
+    return waits | {"longest pause": page.evaluate("longestTask") / 1_000}
+
+
+def checkouts(description: str | None) -> list[Path]:
+    """This one, and any that are named to be measured beside it."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("others", nargs="*", type=Path, metavar="CHECKOUT")
+    return [ROOT, *(each.resolve() for each in parser.parse_args().others)]
 
 
 def main() -> None:
-    with chromium() as browser, tempfile.TemporaryDirectory() as home:
-        page = browser.new_page(viewport={"width": 1440, "height": 900})
-        started = time.perf_counter()
-        with serving(Path(home)) as url:
-            page.goto(url)
-            wait_for(page.locator(".word").first)
-            print(f"First heatmap: {time.perf_counter() - started:.1f} s after the command")
-            page.get_by_role("radio", name="Paste text").click()
-            for words in (1_000, 20_000):
-                idle(page)
-                paste(page, words)
+    for checkout in checkouts(__doc__):
+        with chromium() as browser, tempfile.TemporaryDirectory() as home:
+            page = browser.new_page(viewport={"width": 1280, "height": 720})
+            started = time.perf_counter()
+            with serving(Path(home), checkout=checkout) as url:
+                page.goto(url)
+                wait_for(page.locator(".word").first)
+                print(f"{checkout}: first heatmap {time.perf_counter() - started:.1f} s after the command")
+                page.get_by_role("radio", name="Paste text").click()
+                for words in (1_000, 20_000):
+                    runs = []
+                    for run in range(RUNS):
+                        time.sleep(1)
+                        idle(page)
+                        runs.append(paste(page, words, f"Marker{words}x{run}"))
+                        settled(page)
+                    figures = (f"{name} {median(each[name] for each in runs):.1f} s" for name in runs[0])
+                    print(f"{words:,} words: {', '.join(figures)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ _GUIDE = f"""
 Each column shows the same text through one method. A **highlight** is a word's weight, and the **bar** in the margin
 is its sentence's. Hover over either for the numbers. The strip under a column's heading is the whole document in
 small: click it to jump. Each column has its own scale, so compare colours within a column only.
+Most words are too light to get any colour; the legend says where it starts.
 
 | You see | It means |
 |---|---|
@@ -26,6 +27,7 @@ small: click it to jump. Each column has its own scale, so compare colours withi
 
 | Method | The question it answers |
 |---|---|
+| Evidence | {ASKS["evidence"]} For Heed and the linear models it adds up to the answer exactly. |
 | HAN attention | {ASKS["attention"]} It weighs the words of each sentence, then the sentences. |
 | HWAN attention | The same, for a network that mixes a word statistic (its *feature*) into the attention. |
 | LIME | {ASKS["lime"]} |
@@ -42,8 +44,14 @@ small: click it to jump. Each column has its own scale, so compare colours withi
 ### Whether to believe them
 
 A heatmap can look sensible and still not be what the model used. So Heedmap deletes each method's top words and asks
-the model again. If the probability falls no faster than when random words are deleted, that method has not found the
-model's reasons in this text. The Faithfulness page repeats the test over many texts.
+the model again, and does the same with random words. The Faithfulness page repeats the test over many texts.
+
+| Rating | It means |
+|---|---|
+| Faithful | Deleting these words moves the model clearly more than deleting random ones |
+| Weak | It does, but much less than it could |
+| Unclear | The test cannot tell, or the method itself is too rough on this text |
+| Chance | Deleting random words does as much |
 
 A faithful explanation tells you why the model answered as it did. It does not tell you that the answer is right.
 
@@ -55,7 +63,7 @@ The starter models know one thing: from which of five eras a State of the Union 
 to any text. For your own labels:
 
 1. **Datasets**: upload a spreadsheet with a column of texts and a column of labels, and read its health report.
-2. **Train**: start with TF-IDF, which takes seconds. You may close the tab meanwhile.
+2. **Train**: start with Heed, or with TF-IDF if you have only seconds. You may close the tab meanwhile.
 3. **Evaluate**: see what the model gets wrong on texts that it never saw, and open any of them in Explain.
    *Label errors* lists the rows whose label looks wrong. *Shortcuts* tests whether the model goes by mail headers,
    addresses or signatures instead of the subject.

@@ -13,7 +13,7 @@ Grade = Literal["faithful", "weak", "unclear", "chance"]
 LEAST_GAIN = 0.02  # of comprehensiveness over chance, however steady chance is
 CLOSE = 0.75  # a method with this share of the best one's gain is as good
 _LEAST_SHARE = 0.3  # of chance's own score; it keeps "faithful" and "chance" over a tenth apart
-_STABLE, _GOOD_FIT = 0.3, 0.6
+_STABLE, _GOOD_FIT = 0.15, 0.6
 UNREPEATABLE = "the model answers the same text differently each time"
 _CLAUSES = {
     "faithful": "{} are faithful to the model",

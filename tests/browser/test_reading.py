@@ -22,7 +22,8 @@ POOR_CONTRAST = """() => {
         return sum + share * (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4);
     }, 0.05);
     const paint = (colour, alpha) => Object.assign(pixel, {fillStyle: colour, globalAlpha: alpha}).fillRect(0, 0, 1, 1);
-    const all = root => [...root.querySelectorAll("*")].flatMap(node => [node, ...(node.shadowRoot ? all(node.shadowRoot) : [])]);
+    const all = root => [...root.querySelectorAll("*")]
+        .flatMap(node => [node, ...(node.shadowRoot ? all(node.shadowRoot) : [])]);
     const texts = all(document.body).filter(node => node.checkVisibility() && !node.closest(":disabled, svg, .voice")
         && [...node.childNodes].some(child => child.nodeType === 3 && child.data.trim()));
     const poor = texts.flatMap(node => {

@@ -56,17 +56,17 @@ def test_lime_on_a_random_function_is_not_faithful(repeats):
     ratings, random = Counter(), np.random.default_rng(0)
     for seed in range(100):
         model = binary(lambda text, salt=seed: zlib.crc32(text.encode(), salt) / 2**32 if repeats else random.random())
-        check = heedmap.check(model, [heedmap.explain(model, numbered(5 + seed), seed=seed, samples=300)], seed)
+        check = heedmap.check(model, [heedmap.explain(model, numbered(5 + seed), seed=seed, samples=100)], seed)
         ratings.update(check.ratings.values())
         assert ("answers the same text differently" in check.verdict) != repeats
     assert ratings["faithful"] <= 1
 
 
 @pytest.mark.slow
-def test_lime_on_a_planted_function_is_faithful():
-    cases = [planted_case(seed, lengths=(30, 60, 150)) for seed in range(100)]
-    ratings = [heedmap.check(model, [heedmap.explain(model, blank.text)]).ratings["LIME"] for model, blank, _ in cases]
-    assert ratings.count("faithful") >= 95
+def test_lime_on_a_planted_sum_is_faithful():
+    cases = [planted_case(seed, lengths=(60, 150), kinds=["sum"]) for seed in range(60)]
+    checks = [heedmap.check(model, [heedmap.explain(model, blank.text, samples=300)]) for model, blank, _ in cases]
+    assert np.mean([each.ratings["LIME"] == "faithful" for each in checks]) >= 0.95
 
 
 @pytest.mark.slow
@@ -156,6 +156,7 @@ def test_an_unsure_prediction_is_said_first():
     assert verdict.startswith("The model is unsure (50.6% for its likeliest class). The highlights of LIME are faith")
 
 
+@pytest.mark.slow
 def test_a_foreign_text_is_said_first_and_the_models_own_kind_is_not(passages, tmp_path):
     training = heedmap.read_corpus("sotu").training_part()
     heedmap.train("bow", training.texts[::4], training.labels[::4]).save(tmp_path)

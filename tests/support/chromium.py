@@ -37,7 +37,7 @@ def chromium():
 
 
 @contextmanager
-def serving(home, command=("heedmap", "serve", "--no-browser", "--port")):
+def serving(home, command=("heedmap", "serve", "--no-browser", "--port"), checkout=ROOT):
     """The dashboard's URL. `command` is a Python module and its arguments, up to the port."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -45,8 +45,10 @@ def serving(home, command=("heedmap", "serve", "--no-browser", "--port")):
     with log.open("w") as output:
         server = subprocess.Popen(
             [installed or sys.executable, "-m", *command, str(port)],
-            cwd=home if installed else ROOT,
-            env=os.environ | {"HEEDMAP_HOME": str(home), "HF_HUB_OFFLINE": "1"},
+            cwd=home if installed else checkout,
+            env=os.environ
+            | {"HEEDMAP_HOME": str(home), "HF_HUB_OFFLINE": "1"}
+            | ({} if checkout == ROOT else {"PYTHONPATH": str(checkout)}),
             stdout=output,
             stderr=output,
         )

@@ -29,11 +29,11 @@ def binary(probability_of):
     return as_predictor(planted, ["no", "yes"])
 
 
-def planted_case(seed, lengths=(30, 60, 150, 400, 1_200), cues=(1, 2, 3, 5, 8)):
+def planted_case(seed, lengths=(30, 60, 150, 400, 1_200), cues=(1, 2, 3, 5, 8), kinds=("sum", "sum", "any", "all")):
     """A model that a few words of a text decide, by adding up, by any one of them or by all; and the true weights."""
     random = np.random.default_rng(seed)
     words, count = int(random.choice(lengths)), int(random.choice(cues))
-    kind = random.choice(["sum", "sum", "any", "all"]) if count <= 3 else "sum"
+    kind = random.choice(kinds) if count <= 3 else "sum"
     truth = np.zeros(words)
     truth[random.choice(words, count, replace=False)] = random.uniform(0.5, 1.5, count) if kind == "sum" else 1
     truth *= 5 / truth.sum()
