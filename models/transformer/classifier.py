@@ -1,4 +1,4 @@
-"""What all transformer models share: reading windows, and explaining by gradients and by deletions."""
+"""What all transformer models share: reading windows, and explaining by evidence, gradients and deletions."""
 
 import json
 import warnings
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Tensors
-from heedmap.core.model.capabilities import OffersFastPerturbation, OffersGradients
+from heedmap.core.model.capabilities import OffersEvidence, OffersFastPerturbation, OffersGradients, WordEvidence
 from heedmap.core.model.classifier import Classifier
 from heedmap.core.model.reading import Reading, UnreadTextWarning
 from heedmap.core.model.target import Target
@@ -49,7 +49,7 @@ def reading_seconds(encoder: str, words: float, device: str) -> float:
     return 2 * weights * words * TOKENS_A_WORD / _OPERATIONS_A_SECOND["cpu" if device == "cpu" else "gpu"]
 
 
-class WindowedClassifier(Classifier[SettingsT], OffersGradients, OffersFastPerturbation):
+class WindowedClassifier(Classifier[SettingsT], OffersEvidence, OffersGradients, OffersFastPerturbation):
     can_use_gpu = True
     libraries = ("torch", "transformers")
     most_gradient_steps = 41
@@ -94,6 +94,25 @@ class WindowedClassifier(Classifier[SettingsT], OffersGradients, OffersFastPertu
         rows = choices.reshape(deletions.choices.shape)
         parts = np.array_split(rows, min(-(-rows.size // 4_096), len(rows)))
         return np.concatenate([self._logits_of(list(pool[part])) for part in parts])
+
+    def evidence(self, document: Document, target: Target) -> WordEvidence:
+        """Biases, positions and the tokens that open and close a window keep a part, so the sum is not exact."""
+        from heedmap.models.transformer.relevance import token_evidence
+
+        def slope(vectors: Floats) -> Floats:
+            return np.asarray(target.slope(self._head.logits(vectors)) @ self._head.weights.T)
+
+        windows, encoder = self._windows(document), self._pretrained.encoder
+        found = token_evidence(encoder, self._network, windows.ids, slope)
+        notice = (
+            f"The backward rules do not cover some steps of this {encoder.kind} model "
+            f"({', '.join(sorted(found.uncovered))}). Plain gradient x input was used for those, so check with LIME."
+        )
+        return WordEvidence(
+            windows.by_word(found.tokens),
+            marks=windows.by_mark(found.tokens, document.mark_spans),
+            notices=(notice,) if found.uncovered else (),
+        )
 
     def along_path(self, document: Document, target: Target, points: Floats) -> tuple[Floats, Floats]:
         """The blank word is the padding token. Punctuation stays as it is."""

@@ -100,6 +100,12 @@ class Encoder(nn.Module):
                 getattr(self.model, f"{name}_checkpointing_disable")()
             self._checkpointing = wanted
 
+    def twin(self) -> "Encoder":
+        """Shares the weights and nothing else, so that one thread can alter it while others use this one."""
+        with self.lock:
+            shared: dict[int, Any] = {id(each): each for each in (*self.parameters(), *self.buffers())}
+            return copy.deepcopy(self, shared | {id(self.lock): threading.RLock(), id(self._low_precision): []})
+
     def weights_changed(self) -> None:
         self._low_precision.clear()
 

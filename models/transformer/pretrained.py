@@ -47,6 +47,11 @@ class Pretrained:
         transformers.logging.disable_progress_bar()
         try:
             config = _config(json.loads((folder / "config.json").read_bytes()))
+            if pooling == CLASSIFY and config.is_encoder_decoder:
+                raise HeedmapError(
+                    f"{source} has an encoder and a decoder, and Heedmap reads classifiers of one or the other.",
+                    "Wrap it in a function from texts to probabilities, which LIME can explain.",
+                )
             with _BUILDING:
                 model, report = _auto(pooling).from_pretrained(
                     folder,

@@ -29,6 +29,7 @@ class Windows:
     unread: Mask  # for each word of the document
     unknown: Mask
     is_cut: bool
+    spans: list[Ints] | None  # (tokens, 2) each, in the document's text; None if it was cleaned of its punctuation
 
     @cached_property
     def window_of_word(self) -> Ints:
@@ -47,6 +48,14 @@ class Windows:
         """Adds up each word's tokens."""
         words, values = np.concatenate(self.words), np.concatenate(by_token)
         return np.bincount(words[words != NO_WORD], values[words != NO_WORD], len(self.unread)).astype(float)
+
+    def by_mark(self, by_token: list[Floats], mark_spans: Ints) -> Floats | None:
+        """Adds up each mark's tokens. A token that reaches into a word belongs to the word."""
+        if self.spans is None:
+            return None
+        marks = _first_overlapped(mark_spans, np.concatenate(self.spans))
+        counted = (marks != NO_WORD) & (np.concatenate(self.words) == NO_WORD)
+        return np.bincount(marks[counted], np.concatenate(by_token)[counted], len(mark_spans)).astype(float)
 
 
 class Splitter:
@@ -72,8 +81,7 @@ class Splitter:
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         ids, offsets = np.array(encoding.ids, np.int64), np.array(encoding.offsets, np.int64).reshape(-1, 2)
         # A token belongs to the first word that it overlaps. Byte-level tokens may share one character.
-        words = np.searchsorted(spans[:, 1], offsets[:, 0], side="right")
-        words[np.append(spans[:, 0], len(text))[words] >= offsets[:, 1]] = NO_WORD
+        words = _first_overlapped(spans, offsets)
 
         room = limit - len(self._opening) - len(self._closing)
         if is_cut := cut and len(ids) > room:
@@ -91,16 +99,21 @@ class Splitter:
             for piece in np.array_split(np.arange(start, end), max(-((start - end) // room), 1))
         ]
         around = (len(self._opening), len(self._closing))
+        around = around if len(ids) or any(around) else (1, 0)  # a window needs a token
         return Windows(
             [np.array([*self._opening, *ids[piece].tolist(), *self._closing] or [0], np.int64) for piece in pieces],
-            [
-                np.pad(words[piece], around if len(piece) or any(around) else (1, 0), constant_values=NO_WORD)
-                for piece in pieces
-            ],
+            [np.pad(words[piece], around, constant_values=NO_WORD) for piece in pieces],
             unread,
             np.isin(np.arange(len(unread)), words[ids == self.unknown_id]),
             is_cut,
+            None if clean else [np.pad(offsets[piece], (around, (0, 0))) for piece in pieces],
         )
+
+
+def _first_overlapped(spans: Ints, tokens: Ints) -> Ints:
+    """For each token's span, the first of the ordered `spans` that it overlaps, or NO_WORD."""
+    places = np.searchsorted(spans[:, 1], tokens[:, 0], side="right")
+    return np.where(np.append(spans[:, 0], np.iinfo(np.int64).max)[places] < tokens[:, 1], places, NO_WORD)
 
 
 def _raw(document: Document) -> tuple[str, Ints, Mask]:

@@ -1,0 +1,189 @@
+"""The rules that turn a gradient into evidence (Ali and others, 2022; Achtibat and others, 2024).
+
+1. A norm's divisor counts as a constant.
+2. An activation counts as the constant factor f(x) / x, and a gate as a constant.
+3. A product of two signals passes half of its gradient to each. So in attention, values get half, and queries and
+   keys a quarter.
+
+They go by torch's operations, not by an architecture's classes, and change no number of the forward pass.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.autograd import Function
+from torch.autograd.graph import Node
+from torch.nn import functional
+from torch.overrides import TorchFunctionMode
+
+Shares = tuple[float, ...]  # of the gradient, for each input of a step in turn
+
+# Steps by autograd's names. These only move, pick or add numbers, or multiply them by constants.
+_LINEAR = """
+    Add Addmm Alias Amax AsStrided Baddbmm Bmm Cat Clone ConstantPadNd Convolution Copy CopySlices CudnnBatchNorm Div
+    Expand Flip Gather Index IndexPut IndexSelect LeakyRelu MaskedFill MaxPool2DWithIndices Mean Mm Mul NativeBatchNorm
+    Neg Permute Relu Repeat ReshapeAlias Select Slice Split SplitWithSizes Squeeze Stack Sub Sum T ToCopy Transpose
+    Unbind Unfold UnsafeView Unsqueeze View Where
+"""
+_RULED = "AccumulateGrad Attention HeldFactor HeldNorm HeldTanh SafeSoftmax Softmax"
+_COVERED = frozenset(_LINEAR.split() + _RULED.split())
+_PRODUCTS = {"Mul": 0, "Mm": 0, "Bmm": 0, "Addmm": 1, "Baddbmm": 1}  # the place of the first factor
+
+
+class HeldFactor(Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, activation: Callable[[Tensor], Tensor]) -> Tensor:
+        result = activation(values)
+        ctx.save_for_backward((result / values).nan_to_num_(0.0))
+        return result
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        return gradient * ctx.saved_tensors[0], None
+
+
+class HeldTanh(HeldFactor):
+    """Named apart, because 1 + tanh is a gate."""
+
+
+class HeldNorm(Function):
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, result: Callable[[], Tensor], scale: Tensor, axes: tuple[int, ...]) -> Tensor:
+        """The norm multiplies by `scale`, after taking off the mean over `axes`, if there are any."""
+        ctx.axes = axes
+        ctx.save_for_backward(scale)
+        return result()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        scaled = gradient * ctx.saved_tensors[0]
+        return scaled - scaled.mean(ctx.axes, keepdim=True) if ctx.axes else scaled, None, None, None
+
+
+def _layer_norm(
+    values: Tensor, shape: Sequence[int], weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
+) -> Any:
+    axes, plain = tuple(range(-len(shape), 0)), values.detach()
+    scale = _scale(plain - plain.mean(axes, keepdim=True), axes, weight, eps)
+    return HeldNorm.apply(values, partial(functional.layer_norm, plain, shape, weight, bias, eps), scale, axes)
+
+
+def _rms_norm(values: Tensor, shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None) -> Any:
+    axes, plain = tuple(range(-len(shape), 0)), values.detach()
+    scale = _scale(plain, axes, weight, torch.finfo(values.dtype).eps if eps is None else eps)
+    return HeldNorm.apply(values, partial(functional.rms_norm, plain, list(shape), weight, eps), scale, ())
+
+
+def _scale(values: Tensor, axes: tuple[int, ...], weight: Tensor | None, eps: float) -> Tensor:
+    scale = (values.square().mean(axes, keepdim=True) + eps).rsqrt()
+    return scale if weight is None else scale * weight
+
+
+def _lstm(values: Tensor, start: Sequence[Tensor], weights: Sequence[Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+    """torch's kernel is a single step of the graph, with its gates out of reach."""
+    input_weight, state_weight, input_bias, state_bias = weights
+    state, memory, states = start[0][0], start[1][0], []
+    for step in functional.linear(values, input_weight, input_bias + state_bias).unbind(1):
+        write, keep, new, show = torch.addmm(step, state, state_weight.T).chunk(4, dim=1)
+        memory = keep.detach().sigmoid() * memory + write.detach().sigmoid() * _held_tanh(new)
+        state = show.detach().sigmoid() * _held_tanh(memory)
+        states.append(state)
+    return torch.stack(states, dim=1), state[None], memory[None]
+
+
+def _held_tanh(values: Tensor) -> Any:
+    return HeldTanh.apply(values, torch.tanh)
+
+
+_PLAIN_LSTM = (True, 1, 0.0, False, False, True)  # biases, one layer, no dropout, not training, one way, batch first
+_NORMS: Mapping[Any, Callable[..., Any]] = {functional.layer_norm: _layer_norm, functional.rms_norm: _rms_norm}
+_ACTIVATIONS: Mapping[Any, type[HeldFactor]] = {
+    functional.gelu: HeldFactor,
+    functional.mish: HeldFactor,
+    functional.silu: HeldFactor,
+    torch.tanh: HeldTanh,
+    Tensor.tanh: HeldTanh,
+}
+
+
+class Rules(TorchFunctionMode):
+    """The rules that need the forward pass's numbers. A mode holds only in the thread that entered it."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if args and isinstance(args[0], Tensor) and args[0].requires_grad and not kwargs.get("inplace"):
+            if func in _NORMS:
+                return _NORMS[func](*args, **kwargs)
+            if func in _ACTIVATIONS:
+                return _ACTIVATIONS[func].apply(args[0], lambda values: func(values, *args[1:], **kwargs))
+            if func is torch.lstm and args[3:] == _PLAIN_LSTM:
+                return _lstm(*args[:3])
+        return func(*args, **kwargs)
+
+
+def gradient_by_rules(output: Tensor, source: Tensor, slope: Tensor) -> tuple[Tensor, set[str]]:
+    """For an `output` that was worked out under `Rules`. Also names the steps that no rule covers.
+
+    Those pass their plain gradient.
+    """
+    uncovered, waiting = set(), [output.grad_fn] if output.grad_fn else []
+    seen = set(waiting)
+    while waiting:
+        step = waiting.pop()
+        inputs, shares = _inputs(step), _shares(step)
+        if _kind(step) not in _COVERED or (
+            _kind(step) == "Div" and inputs[1:] != [None] * len(inputs[1:]) and not shares
+        ):
+            uncovered.add(_kind(step))
+        if shares:
+            step.register_hook(partial(_shared_out, shares))
+        for place, each in enumerate(inputs):
+            if each is not None and each not in seen and (not shares or shares[place]):
+                seen.add(each)
+                waiting.append(each)
+    return torch.autograd.grad(output, source, slope)[0], uncovered
+
+
+def _shares(step: Node) -> Shares:
+    """Empty for a step that passes its whole gradient."""
+    kind, inputs = _kind(step), _inputs(step)
+    if kind == "Attention":
+        return (0.25, 0.25, 0.5, 0.5)  # queries, keys, values, and a bias on the scores
+    if kind == "Div" and _kind(inputs[-1]) == "Sqrt":
+        return (1, 0)
+    if kind not in _PRODUCTS:
+        return ()
+    added, factors = inputs[: _PRODUCTS[kind]], inputs[_PRODUCTS[kind] :]
+    if len(factors) < 2 or None in factors:
+        return ()
+    if kind == "Mul" and _is_held(factors[0]) != _is_held(factors[1]):
+        return (0, 1) if _is_held(factors[0]) else (1, 0)
+    return (*[1] * len(added), 0.5, 0.5)
+
+
+def _is_held(factor: Node | None) -> bool:
+    """A gate or a divisor that a model writes out by hand, as GPT-2 does its GELU and Llama its norm."""
+    if factor is not None and _kind(factor) == "Add":
+        return [_kind(each) for each in _inputs(factor) if each is not None] in (["HeldTanh"], ["Erf"])
+    return _kind(factor) in ("Sigmoid", "Rsqrt")
+
+
+def _shared_out(shares: Shares, gradients: Sequence[Tensor | None], _: Any) -> tuple[Tensor | None, ...]:
+    return tuple(
+        None if gradient is None or not share else gradient * share
+        for gradient, share in zip(gradients, shares, strict=False)
+    )
+
+
+def _inputs(step: Node) -> list[Node | None]:
+    """None stands for a constant."""
+    return [each for each, _ in step.next_functions]
+
+
+def _kind(step: Node | None) -> str:
+    name = "" if step is None else re.sub(r"^.*::|Backward\w*$", "", step.name())
+    return "Attention" if name.startswith("ScaledDotProduct") else name  # each device has kernels of its own

@@ -1,0 +1,103 @@
+"""Each token's evidence: gradient x input at its embedding, under the backward rules."""
+
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+from transformers.modeling_layers import GradientCheckpointingLayer
+
+from heedmap.core.arrays import Floats, Ints
+from heedmap.core.errors import HeedmapError
+from heedmap.models.transformer.backward_rules import Rules, gradient_by_rules
+from heedmap.models.transformer.encoder import Encoder
+from heedmap.models.transformer.networks import Network
+
+
+@dataclass(frozen=True)
+class TokenEvidence:
+    tokens: list[Floats]  # in step with the windows
+    uncovered: set[str]  # steps that passed their plain gradient
+
+
+def token_evidence(
+    encoder: Encoder, network: Network, windows: Sequence[Ints], slope: Callable[[Floats], Floats]
+) -> TokenEvidence:
+    """`slope` gives the gradient of the explained value with respect to the document vector."""
+    twin = encoder.twin()
+    twin.tokens_at_once //= 2  # a backward pass keeps what every layer worked out
+    twin.model.config.use_cache = False  # a layer that runs twice would add to a decoder's cache twice
+    # Leaving inference mode turns gradients on, whatever the caller has set.
+    with torch.inference_mode(False):
+        return twin.within_memory(lambda: _through_batches(twin, network, windows, slope))
+
+
+def _through_batches(
+    twin: Encoder, network: Network, windows: Sequence[Ints], slope: Callable[[Floats], Floats]
+) -> TokenEvidence:
+    """One batch at a time is in memory. So all but the first are read twice: the layers on top need them all."""
+    if max(map(len, windows)) > twin.tokens_at_once:
+        _recompute_layers(twin)
+    batches = list(twin.batches(list(map(len, windows))))
+    later = [place for batch in batches[1:] for place in batch]
+    rest = [torch.from_numpy(twin.encode([windows[place] for place in later], False))] if later else []
+    vectors, scales = _read(twin, [windows[place] for place in batches[0]])
+    in_batch_order = torch.cat([vectors.detach(), *(each.to(vectors.device) for each in rest)])
+    window_vectors = in_batch_order[np.argsort(batches[0] + later).tolist()].requires_grad_()
+
+    with Rules():
+        vector = network([window_vectors])
+    slopes, uncovered = gradient_by_rules(vector, window_vectors, vector.new_tensor(slope(vector.numpy(force=True))))
+
+    tokens: dict[int, Floats] = {}
+    for batch in batches:
+        if tokens:
+            vectors, scales = _read(twin, [windows[place] for place in batch])
+        evidence, steps = gradient_by_rules(vectors, scales, slopes[batch])
+        uncovered |= steps
+        for place, row in zip(batch, evidence.numpy(force=True), strict=True):
+            tokens[place] = row[: len(windows[place])]
+    return TokenEvidence([tokens[place] for place in range(len(windows))], uncovered)
+
+
+def _read(twin: Encoder, batch: list[Ints]) -> tuple[Tensor, Tensor]:
+    """The windows' vectors, and a factor of 1 on each token's embedding, whose gradient is gradient x input.
+
+    The model still gets ids, since RoBERTa finds its positions by them, and a decoder its last token.
+    """
+    scales: list[Tensor] = []
+    looked_up: list[Ints] = []
+
+    def scaled(_table: Any, ids: tuple[Tensor, ...], embedded: Tensor) -> Tensor:
+        looked_up.extend(row for each in ids[:1] for row in each.numpy(force=True))
+        scales.append(embedded.new_ones(embedded.shape[:-1], requires_grad=True))
+        return embedded * scales[-1][..., None]
+
+    with twin.model.get_input_embeddings().register_forward_hook(scaled), Rules():
+        vectors = twin(batch)
+    in_step = len(looked_up) == len(batch) and all(
+        np.array_equal(row[: len(window)], window) for row, window in zip(looked_up, batch, strict=True)
+    )
+    if len(scales) != 1 or not in_step or not vectors.requires_grad:
+        raise HeedmapError(
+            f"Evidence cannot be traced to the tokens of a {twin.kind} model.", "Use the method lime instead."
+        )
+    return vectors, scales[0]
+
+
+def _recompute_layers(twin: Encoder) -> None:
+    """For a long window: each layer runs again in the backward pass, so that one at a time is in memory."""
+    for layer in twin.modules():
+        if isinstance(layer, GradientCheckpointingLayer):
+            layer.forward = partial(
+                checkpoint,
+                partial(type(layer).forward, layer),
+                use_reentrant=False,
+                preserve_rng_state=False,
+                context_fn=lambda: (nullcontext(), Rules()),
+            )
