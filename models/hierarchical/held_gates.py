@@ -45,8 +45,8 @@ def gradient_at_inputs(cell: nn.RNNBase, inputs: Tensor, states: Tensor, packing
         at_candidates.append(at_memory * write)
         later_memory[:, :running] = at_memory * keep
         later_state[:, :running] = (at_candidates[-1] * reread) @ state_weight
-    ahead, back = torch.cat(at_candidates[::-1], dim=1) @ input_weight
-    return ahead[packing.packed_of_flat[0]] + back[packing.packed_of_flat[1]]
+    at_inputs = torch.bmm(torch.cat(at_candidates[::-1], dim=1), input_weight)
+    return at_inputs[0, packing.packed_of_flat[0]] + at_inputs[1, packing.packed_of_flat[1]]
 
 
 def _gru_gates(from_input: Tensor, from_state: Tensor) -> Gates:

@@ -64,18 +64,23 @@ class HeldNorm(Function):
         return scaled - scaled.mean(ctx.axes, keepdim=True) if ctx.axes else scaled, None, None, None
 
 
+def _apply(step: Any, *arguments: Any) -> Tensor:
+    result: Tensor = step.apply(*arguments)  # torch gives `apply` no types
+    return result
+
+
 def _layer_norm(
     values: Tensor, shape: Sequence[int], weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
-) -> Any:
+) -> Tensor:
     axes, plain = tuple(range(-len(shape), 0)), values.detach()
     scale = _scale(plain - plain.mean(axes, keepdim=True), axes, weight, eps)
-    return HeldNorm.apply(values, partial(functional.layer_norm, plain, shape, weight, bias, eps), scale, axes)
+    return _apply(HeldNorm, values, partial(functional.layer_norm, plain, shape, weight, bias, eps), scale, axes)
 
 
-def _rms_norm(values: Tensor, shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None) -> Any:
+def _rms_norm(values: Tensor, shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None) -> Tensor:
     axes, plain = tuple(range(-len(shape), 0)), values.detach()
     scale = _scale(plain, axes, weight, torch.finfo(values.dtype).eps if eps is None else eps)
-    return HeldNorm.apply(values, partial(functional.rms_norm, plain, list(shape), weight, eps), scale, ())
+    return _apply(HeldNorm, values, partial(functional.rms_norm, plain, list(shape), weight, eps), scale, ())
 
 
 def _scale(values: Tensor, axes: tuple[int, ...], weight: Tensor | None, eps: float) -> Tensor:
@@ -89,14 +94,10 @@ def _lstm(values: Tensor, start: Sequence[Tensor], weights: Sequence[Tensor]) ->
     state, memory, states = start[0][0], start[1][0], []
     for step in functional.linear(values, input_weight, input_bias + state_bias).unbind(1):
         write, keep, new, show = torch.addmm(step, state, state_weight.T).chunk(4, dim=1)
-        memory = keep.detach().sigmoid() * memory + write.detach().sigmoid() * _held_tanh(new)
-        state = show.detach().sigmoid() * _held_tanh(memory)
+        memory = keep.detach().sigmoid() * memory + write.detach().sigmoid() * _apply(HeldTanh, new, torch.tanh)
+        state = show.detach().sigmoid() * _apply(HeldTanh, memory, torch.tanh)
         states.append(state)
     return torch.stack(states, dim=1), state[None], memory[None]
-
-
-def _held_tanh(values: Tensor) -> Any:
-    return HeldTanh.apply(values, torch.tanh)
 
 
 _PLAIN_LSTM = (True, 1, 0.0, False, False, True)  # biases, one layer, no dropout, not training, one way, batch first
@@ -119,7 +120,7 @@ class Rules(TorchFunctionMode):
             if func in _NORMS:
                 return _NORMS[func](*args, **kwargs)
             if func in _ACTIVATIONS:
-                return _ACTIVATIONS[func].apply(args[0], lambda values: func(values, *args[1:], **kwargs))
+                return _apply(_ACTIVATIONS[func], args[0], lambda values: func(values, *args[1:], **kwargs))
             if func is torch.lstm and args[3:] == _PLAIN_LSTM:
                 return _lstm(*args[:3])
         return func(*args, **kwargs)

@@ -184,6 +184,26 @@ def test_a_longer_text_holds_no_more_for_the_backward_pass(hub, monkeypatch):
     assert most[1] < 1.2 * most[0]
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        torch.nn.RMSNorm(5).requires_grad_(False),
+        torch.nn.LayerNorm(5).requires_grad_(False),
+        *(ACT2FN[name] for name in ("gelu", "gelu_python", "gelu_fast", "quick_gelu", "mish", "silu")),
+        lambda values: values / (values.square().mean() + 1e-6).sqrt(),
+        lambda values: values * values.flip(0),
+    ],
+)
+def test_a_single_step_hands_its_whole_result_back_to_its_inputs(step):
+    values, slope = torch.tensor([-2.0, 0.0, 0.5, 1.0, 3.0], requires_grad=True), torch.arange(1.0, 6.0)
+    with Rules():
+        result = step(values)
+    torch.testing.assert_close(result, step(values))
+    gradient, uncovered = gradient_by_rules(result, values, slope)
+    assert not uncovered
+    torch.testing.assert_close(gradient @ values, slope @ result)
+
+
 @pytest.mark.parametrize("layers", LAYERS)
 def test_the_layers_on_top_lose_nothing_but_what_their_biases_keep(layers):
     torch.manual_seed(0)
