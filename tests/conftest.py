@@ -1,4 +1,5 @@
 import os
+import re
 from functools import cache
 
 import pytest
@@ -14,11 +15,13 @@ from tests.support.samples import planted_corpus, quick
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
+SLOW_FAMILIES = "doc2vec-dm doc2vec-dbow use use-lstm use-cnn bert-lstm bert-cnn longformer bigbird".split()  # noqa: SIM905
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.get_closest_marker("browser") or item.get_closest_marker("network"):
+        parameters = set(re.split(r"[\[\]]", item.name)[1:2]) & set(SLOW_FAMILIES)
+        if item.get_closest_marker("browser") or item.get_closest_marker("network") or parameters:
             item.add_marker("slow")
 
 

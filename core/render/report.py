@@ -211,7 +211,7 @@ def _sentences(explanation: Explanation) -> Iterator[str]:
                 continue
             before, cursor = text[cursor : span.start], min(span.end, sentence.end)  # a mark may end in the next one
             marks = f'class="{classes}"' + f' title="{span.weight:.2g}"' * bool(shade)
-            pieces.append(f"{_text(before)}<b {marks}>{_text(text[span.start : cursor])}</b>")
+            pieces.append(f"{_text(before)}<span {marks}>{_text(text[span.start : cursor])}</span>")
         fill = f'class="{_shade(sentence.weight, 1, signed)}" style="width:{abs(sentence.weight) / widest:.0%}"'
         bar = f'<span class="bar" title="{sentence.weight:.3g}"><i {fill}></i></span>'
         body = "".join(pieces) + _text(text[cursor : sentence.end])

@@ -42,6 +42,7 @@ def sentences(text):
     return [text[start:end] for start, end in Document(text).sentence_spans]
 
 
+@pytest.mark.slow
 @given(texts)
 def test_spans_are_ordered_and_every_word_lies_in_its_sentence(text):
     document = Document(text)

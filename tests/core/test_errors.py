@@ -49,6 +49,7 @@ def test_one_error_is_told_three_ways_and_survives_a_process_boundary():
     assert error.told("command").endswith("--overwrite.")
 
 
+@pytest.mark.slow
 def test_pages_name_their_own_controls(tmp_path):
     table = b"text,label,split\nOne text,a,train\nAnother text,b,maybe\n"
     assert "under Train or test" in said(upload(page("datasets"), "t.csv", table).error)
@@ -56,4 +57,4 @@ def test_pages_name_their_own_controls(tmp_path):
     job = jobs.wait(jobs.train("tfidf", tmp_path / "t.csv").id)
     assert ("--split-column" in job.summary("command"), "--" in said(page("train").error)) == (True, False)
     heedmap.store(heedmap.load("sotu-tfidf"), "taken")
-    assert said(click(page("train", **{"name/tfidf": "taken"}), "Start training").error[:1]).endswith("another name.")
+    assert said(click(page("train", **{"name/heed": "taken"}), "Start training").error[:1]).endswith("another name.")

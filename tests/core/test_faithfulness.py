@@ -75,9 +75,9 @@ def marked_corpus(split_of_marked):
 def test_a_study_ranks_true_explanations_above_chance(toy):
     study = heedmap.faithfulness(toy("han"), marked_corpus("test"), documents=10)
     rows = {row.method: row for row in study.faithfulness}
-    assert list(rows) == ["attention", "lime", "gradients", "random"]
+    assert list(rows) == ["evidence", "attention", "lime", "gradients", "random"]
     assert (study.documents, study.rationale_documents, study.notices) == (10, 10, [])
-    for method in ("lime", "gradients"):
+    for method in ("evidence", "lime", "gradients"):
         assert rows[method].gain.low > 0
         assert rows[method].sufficiency.mean < rows["random"].sufficiency.mean
         assert study.plausibility[method].low > study.plausibility["random"].high
@@ -93,6 +93,7 @@ def test_a_study_says_when_it_uses_training_texts(toy):
     assert unsplit.plausibility == {}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["tfidf", "han"])
 @pytest.mark.parametrize("unit", ["words", "sentences"])
 def test_a_flip_is_real_and_needs_all_its_parts(starter, passages, family, unit):

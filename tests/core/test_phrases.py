@@ -167,6 +167,7 @@ def test_runs_are_deleted_whole_even_across_blocks(lengths, data):
         assert set(words.block_of_unit[spread.variants[choices].indices]) <= {block}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["han", "bert-lstm"])
 def test_the_fast_path_finds_the_planted_phrase(toy, family):
     model, text = toy(family), "Bamon derel fitis, gorel luzun bapod dezun. Fimon parcel govak, lurel batis."

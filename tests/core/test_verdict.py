@@ -191,6 +191,7 @@ def test_a_later_check_reads_only_what_is_new():
     assert (len(read), check) == (10, heedmap.check(model, both))
 
 
+@pytest.mark.slow
 def test_over_a_dataset_the_sentence_is_earned_too(toy):
     corpus, random = corpus_of(*planted_corpus(24, seed=9)), np.random.default_rng(0)
     study = heedmap.faithfulness(toy("tfidf"), corpus, ["tfidf"], 12)

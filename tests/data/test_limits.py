@@ -27,6 +27,7 @@ from tests.support.samples import word_file
 slow = pytest.mark.skipif(not os.environ.get("HEEDMAP_SLOW"), reason="set HEEDMAP_SLOW=1")
 GB, MB = 10**9, 10**6
 READ = "heedmap.read_corpus(file)"
+pytestmark = pytest.mark.slow
 
 
 def characters(file, extra):

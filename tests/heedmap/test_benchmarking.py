@@ -35,6 +35,7 @@ def cell_of(family, settings, fold=1, folds=2):
     return Cell("", family, asdict(model_class(family).settings_type.build(settings)), 0, fold, folds, "cpu", None, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", FAMILIES)
 def test_random_labels_on_doubled_texts_score_at_chance(family, encoder):
     draw = random.Random(0)
@@ -115,6 +116,7 @@ def test_gains_are_tested_over_texts_and_seeds():
     assert against_zero(np.vstack([gains + 0.5, gains - 0.5]))[1] > 0.5
 
 
+@pytest.mark.slow
 def test_the_command_runs_a_grid_records_a_failure_and_repeats_nothing(home, tmp_path, capsys):
     def command(arguments):
         with pytest.raises(SystemExit) as ended:
@@ -173,8 +175,9 @@ def finished_cells(home):
     return {path: path.read_bytes() for path in home.glob("benchmarks/cells/*/cell.json")}
 
 
+@pytest.mark.slow
 def test_a_killed_worker_costs_one_cell_and_a_killed_run_resumes(home):
-    job = jobs.orders.benchmark(Plan([str(TICKETS)], [SMALL_HAN], seeds=4, folds=2), workers=1)
+    job = jobs.orders.benchmark(Plan([str(TICKETS)], [SMALL_HAN], seeds=4, folds=2), workers=1, threads=1)
     wait_until(lambda: finished_cells(home))
     runner = psutil.Process(job.refreshed().pid)
     runner.children()[0].kill()
@@ -254,6 +257,7 @@ def test_a_high_score_on_one_split_is_not_the_best_that_five_folds_are_held_agai
     assert any("bert:epochs=1: on bbcsport, only one 80/20 split" in each for each in tables.caveats(rows))
 
 
+@pytest.mark.slow
 def test_the_page_from_the_shipped_results_to_a_failed_run():
     app = page("benchmark")
     assert set(app.dataframe[0].value["Model"]) >= {"tfidf", "han", "hwan"}
@@ -275,6 +279,7 @@ def small_runs(*models):
     return [heedmap.benchmark([TICKETS], each.split(), folds=1, workers=1).run.id for each in models]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", ["benchmark.json", "grid-*"])
 def test_a_damaged_benchmark_blocks_no_other_and_can_be_deleted_with_its_cells(home, file):
     damaged, other, kept = small_runs("bow", "lsa:topics=2 tfidf", "tfidf")
@@ -287,6 +292,7 @@ def test_a_damaged_benchmark_blocks_no_other_and_can_be_deleted_with_its_cells(h
     assert [path.name for path in home.glob("benchmarks/cells/*")] == list(heedmap.stored_benchmark(kept).run.results)
 
 
+@pytest.mark.slow
 def test_a_run_in_another_process_stops_when_its_results_are_deleted(home):
     def delete(update):
         if update.stage == "Running the cells" and update.done == 1:

@@ -1,3 +1,4 @@
+import html
 import io
 import json
 import socket
@@ -58,7 +59,7 @@ def test_explain_writes_every_format(run, tmp_path):
     result = json.loads(out)
     assert (code, [each["method"] for each in result["explanations"]]) == (0, ["lime", "tfidf"])
     assert list(result["check"]["tests"]) == ["LIME", "TF-IDF", "random"]
-    assert result["check"]["verdict"] in (tmp_path / "r.html").read_text()
+    assert result["check"]["verdict"] in html.unescape((tmp_path / "r.html").read_text())
     assert "<script" not in (tmp_path / "r.html").read_text()
     assert (tmp_path / "w.csv").read_text("utf-8-sig").startswith('"model","method"')
 
@@ -133,6 +134,7 @@ def test_the_server_is_private_unless_told_otherwise(run, monkeypatch):
     assert (config["server.address"], config["browser.gatherUsageStats"]) == ("127.0.0.1", False)
 
 
+@pytest.mark.slow
 def test_from_a_file_to_a_compared_model(run, tmp_path):
     def result(line):
         code, out, err = run(f"{line} --json")

@@ -10,6 +10,7 @@ import heedmap
 from tests.support.samples import SMALL_HAN, TICKETS
 
 GRID = {"datasets": [TICKETS], "models": ["tfidf", SMALL_HAN], "folds": 2, "seeds": 2, "threads": 1, "device": "cpu"}
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture

@@ -105,6 +105,7 @@ def test_models_on_one_text_line_up_and_differ_where_they_should(model):
     )
 
 
+@pytest.mark.slow
 def test_a_pasted_text_leaves_nothing_on_disk(toy, home):
     def on_disk():
         return {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}

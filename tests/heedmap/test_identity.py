@@ -41,6 +41,7 @@ def test_a_card_and_evaluate_follow_a_renamed_dataset_and_not_its_name(press):
     assert (app.selectbox(key="dataset").value, app.metric[0].value, said(app.error)) == ("wire", "90.0%", "")
 
 
+@pytest.mark.slow
 def test_an_open_page_follows_renames_and_says_when_its_choice_is_gone(press):
     app = page("evaluate", model="mine")
     heedmap.rename_dataset("press", "wire")
@@ -107,6 +108,7 @@ def test_cancelled_work_resumes_on_its_own_dataset_after_a_rename(downloads):
     assert click(page("train"), "Evaluate").session_state["model"] == training.result["model_id"]
 
 
+@pytest.mark.slow
 def test_a_job_neither_reads_nor_replaces_what_has_only_taken_a_name(press):
     lost, replacing = jobs.train("tfidf", "press"), jobs.train("bow", "sotu", "mine", overwrite=True)
     assert [jobs.cancel(job.id).status for job in (replacing, lost)] == ["cancelled"] * 2

@@ -20,6 +20,7 @@ from heedmap.core.system import storage
 from tests.support.samples import QUICK, TICKETS, noisy_corpus, zipped
 
 SLOW = QUICK | {"epochs": 30, "patience": 30, "device": "cpu"}
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)

@@ -26,6 +26,7 @@ HANDSHAKE = {
     "Sec-WebSocket-Version": "13",
     "Sec-WebSocket-Key": "a" * 22 + "==",
 }
+pytestmark = pytest.mark.slow
 
 
 def status(url, **headers):

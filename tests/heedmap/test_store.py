@@ -155,6 +155,7 @@ def test_an_import_blames_a_full_disk_and_leaves_nothing_behind(home, tmp_path):
     assert ([path.name for path in home.glob("models/*")], list(scratch.iterdir())) == (["sent"], [])
 
 
+@pytest.mark.slow
 def test_read_only_holds_whatever_asks(saved, home, tmp_path, monkeypatch):
     heedmap.store_dataset(noisy_corpus())
     heedmap.export_model("mine", tmp_path / "a.heedmap")

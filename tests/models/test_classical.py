@@ -77,6 +77,7 @@ def test_a_texts_weightiest_topic_holds_its_class_s_words(toy, family):
         heedmap.topics(toy("tfidf"))
 
 
+@pytest.mark.slow
 def test_doc2vec_remembers_its_training_texts_and_repeats_after_a_restart(toy, tmp_path):
     model, corpus = toy("doc2vec-dm", topical_corpus), heedmap.Corpus("toy", *topical_corpus())
     model = copy.copy(model)
@@ -91,6 +92,7 @@ def test_doc2vec_remembers_its_training_texts_and_repeats_after_a_restart(toy, t
     np.testing.assert_array_equal(json.loads(printed), model.transform(TEXTS))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "settings"),
     [

@@ -115,6 +115,7 @@ def test_text_past_the_limit_is_marked_and_has_no_say(toy, family):
     assert "went unread" in model.card.notices[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["attention", "gradients"])
 def test_a_long_text_read_in_pieces_gives_the_same_weights(toy, monkeypatch, method):
     model, text = toy("hwan", feature="tfidf", fusion="concat"), planted_text("parcel", sentences=9)

@@ -90,6 +90,7 @@ def test_a_long_text_is_read_in_pieces_with_the_same_result(monkeypatch):
     assert max(sizes) < 25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "chosen"), [("han", {}), ("hwan", {}), ("han", {"head": "svm", "sentence_cell": "lstm"})]
 )

@@ -218,6 +218,7 @@ def test_the_layers_on_top_lose_nothing_but_what_their_biases_keep(layers):
     torch.testing.assert_close((gradient * windows).sum(), (vector * slope).sum(), atol=1e-5, rtol=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["bert", "bert-lstm", "bert-cnn", "use"])
 def test_a_trained_family_finds_the_words_of_a_class(toy, family):
     """Every third filler word belongs to shipping."""

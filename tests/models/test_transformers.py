@@ -51,6 +51,7 @@ def test_a_lengthened_roberta_equals_roberta_on_a_short_text(roberta, kind):
     np.testing.assert_allclose(long.encoder.encode(window, False), short.encoder.encode(window, False), atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", ["longformer", "bigbird", "bert"])
 def test_deciding_words_after_token_512_reach_the_long_models_alone(encoder, family, monkeypatch):
     def text(word, shift):

@@ -103,6 +103,7 @@ def test_minilm_puts_related_words_together():
     assert (unit @ unit.T - np.eye(6)).argmax(axis=1).tolist() == [1, 0, 3, 2, 5, 4]
 
 
+@pytest.mark.slow
 def test_a_han_trains_without_gensim():
     script = """
 import sys; sys.modules["gensim"] = None

@@ -57,6 +57,7 @@ def test_the_catalogue_takes_a_copy():
     assert "among your datasets" in said(finish_jobs(click(app, "Import my copy")).success)
 
 
+@pytest.mark.slow
 def test_train_from_empty_to_a_model_and_its_errors():
     heedmap.store_dataset(heedmap.read_corpus(TICKETS, label_column=False), "unlabelled")
     app = page("train")

@@ -65,6 +65,7 @@ def test_lime_refines_within_its_budget(app):
     assert diagnostics(app, "sotu-tfidf/lime").startswith("64,000 samples")
 
 
+@pytest.mark.slow
 def test_the_class_its_rival_and_the_panels_can_be_chosen(app):
     before = panels(paste(app, SPEECH))["sotu-han/lime"]
     labelled(app.selectbox, "Class to explain").set_value("1946-1989 Cold War")
@@ -136,6 +137,7 @@ def test_a_row_marked_for_training_is_not_called_a_training_text_of_a_model_that
         assert ("trained on" in said(app.warning), "training text" in said(app.caption)) == (seen, False)
 
 
+@pytest.mark.slow
 def test_every_hard_text(app):
     for name, text in HARD.items():
         paste(app, text)
@@ -178,6 +180,7 @@ def test_a_bad_upload_gets_a_message(app):
     assert "may be a scan" in said(run(app.file_uploader[0].upload("a.pdf", pdf_file([""]))).error)
 
 
+@pytest.mark.slow
 def test_a_users_own_models_appear_with_their_limits(home):
     shutil.copytree(FIXTURES / "format-1", home / "models")
     (home / "models" / "broken").mkdir()
@@ -235,6 +238,7 @@ def test_a_panel_switched_off_stays_off_for_another_model(app):
     ]
 
 
+@pytest.mark.slow
 def test_the_faithfulness_page_from_empty_to_results():
     heedmap.store(heedmap.train_on_corpus("tfidf", heedmap.read_corpus(TICKETS)), "tickets")
     app = start("from heedmap.pages import faithfulness, navigation; navigation.guarded(faithfulness.show)")

@@ -27,12 +27,14 @@ def newsgroups(home):
     heedmap.store_dataset(mail_corpus(), "20ng")  # stands in for the download
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/tutorial.md"])
 def test_the_python_examples_run(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     exec("\n".join(blocks(page, "python")), {})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["docs/cli.md", "docs/tutorial.md"])
 def test_the_commands_run(page, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
@@ -46,6 +48,7 @@ def test_the_commands_run(page, monkeypatch, tmp_path):
         assert not ended.value.code, line
 
 
+@pytest.mark.slow
 def test_a_model_and_a_method_take_one_file_and_one_line_each(tmp_path):
     for folder in (*FOLDERS, "tests", "scripts", "benchmarks", "docs"):
         shutil.copytree(ROOT / folder, tmp_path / folder, symlinks=True)
@@ -73,7 +76,7 @@ def test_a_model_and_a_method_take_one_file_and_one_line_each(tmp_path):
     script = """
 from tests.support.apps import *; from tests.support.samples import *
 heedmap.store(heedmap.train("presence", *planted_corpus()), "new")
-given = {"source": "Paste text", "pasted": "A parcel. Bamon.", "panel_switches": {"Occlusion": True}}
+given = {"source": "Paste text", "pasted": "A parcel. Bamon.", "show": ["Occlusion"]}
 print(*panels(page("explain", model="new", seconds=0, **given)))
 print(heedmap.explain(heedmap.load("new"), "Bamon. The parcel. Detis.", "occlusion").top_sentences(1)[0].text)"""
     panels, sentence = run("-c", script).splitlines()

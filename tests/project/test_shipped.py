@@ -38,6 +38,7 @@ def test_the_starters_fit_in_20_mb():
     assert sum(path.stat().st_size for path in STARTERS.glob("*/*")) <= 20_000_000
 
 
+@pytest.mark.slow
 def test_the_wheel_holds_everything_under_one_name(tmp_path):
     source = shutil.copytree(
         ROOT,
