@@ -10,13 +10,13 @@ import numpy as np
 
 import heedmap
 from benchmarks import corpora
-from heedmap.core.explain.faithfulness import deletion_test, ranking
+from heedmap.core.explain.faithfulness import deletion_test
 from heedmap.core.model.target import Target
 from heedmap.core.stats.intervals import bootstrap
 from heedmap.core.text.document import Document
 from heedmap.models.shared.word_vectors import MINILM
 
-FEWEST_WORDS, MOST_WORDS = 40, 70
+SHORT, LONGER = range(40, 71), range(130, 221)  # words; the longer reviews are for DistilBERT
 TRAINING_TEXTS = 400
 SST2 = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 _FROZEN = {"fine_tune": "false", "pooling": "mean", "epochs": "40", "batch_size": "32"}
@@ -30,13 +30,13 @@ MODELS: dict[str, tuple[str, dict[str, str]] | None] = {
 COLUMNS = ["Model (accuracy)", "Method", "Comprehensiveness", "Lead of evidence", "Seconds", "Times evidence's"]
 
 
-def short_reviews(folder: Path, documents: int) -> heedmap.Corpus:
+def short_reviews(folder: Path, documents: int, words: range) -> heedmap.Corpus:
     """Random draws from IMDB's own training and test parts."""
     imdb = corpora.read(folder, "imdb")
     rows: dict[str | None, list[int]] = {"train": [], "test": []}
     for row in np.random.default_rng(0).permutation(len(imdb)).tolist():
         text = imdb.texts[row]
-        if len(text) < 10 * MOST_WORDS and FEWEST_WORDS <= len(Document(text).tokens) <= MOST_WORDS:
+        if len(text) < 10 * words.stop and len(Document(text).tokens) in words:
             rows[imdb.splits[row]].append(row)
     return imdb.select(rows["train"][:TRAINING_TEXTS] + rows["test"][:documents])
 
@@ -56,7 +56,7 @@ def measure(model: heedmap.Classifier, text: str, method: str) -> list[float]:
         weights = heedmap.explain(model, text, method).layer.words
     seconds = time.process_time() - started
     target = Target(int(model.logits([document])[0].argmax()))
-    return [deletion_test(model, document, target, ranking(weights, 0)).comprehensiveness, seconds]
+    return [deletion_test(model, document, target, weights).comprehensiveness, seconds]
 
 
 def remembered(model: heedmap.Classifier, text: str, method: str, folder: Path) -> list[float]:
@@ -76,11 +76,10 @@ def main() -> None:
         "--resume", action="store_true", help="keep those methods' results in the cache, and reuse them"
     )
     options = parser.parse_args()
-    corpus = short_reviews(options.folder, options.documents)
-    test = corpus.test_part()
     print(f"| {' | '.join(COLUMNS)} |\n" + "|---" * len(COLUMNS) + "|")
     for name in options.models:
-        model = model_of(name, corpus, options.cache)
+        corpus = short_reviews(options.folder, options.documents, SHORT if MODELS[name] else LONGER)
+        model, test = model_of(name, corpus, options.cache), corpus.test_part()
         title = f"{name} ({np.mean(model.predict(test.texts) == test.labels):.0%})"
         other = partial(remembered, folder=options.cache / name / "results") if options.resume else measure
         evidence = np.array([measure(model, text, "evidence") for text in test.texts])

@@ -64,7 +64,9 @@ def run_plan(
             # Cells that shared one GPU would spoil each other's timings.
             on_gpu = any(cell.device != "cpu" for cell in run.cells)
             workers = workers or (1 if on_gpu else min(max(usable_cores() // (threads or 1), 1), _MOST_WORKERS))
-            finished = run_locally(missing, materials, workers, threads or max(usable_cores() // workers, 1))
+            bound = os.environ.get("OMP_NUM_THREADS", "")
+            usual = max(min(usable_cores() // workers, int(bound) if bound.isdecimal() else usable_cores()), 1)
+            finished = run_locally(missing, materials, workers, threads or usual)
         progress(Update("Running the cells", 0, len(missing) or 1))
         try:
             for done, (cell, outcome) in enumerate(finished, 1):

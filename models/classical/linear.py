@@ -22,7 +22,8 @@ class LinearClassifier(BagClassifier[SettingsT], OffersTermWeights, OffersEviden
 
     def term_weights(self, document: Document, target: Target) -> TermWeights:
         parts, term = self._word_parts(document, self._head.lead(target)), document.term_of_word
-        return TermWeights(self._by_word(document, self._row(document)[1]), np.bincount(term, parts)[term], self.entry)
+        totals = np.bincount(term, parts).astype(float)
+        return TermWeights(self._by_word(document, self._row(document)[1]), totals[term], self.entry)
 
     def _word_parts(self, document: Document, direction: Floats) -> Floats:
         """A term's part is shared equally among its occurrences."""

@@ -1,5 +1,7 @@
 """A click does what it was meant for, once: in a hurry, in a stale tab, and across a reload."""
 
+import csv
+import io
 import re
 
 import pytest
@@ -61,7 +63,7 @@ def test_a_double_click_deletes_one_benchmark_and_a_stale_tab_none(page):
         button(page, DELETE).click()
         page.wait_for_timeout(pause)
         page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
-        expect(page.get_by_text("Deleted the results")).to_be_visible()
+        expect(page.get_by_role("combobox", name="Results", exact=True)).not_to_have_value(re.compile(run))
         expect(button(page, DELETE)).to_be_hidden()
         idle(page)
         assert set(records.listed_runs()) == before - {run}
@@ -109,7 +111,7 @@ def test_a_reload_keeps_a_predicted_file(page):
     button(page, "Label tickets.csv").click()
     expect(page.get_by_text("Predict tickets.csv with")).to_be_visible()
     page.reload()
-    assert len(downloaded(page, "Download 12 rows").splitlines()) == 13
+    assert len(list(csv.DictReader(io.StringIO(downloaded(page, "Download 12 rows"))))) == 12
 
 
 def test_a_measurement_outlasts_a_switch_and_a_reload(page):
@@ -158,7 +160,7 @@ def test_the_ticked_row_is_the_model_on_the_card(page, own_models):
 
     def expect_both(name):
         expect(page.get_by_role("combobox", name="Model", exact=True)).to_have_value(name)
-        expect(page.locator("[role=gridcell][aria-selected=true]").first).to_have_text(name)
+        expect(page.locator("tr[aria-selected=true] td").first).to_have_text(name)
 
     page.goto("/models")
     expect_both("sotu-han")

@@ -35,6 +35,16 @@ def upload(page, corpus, tmp_path):
     idle(page)
 
 
+def choose_tfidf(page):
+    """The recommended family would download its word vectors."""
+    page.get_by_role("button", name="Remove heed").click()
+    page.get_by_role("combobox", name="Models").fill("tfidf")
+    page.get_by_role("option", name="tfidf", exact=True).click()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("heading", name="TF-IDF")).to_be_visible()
+    idle(page)
+
+
 def train_and_evaluate(page, name):
     page.get_by_role("button", name="Start training").click()
     # Until a redraw ends, a new card still holds the buttons of the card that was in its place.
@@ -53,6 +63,7 @@ def test_an_engineer_finds_that_a_model_leans_on_headers_and_trains_without_them
     upload(page, mail_corpus(), tmp_path)
     expect(page.get_by_text("Mail headers")).to_be_visible()
     page.get_by_role("button", name="Train on it").click()
+    choose_tfidf(page)
     train_and_evaluate(page, "mail-tfidf")
     page.get_by_role("radio", name="Shortcuts").click()
     expect(page.get_by_text("mail-tfidf leans on headers and addresses")).to_contain_text("from 100.0% to")
@@ -65,6 +76,7 @@ def test_an_engineer_finds_that_a_model_leans_on_headers_and_trains_without_them
 def test_an_expert_finds_the_wrong_labels_and_takes_away_a_report_on_a_pdf(page, tmp_path):
     upload(page, noisy_corpus(), tmp_path)
     page.get_by_role("button", name="Train on it").click()
+    choose_tfidf(page)
     train_and_evaluate(page, "noisy-tfidf")
     page.get_by_role("radio", name="Label errors").click()
     listed = csv.DictReader(io.StringIO(downloaded(page, "Download the list")))
@@ -135,6 +147,7 @@ def test_from_a_messy_spreadsheet_to_a_mistake_compared_under_two_models(page, t
     page.get_by_role("button", name="Save dataset").click()
     page.get_by_role("button", name="Train on it").click()
 
+    choose_tfidf(page)
     page.get_by_role("combobox", name="Models").fill("han")
     page.get_by_role("option", name="han", exact=True).click()
     page.keyboard.press("Escape")

@@ -192,5 +192,6 @@ export default function ({ parentElement, data, setTriggerValue }) {
   if (!views.has(parentElement)) views.set(parentElement, new View(parentElement));
   const view = views.get(parentElement);
   view.update(data, setTriggerValue);
-  return () => view.close();
+  // Streamlit also cleans up before each update, when the view lives on.
+  return () => setTimeout(() => view.root.isConnected || view.close());
 }
