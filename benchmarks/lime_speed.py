@@ -48,20 +48,23 @@ def lime_package(model: heedmap.Classifier, document: Document, label: int) -> T
     return seconds, weights
 
 
-def shap_partition(model: heedmap.Classifier, document: Document, label: int) -> Timed:
+def shap_weights(predict: Callable[[list[str]], Floats], document: Document, label: int, calls: int = 500) -> Floats:
+    """By shap's partition explainer, whose default is 500 calls."""
     import shap
 
-    started = time.process_time()
-    masker = shap.maskers.Text(r"\W+")
-    explainer = shap.PartitionExplainer(lambda texts: model.predict_proba(list(map(str, texts))), masker)
-    result = explainer([document.text], silent=True)
-    seconds = time.process_time() - started
+    explainer = shap.PartitionExplainer(lambda texts: predict(list(map(str, texts))), shap.maskers.Text(r"\W+"))
+    result = explainer([document.text], max_evals=calls, silent=True)
     pieces = result.data[0]  # consecutive pieces of the text
     by_character = np.repeat(result.values[0][:, label], [len(piece) for piece in pieces])
     if not document.text.startswith("".join(pieces)):
         raise RuntimeError("shap's pieces do not line up with the text")
-    padded = np.pad(by_character, (0, len(document.text) - len(by_character)))
-    return seconds, {"shap partition": on_words(document, padded)}
+    return on_words(document, np.pad(by_character, (0, len(document.text) - len(by_character))))
+
+
+def shap_partition(model: heedmap.Classifier, document: Document, label: int) -> Timed:
+    started = time.process_time()
+    weights = shap_weights(model.predict_proba, document, label)
+    return time.process_time() - started, {"shap partition": weights}
 
 
 def ours(model: heedmap.Classifier, document: Document, label: int) -> Timed:

@@ -28,6 +28,7 @@ from heedmap.explaining.faithfulness import Study, faithfulness
 from heedmap.explaining.one_text import check, explain, find_flip
 from heedmap.explaining.topics import topics
 from heedmap.training import train, train_on_corpus
+from heedmap.workspace.adding import add_model, rename_classes, store
 from heedmap.workspace.datasets import (
     delete_dataset,
     fetch_dataset,
@@ -43,7 +44,6 @@ from heedmap.workspace.models import (
     import_model,
     load,
     rename_model,
-    store,
     stored_model,
     stored_models,
 )
@@ -66,6 +66,7 @@ __all__ = [
     "Shortcuts",
     "Study",
     "UnreadTextWarning",
+    "add_model",
     "benchmark",
     "check",
     "class_words",
@@ -89,6 +90,7 @@ __all__ = [
     "nearest",
     "predict_file",
     "read_corpus",
+    "rename_classes",
     "rename_dataset",
     "rename_model",
     "report",

@@ -26,7 +26,16 @@ FAMILIES = {
     "bigbird": "transformer.whole_text.BigBirdClassifier",
 }
 RECOMMENDED = "heed"  # for a user who has no reason to choose another
-KINDS = FAMILIES | {"huggingface": "external.huggingface.HubClassifier"}  # with those that come trained
+KINDS = FAMILIES | {  # with those that come trained
+    "huggingface": "external.huggingface.HubClassifier",
+    "scikit-learn": "external.code.classifiers.PipelineClassifier",
+    "scikit-learn-linear": "external.code.classifiers.LinearClassifier",
+    "function": "external.code.classifiers.FunctionClassifier",
+    "endpoint": "external.remote.endpoint.EndpointClassifier",
+    "chat": "external.remote.chat.ChatClassifier",
+    "prompt": "external.prompted.PromptClassifier",
+    "zero-shot": "external.prompted.ZeroShotClassifier",
+}
 
 
 def model_class(family: str) -> type[Model]:

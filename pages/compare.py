@@ -5,12 +5,14 @@ from functools import partial
 
 import streamlit as st
 
+from heedmap.core.explain.budget import calls_line, checked_calls
 from heedmap.core.explain.methods import METHODS, explain_document, methods_of
 from heedmap.core.render.wording import percent
 from heedmap.evaluating.comparison import MOST_MODELS, Comparison, Disagreement
-from heedmap.evaluating.contrast import Contrast, likeliest_shared, shared_classes
+from heedmap.evaluating.contrast import Contrast, likeliest_shared, shared_classes, shared_method
 from heedmap.models import model_class
 from heedmap.pages.widgets.analysing import evaluations, pick_part
+from heedmap.pages.widgets.budget import is_metered, may_send, show_budget
 from heedmap.pages.widgets.charts import interval_chart, probability_chart
 from heedmap.pages.widgets.document_list import ON_DATASET, ON_DOCUMENT, document_list
 from heedmap.pages.widgets.heatmap import what_if
@@ -52,6 +54,8 @@ def _pick_models() -> list[StoredModel]:
 def _on_document(models: list[StoredModel]) -> None:
     classes = shared_classes([each.classes for each in models])
     methods = [name for name in METHODS if all(name in methods_of(model_class(each.family)) for each in models)]
+    if st.session_state.get("compared_metered", False) != (metered := any(map(is_metered, models))):
+        st.session_state.update(compared_metered=metered, compare_method=None)  # the usual method differs
     source, question = st.columns([3, 2], gap="large", vertical_alignment="bottom")
     with source:
         given = given_document()
@@ -60,13 +64,18 @@ def _on_document(models: list[StoredModel]) -> None:
             "Method",
             methods,
             "compare_method",
-            "lime",
+            shared_method([model_class(each.family) for each in models]),
             format_func=lambda name: f"Their own {name} weights" if METHODS[name].built_in else METHODS[name].title,
         )
         label = pick_class("Class to explain", "label", classes, "The first model's answer")
     if not given or not given.text.strip():
         st.info("There is no text yet. Paste or upload a document, or pick an example.")
         return
+    budgets = [calls_line(each, "Explaining a text", checked_calls(each, check=False)) for each in map(loaded, models)]
+    with st.container():
+        if not may_send(models, budgets):
+            return
+        show_budget(budgets)
     history = what_if.History.of(given.text)
     draft = history.current
     label = label or likeliest_shared(list(map(loaded, models)), draft.unstruck.probabilities(models[0]))

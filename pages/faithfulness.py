@@ -6,17 +6,19 @@ from functools import partial
 
 import streamlit as st
 
+from heedmap.core.explain.budget import calls_line
 from heedmap.core.explain.faithfulness import RANDOM
 from heedmap.core.explain.methods import methods_of, usual_methods
 from heedmap.core.render.wording import MEASURES
-from heedmap.explaining.faithfulness import DOCUMENTS, Study
+from heedmap.explaining.faithfulness import DOCUMENTS, Study, study_calls
 from heedmap.jobs import Job, orders
 from heedmap.jobs.tasks import STUDY
 from heedmap.models import model_class
+from heedmap.pages.widgets.budget import is_metered, show_budget
 from heedmap.pages.widgets.charts import deletion_chart, interval_chart, rating_chart
 from heedmap.pages.widgets.heatmap.panel import Panel
-from heedmap.pages.widgets.inputs.dataset_picker import pick_dataset
-from heedmap.pages.widgets.inputs.model_picker import available_models, pick_model
+from heedmap.pages.widgets.inputs.dataset_picker import corpus_of, pick_dataset
+from heedmap.pages.widgets.inputs.model_picker import available_models, loaded, pick_model
 from heedmap.pages.widgets.job_view import job_line, of_kind, watch
 from heedmap.pages.widgets.text import heading, literal, warn
 
@@ -43,6 +45,9 @@ def show() -> None:
             persist_state="session",
         )
         run = st.button("Measure", type="primary", disabled=not methods)
+    if is_metered(model):
+        calls = study_calls(loaded(model), corpus_of(dataset), len(methods), documents)
+        show_budget([calls_line(loaded(model), "Measuring", calls)])
 
     if run:
         orders.faithfulness(model, dataset, methods, documents)
@@ -61,7 +66,7 @@ def show() -> None:
         study = Study.from_dict(json.loads((done.folder / STUDY).read_bytes()))
         _results(replace(study, model=model.name, dataset=dataset.name), titles)
     elif not unfinished():
-        st.info("Nothing is measured yet. Press Measure; a text takes about a second, and you may leave the page.")
+        st.info("Nothing is measured yet. Press Measure; you may leave the page.")
 
 
 def _results(study: Study, titles: dict[str, str]) -> None:

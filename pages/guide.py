@@ -31,6 +31,7 @@ Most words are too light to get any colour; the legend says where it starts.
 | HAN attention | {ASKS["attention"]} It weighs the words of each sentence, then the sentences. |
 | HWAN attention | The same, for a network that mixes a word statistic (its *feature*) into the attention. |
 | LIME | {ASKS["lime"]} |
+| Zoom | {ASKS["zoom"]} For a model whose every answer costs time or money. |
 | LIME (lime package) | {ASKS["lime-reference"]} Much slower. |
 | Integrated gradients | {ASKS["gradients"]} |
 | TF-IDF, BoW, LSA, P-SIF | {ASKS["tfidf"]} These are exact. |

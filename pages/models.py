@@ -5,22 +5,29 @@ from functools import partial
 
 import streamlit as st
 
-from heedmap.core.model.capabilities import OffersTopics
+from heedmap.core.model.capabilities import OffersTopics, RenamesClasses
 from heedmap.core.render.wording import duration, file_size
 from heedmap.core.system.storage import digest
 from heedmap.explaining.topics import topics
 from heedmap.models import model_class
 from heedmap.pages import access
+from heedmap.pages.widgets.budget import show_budget
 from heedmap.pages.widgets.inputs.model_picker import available_models, loaded, pick_model
 from heedmap.pages.widgets.job_view import curves
 from heedmap.pages.widgets.managing import delete_stored, rename_and_delete
 from heedmap.pages.widgets.progress import working
-from heedmap.pages.widgets.session import link, rerun_with
+from heedmap.pages.widgets.session import attempt, link, rerun_with
 from heedmap.pages.widgets.text import heading, literal, showing_errors, warn
 from heedmap.pages.widgets.topics import topic_table
 from heedmap.workspace import transfer
-from heedmap.workspace.models import MODELS, StoredModel, add_from_hub, import_packed, packed_model
-from heedmap.workspace.policy import check_source
+from heedmap.workspace.adding import add_from_browser, rename_classes_of
+from heedmap.workspace.models import MODELS, StoredModel, import_packed, packed_model
+from heedmap.workspace.policy import policy
+
+_COMMANDS = """heedmap models add pipeline.joblib
+heedmap models add my_model.py:predict --classes ham,spam
+heedmap models add https://example.com/predict --key-env MY_KEY
+heedmap models add google/flan-t5-small --classes ham,spam"""
 
 
 def show() -> None:
@@ -31,16 +38,21 @@ def show() -> None:
         table = st.container()
         _damaged(models)
         if all(each.starter for each in models.values()):
-            st.info("These are the starter models. Train your own on the Train page, or import one.")
+            st.info("These are the starter models. Train your own on the Train page, or add one below.")
         if access.may_change("Adding a model"):
-            _import()
-            _add()
+            ways = {"Add your own model": _commands, "From Hugging Face": _add, "Import a file": _import}
+            for tab, draw in zip(st.tabs(list(ways)), ways.values(), strict=True):
+                with tab:
+                    draw()
     with card:
         with st.container(horizontal=True, vertical_alignment="bottom"):
             model = pick_model(models)
             link("Evaluate", "evaluate", {}, "to_evaluate")
             packed = partial(packed_model, model.id)
-            st.download_button("Export", packed, model.name + transfer.SUFFIX, "application/zip", on_click="ignore")
+            if model.portable:
+                st.download_button("Export", packed, model.name + transfer.SUFFIX, "application/zip", on_click="ignore")
+            if issubclass(model_class(model.family), RenamesClasses) and not policy().read_only:
+                _rename_classes(model)
             if not model.starter:
                 rename_and_delete(MODELS, model)
         with table:
@@ -49,6 +61,10 @@ def show() -> None:
         if model.card.history:
             curves(model.card.history, "card")
         warn(model.card.notices)
+        if not model.portable:
+            with showing_errors():
+                if host := getattr(loaded(model), "destination", ""):
+                    show_budget([f"Every text that it labels or explains is sent to {host}."])
         if issubclass(model_class(model.family), OffersTopics):
             heading("Its topics")
             topic_table(topics(loaded(model)), "Weight")
@@ -91,8 +107,25 @@ def _table(models: list[StoredModel], current: StoredModel) -> None:
     )
 
 
+def _rename_classes(model: StoredModel) -> None:
+    key = f"{model.id}/{model.revision}"
+
+    def rename() -> None:
+        names = [st.session_state[f"class/{key}/{place}"].strip() for place in range(len(model.classes))]
+        attempt(partial(rename_classes_of, model, names), {"toast": f"Renamed the classes of {model.name}."})
+
+    with st.popover("Classes", key=f"naming/{key}"), st.form(f"classes/{key}", border=False):
+        for place, name in enumerate(map(str, model.classes)):
+            st.text_input(literal(f"Name for {name}"), name, key=f"class/{key}/{place}")
+        st.form_submit_button("Rename the classes", on_click=rename)
+
+
+def _commands() -> None:
+    st.caption("A pickle or a function runs code, and a URL is sent texts. So add those in a terminal on the server:")
+    st.code(_COMMANDS, language=None, wrap_lines=True)
+
+
 def _import() -> None:
-    heading("Import a model")
     with st.form("import", clear_on_submit=True, border=False):
         file = st.file_uploader("A file that Heedmap exported", [transfer.SUFFIX])
         if st.form_submit_button("Import") and file:
@@ -102,7 +135,6 @@ def _import() -> None:
 
 
 def _add() -> None:
-    heading("Add a Hugging Face classifier")
     with st.form("add", border=False):
         source = st.text_input(
             "Its id on the Hub, or a folder", placeholder="distilbert/distilbert-base-uncased-finetuned-sst-2-english"
@@ -115,6 +147,5 @@ def _add() -> None:
             pressed = st.form_submit_button("Add")
     if pressed and source:
         with showing_errors(), working("Adding the model") as progress:
-            check_source(source)
-            added = add_from_hub(source, long_texts=long_texts, classes=classes, progress=progress)
-            rerun_with({"model": added.id, "toast": f"Added {added.name}."})
+            added, line = add_from_browser(source, long_texts, classes, progress)
+            rerun_with({"model": added.id, "toast": line})

@@ -24,7 +24,7 @@ def logits_keeping(
 
 def logits_of(model: Predictor, copies: Iterable[Document], longest: int, progress: Progress, total: int) -> Floats:
     """One row for each of `total` copies, of which none has more than `longest` characters."""
-    size = min(max(CHARACTERS_AT_ONCE // longest, 1), TEXTS_AT_ONCE)
+    size = min(max(CHARACTERS_AT_ONCE // longest, 1), TEXTS_AT_ONCE, model.texts_at_once)
     remaining = iter(copies)
     logits: list[Floats] = []
     while batch := list(islice(remaining, size)):

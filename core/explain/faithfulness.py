@@ -12,6 +12,7 @@ import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.explain.black_box import logits_keeping
+from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.predictor import Predictor, softmax
 from heedmap.core.model.target import Target
 from heedmap.core.stats.intervals import Estimate
@@ -22,7 +23,7 @@ PERCENTS = (1, 5, 10, 20, 50)
 RANDOM = "random"
 _CUTS = len(PERCENTS)
 _TOP_SHARE = 0.1
-_SAME_ANSWER = 1e-3
+METERED_DRAWS = 3
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,7 @@ class Trials:
     def __init__(self, model: Predictor, document: Document, target: Target, seed: int = 0, draws: int = 0) -> None:
         """`draws` random rankings stand for chance. By default a long text gets fewer, since somebody waits."""
         draws = draws or int(np.clip(round(160 / np.sqrt(len(document.tokens))), 2, 16))
+        draws = min(draws, METERED_DRAWS) if isinstance(model, Metered) else draws
         self.model, self.document, self.target, self.seed, self.draws = model, document, target, seed, draws
         self._tests: dict[bytes, DeletionTest] = {}
         self._chance: Chance | None = None
@@ -117,9 +119,7 @@ class Trials:
 
     @cached_property
     def repeats_itself(self) -> bool:
-        """Whether the model gives the text the same answer again. Two random answers may meet, so it asks twice."""
-        again = (self.model.probabilities([self.document])[0] for _ in range(0 if self.model.deterministic else 2))
-        return all(np.abs(each - self.probabilities).max() <= _SAME_ANSWER for each in again)
+        return self.model.repeats_itself(self.document, self.probabilities)
 
     def run(self, weights: Mapping[str, Floats], progress: Progress = silent) -> dict[str, DeletionTest]:
         """A test for each, and last the mean of the random rankings."""
@@ -162,7 +162,7 @@ def ranking(weights: Floats, seed: int) -> Ints:
 
 
 def _cuts(words: int) -> Ints:
-    return -(-np.array(PERCENTS) * words // 100)
+    return np.asarray(-(-np.array(PERCENTS) * words // 100))
 
 
 def _masks(ranks: Ints) -> list[Mask]:

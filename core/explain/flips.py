@@ -1,5 +1,6 @@
 """A small deletion that changes the label, checked on the real model."""
 
+import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -9,8 +10,10 @@ import numpy as np
 from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.errors import unknown_name
 from heedmap.core.explain.black_box import logits_of
+from heedmap.core.explain.budget import flip_tries
 from heedmap.core.explain.explanation import heaviest_first
-from heedmap.core.explain.methods import explain_document, require_words
+from heedmap.core.explain.methods import explain_document, probing_method, require_words
+from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.classifier import Classifier
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.target import Target
@@ -61,7 +64,7 @@ class Flip:
 def search_flip(
     model: Predictor, document: Document, unit: Unit = "words", seed: int = 0, progress: Progress = silent
 ) -> Flip | None:
-    """Tries single deletions, then ranks the units with LIME, deletes until the label flips and puts back what it can.
+    """Tries single deletions, then ranks the units, deletes until the label flips and puts back what it can.
 
     The set is small, not proven smallest; None means that this search found none, not that none exists.
     """
@@ -70,15 +73,16 @@ def search_flip(
     classes = model.classes_.tolist()
     predicted, *rivals = np.argsort(-model.probabilities([require_words(document)])[0], kind="stable").tolist()
     unit_of_word = np.arange(len(document.tokens)) if unit == "words" else document.sentence_of_word
-    search = _Search(model, document, unit_of_word, predicted, progress)
+    metered, method = isinstance(model, Metered), probing_method(type(model))
+    tries = flip_tries(model) if isinstance(model, Metered) else sys.maxsize
+    search = _Search(model, document, unit_of_word, predicted, progress, tries)
 
     def weights_against(rival: int) -> Floats:
-        lime = explain_document(
-            model, document, "lime", classes[predicted], seed, against=classes[rival], progress=progress
-        )
-        return np.bincount(unit_of_word, lime.layer.words).astype(float)
+        against = None if metered else classes[rival]  # as on the page, whose answers are kept
+        found = explain_document(model, document, method, classes[predicted], seed, against=against, progress=progress)
+        return np.bincount(unit_of_word, found.layer.words).astype(float)
 
-    if not (chosen := search.smallest(map(weights_against, rivals[:_RIVALS]))):
+    if not (chosen := search.smallest(map(weights_against, rivals[: 1 if metered else _RIVALS]))):
         return None
     removed = np.isin(unit_of_word, chosen)
     text = document.without(removed)
@@ -94,13 +98,14 @@ def search_flip(
     )
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Search:
     model: Predictor
     document: Document
     unit_of_word: Ints
     predicted: int
     progress: Progress
+    tries: int  # that are left
 
     def smallest(self, rankings: Iterable[Floats]) -> list[int]:
         """The units to remove, or none. `rankings` is read only if they are needed."""
@@ -118,11 +123,14 @@ class _Search:
         return Document(self.document.without(np.isin(self.unit_of_word, removed)))
 
     def flips(self, removed: list[int]) -> bool:
-        return bool(self.model.logits([self.without(removed)])[0].argmax() != self.predicted)
+        self.tries -= 1
+        return self.tries >= 0 and bool(self.model.logits([self.without(removed)])[0].argmax() != self.predicted)
 
     def singles_affordable(self) -> int:
         model, effort = self.model, self.document.effort
-        if not isinstance(model, Classifier):
+        if isinstance(model, Metered):
+            return self.tries // 3
+        if not isinstance(model, Classifier) or not model.has_vectors:
             return model.lime_samples  # LIME has it read as many copies
         seconds = model.cost(model.settings, 1, effort, model.device).reading
         return max(min(_MOST_EFFORT // effort, int(_SINGLES_SECONDS / max(seconds, 1e-6))), _FEWEST_SINGLES)
@@ -133,6 +141,7 @@ class _Search:
             return []
         copies = (self.without([unit]) for unit in units)
         logits = logits_of(self.model, copies, len(self.document.text), self.progress, len(units))
+        self.tries -= len(units)
         flipped = logits.argmax(axis=1) != self.predicted
         best = [units[np.where(flipped, Target(self.predicted).log_odds(logits), np.inf).argmin()]]
         return best if flipped.any() and self.flips(best) else []

@@ -27,6 +27,7 @@ from heedmap.core.explain.ratings import (
     sentence,
     untestable,
 )
+from heedmap.core.model.class_names import place_of
 from heedmap.core.model.classifier import check_seed
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.stats.intervals import Estimate
@@ -88,7 +89,7 @@ def check_explanations(
 
 
 def trials_for(model: Predictor, explanation: Explanation, seed: int) -> Trials:
-    if str(explanation.label) not in map(str, model.classes_):
+    if place_of(explanation.label, model.classes_.tolist()) is None:
         raise HeedmapError(
             f"{model.name} has no class {explanation.label!r}.", "Pass the model and class_names that explain got."
         )

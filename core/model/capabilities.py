@@ -1,12 +1,14 @@
 """What a classifier may offer beyond the contract. It declares one by inheriting it."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from heedmap.core.arrays import Floats, Ints
 from heedmap.core.model.target import Target
 from heedmap.core.model.topics import Topics
+from heedmap.core.model.training_set import Label
 from heedmap.core.system.progress import Progress
 from heedmap.core.text.deletions import Deletions, Units
 from heedmap.core.text.document import Document
@@ -106,3 +108,29 @@ class OffersNeighbours(ABC):
     @abstractmethod
     def remembered(self) -> Remembered:
         """What it keeps of its training texts, so that the nearest are found without reading them again."""
+
+
+class Metered(ABC):
+    """Each text that it reads costs time or money, so every action has a budget of calls. A call is one text."""
+
+    settings: Any
+
+    @property
+    def calls(self) -> int:
+        """For one explanation."""
+        return int(self.settings.calls)
+
+    @property
+    def destination(self) -> str:
+        """The host that texts are sent to, if they leave Heedmap."""
+        return ""
+
+    @abstractmethod
+    def unasked(self, texts: Sequence[str]) -> int:
+        """How many calls these texts would take, given the answers that it has kept."""
+
+
+class RenamesClasses(ABC):
+    @abstractmethod
+    def rename_classes(self, names: list[Label]) -> None:
+        """One for each of `classes_`, whose order may then change."""

@@ -26,6 +26,7 @@ class Card:
     stand_in: str = ""  # says what replaces the published encoder, if anything does
     notices: list[str] = field(default_factory=list)
     dataset_id: str | None = None  # if it was a stored one; `dataset` then follows its renames
+    source: str = ""  # of a model that was added: its file, URL or Hub id
 
 
 def saved_card(manifest: dict[str, Any]) -> Card:

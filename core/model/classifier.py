@@ -46,11 +46,18 @@ def check_seed(seed: object) -> int:
     return int(seed)
 
 
+def no_vectors(model: str) -> HeedmapError:
+    return HeedmapError(
+        f"{model} gives only predictions, and this needs a vector for each text.",
+        "Choose a model that Heedmap trained, or a Hugging Face classifier.",
+    )
+
+
 class Classifier(Predictor, Generic[SettingsT]):
     """A model of any family, in scikit-learn's manner. A family fills in the abstract methods, which work on documents.
 
     Attributes:
-        classes_: The labels, sorted, in the order of `predict_proba`'s columns.
+        classes_: The labels, in the order of `predict_proba`'s columns.
         card: How it was trained, what it scored, and its `notices`.
         settings: Its family's. `get_params` and `set_params` also know each by its own name.
 
@@ -64,7 +71,10 @@ class Classifier(Predictor, Generic[SettingsT]):
     summary: ClassVar[str]
     settings_type: type[SettingsT]
     can_use_gpu: ClassVar[bool] = False
+    has_vectors: ClassVar[bool] = True
+    portable: ClassVar[bool] = True  # it runs no code and sends no text, so it may come from a file or go into one
     deterministic = True
+    keeps_on_disk = True  # False lets it cache only what `outputs` reads
     libraries: ClassVar[tuple[str, ...]] = ()  # whose versions its card records
 
     def __init__(self, settings: SettingsT | None = None, *, seed: int = 0, device: str = "auto") -> None:
@@ -80,7 +90,7 @@ class Classifier(Predictor, Generic[SettingsT]):
 
     @property
     def classes_(self) -> NDArray[Any]:
-        """The labels, sorted, in the order of `predict_proba`'s columns."""
+        """The labels, in the order of `predict_proba`'s columns. A trained family's are sorted."""
         self._check_fitted()
         return np.array(self._classes, object if isinstance(self._classes[0], str) else None)
 
@@ -168,6 +178,9 @@ class Classifier(Predictor, Generic[SettingsT]):
     def outputs(self, documents: list[Document]) -> tuple[Floats, Any]:
         """The logits and the vectors of a dataset's documents, which a family may read once and cache."""
         return self.logits(documents), self._vectors(documents)
+
+    def verify(self) -> None:
+        """Raises if what it points to is no longer what was added."""
 
     def introduction(self) -> str:
         """For a reader who has only a report."""

@@ -9,12 +9,14 @@ from numpy.typing import NDArray
 
 from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.errors import unknown_name
+from heedmap.core.model.class_names import place_of
 from heedmap.core.model.familiarity import Familiarity
 from heedmap.core.model.reading import Reading
 from heedmap.core.model.training_set import Label, text_hashes
 from heedmap.core.text.document import Document
 
 _MANY_UNKNOWN = 0.25
+SAME_ANSWER = 1e-3
 
 
 class Predictor(ABC):
@@ -26,7 +28,8 @@ class Predictor(ABC):
     reads_marks: ClassVar[bool] = True  # False spares LIME from finding out
     most_gradient_steps: ClassVar[int] = 150
     known_for: ClassVar[str] = ""  # the method that its panel opens on, if that is not the most telling one
-    deterministic: ClassVar[bool] = False  # known to be, so that a check need not ask twice
+    deterministic = False  # known to be, so that a check need not ask twice
+    texts_at_once = 500  # between two reports of progress
     name: str
     familiar: Familiarity | None = None
     trained_on: Ints | None = None  # the training texts' hashes, where they are known
@@ -46,6 +49,11 @@ class Predictor(ABC):
 
     def probabilities(self, documents: list[Document]) -> Floats:
         return softmax(self.logits(documents))
+
+    def repeats_itself(self, document: Document, probabilities: Floats) -> bool:
+        """Whether it gives the text these probabilities again. Two random answers may meet, so it asks twice."""
+        again = (self.probabilities([document])[0] for _ in range(0 if self.deterministic else 2))
+        return all(np.abs(each - probabilities).max() <= SAME_ANSWER for each in again)
 
     def has_seen(self, texts: Iterable[str], origins: Sequence[int] = ()) -> Mask | None:
         """A flag a text: was it a training text? None if the model does not record them.
@@ -67,11 +75,10 @@ class Predictor(ABC):
         return "" if share is None else f"the text is unlike the training texts ({share:.0%} new words, not {usual})"
 
     def class_index(self, label: Label) -> int:
-        """The column of a class, given its label or the label as text."""
-        names = [str(each) for each in self.classes_]
-        if str(label) not in names:
-            raise unknown_name("class", label, names)
-        return names.index(str(label))
+        """The column of a class, given its label or the label as text, in any letter case."""
+        if (place := place_of(label, self.classes_.tolist())) is None:
+            raise unknown_name("class", label, self.classes_)
+        return place
 
 
 def softmax(logits: Floats) -> Floats:

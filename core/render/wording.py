@@ -19,18 +19,22 @@ ASKS = {
     "chunks": "A transformer reads a long text in pieces. How much does the prediction move without each piece?",
     "lime": "Which words move the prediction when many random sets of them are deleted?",
     "lime-reference": "LIME's question, put by the widely used package.",
+    "zoom": "Which sentences move the prediction, and within those, which phrases and words?",
     "gradients": "How much does each word add on the way from a blank text to this one?",
     "tfidf": "What does each word add to the score of a model that adds words up?",
 }
 TERMS = {
     "Log-odds": "The scale on which evidence adds up: +0.7 doubles the odds of the class, and -0.7 halves them.",
     "samples": "Copies of the text with random words deleted, which the model reads for LIME.",
+    "calls": "Texts that the model read for this explanation.",
     "held-out R²": "How well LIME's weights predict the model on samples that they were not fitted to; 1 is perfect.",
     "between seeds": "Between two separate draws of samples. If few agree, the order of the words is partly luck.",
     "completeness error": "How far the sum of the gradients' weights is from what it should be; 0 is perfect.",
 }
 _DIAGNOSTICS = {
     "samples": "{:,.0f} samples",
+    "calls": "{:,.0f} calls",
+    "by_word": "{:.0%} of the words weighed one by one",
     "kept_share": "each with {:.0%} of the words",
     "held_out_r2": "held-out R² {:.2f}",
     "training_r2": "R² {:.2f} on its own samples",

@@ -13,6 +13,7 @@ class Update:
     total: int = 1
     scores: Mapping[str, float] = field(default_factory=dict)
     rounds_left: int = 0  # stages like this one that may still follow
+    announces: bool = False  # the stage is a sentence on what the work will cost
 
 
 Progress = Callable[[Update], None]
@@ -20,6 +21,11 @@ Progress = Callable[[Update], None]
 
 def silent(update: Update) -> None:
     """The watcher used when nobody watches."""
+
+
+def announce(progress: Progress, budget: str) -> None:
+    if budget:
+        progress(Update(budget, announces=True))
 
 
 def scores_line(scores: Mapping[str, float]) -> str:

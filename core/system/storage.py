@@ -1,4 +1,4 @@
-"""What Heedmap keeps on disk: a JSON manifest, and the one payload file that it names. Nothing is pickled.
+"""What Heedmap keeps on disk: a JSON manifest, and the one payload file that it names.
 
 Replacing the manifest is the one step that makes a save count, so a crash leaves the earlier save whole.
 """

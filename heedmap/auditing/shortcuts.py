@@ -10,18 +10,19 @@ import numpy as np
 
 from heedmap.core.arrays import Mask
 from heedmap.core.errors import HeedmapError, joined
+from heedmap.core.explain.budget import calls_line
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.training_set import Label
 from heedmap.core.render.plain import plain, with_estimates
 from heedmap.core.stats.intervals import Estimate, share_interval
 from heedmap.core.stats.tests import SIGNIFICANT, holm, mcnemar
-from heedmap.core.system.progress import Progress, silent
+from heedmap.core.system.progress import Progress, announce, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.data.quality.boilerplate import TRIMMINGS, WORDS, Trimmer, cut
 from heedmap.evaluating.outputs import batches
-from heedmap.evaluating.scoring import Scoring, class_names
-from heedmap.models.external.functions import as_predictor
+from heedmap.evaluating.scoring import Scoring, classes_on
+from heedmap.models.external.code.classifiers import as_predictor
 
 ALL = "all of these"
 _FOUND, _WITHOUT, _RANDOM, _ALONE = range(4)
@@ -145,6 +146,11 @@ def shortcuts(
     return shortcuts_in(predictor, corpus, _rows(predictor, corpus, part, documents), words, progress)
 
 
+def shortcut_calls(texts: int) -> int:
+    """The most: each text whole, and in three forms for each kind, for the user's words, and for all together."""
+    return texts * (1 + 3 * (len(TRIMMINGS) + 2))
+
+
 def _rows(model: Predictor, corpus: Corpus, part: str, documents: int | None) -> list[int]:
     if documents is not None and not (isinstance(documents, Integral) and documents > 0):
         raise HeedmapError(f"documents cannot be {documents!r}.", "Give a whole number above 0.")
@@ -155,8 +161,9 @@ def _rows(model: Predictor, corpus: Corpus, part: str, documents: int | None) ->
 def shortcuts_in(
     model: Predictor, corpus: Corpus, rows: list[int], words: Iterable[str], progress: Progress
 ) -> Shortcuts:
+    announce(progress, calls_line(model, "Testing for shortcuts", shortcut_calls(len(rows))))
     trimmers = {kind: Trimmer((kind,)) for kind in TRIMMINGS} | {WORDS: Trimmer.of(words=words)}
-    kinds, classes = [*trimmers, ALL], np.array(class_names(model, corpus), object)
+    kinds, classes = [*trimmers, ALL], np.array(classes_on(model, corpus), object)
     whole, marks = np.zeros(len(rows), bool), np.zeros((len(kinds), 4, len(rows)), bool)
     removed, total, done, random = np.zeros(len(kinds)), 0, 0, np.random.default_rng(0)
     truths = np.array([corpus.labels[row] for row in rows], object)
@@ -164,7 +171,8 @@ def shortcuts_in(
     def right(documents: list[Document], places: Any) -> Mask:
         return np.asarray(classes[model.logits(documents).argmax(axis=1)] == truths[places])
 
-    for batch in batches([corpus.texts[row] for row in rows], "Reading the texts without their trimmings", progress):
+    stage = "Reading the texts without their trimmings"
+    for batch in batches([corpus.texts[row] for row in rows], stage, progress, model.texts_at_once):
         places = np.arange(done, done := done + len(batch))
         whole[places], total = right(batch, places), total + sum(len(each.tokens) for each in batch)
         marks[:, _WITHOUT, places] = marks[:, _RANDOM, places] = whole[places]

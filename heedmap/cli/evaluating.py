@@ -137,7 +137,7 @@ def compare(
     dataset: Source,
     models: Annotated[str, typer.Option(help="Two to four names, with commas between.")],
     part: Part = "held-out",
-    method: Annotated[str, typer.Option(help="For one document: the method to explain it with.")] = "lime",
+    method: Annotated[str | None, typer.Option(help="For one document: by default lime, or else zoom.")] = None,
     label: Annotated[str | None, typer.Option(help="For one document: the class to explain.")] = None,
     top: Top = 10,
     seed: Seed = 0,
@@ -173,7 +173,9 @@ def compare(
         terminal.print_table(["Row", "Label", *(each.name for each in classifiers), "Text"], rows)
 
 
-def _compare_on_text(models: list[Model], text: str, method: str, label: str | None, seed: int, as_json: bool) -> None:
+def _compare_on_text(
+    models: list[Model], text: str, method: str | None, label: str | None, seed: int, as_json: bool
+) -> None:
     with terminal.watching() as progress:
         found = contrast.compare_on_text(models, text, method, label, seed, progress=progress)
     terminal.note(f"{each.model}: {notice}" for each in found.explanations for notice in each.notices)

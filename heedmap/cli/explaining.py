@@ -12,6 +12,7 @@ import heedmap
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Device, Encoding, ModelName, Seed
+from heedmap.core.explain.budget import calls_line, checked_calls, flip_calls
 from heedmap.core.explain.explanation import Explanation
 from heedmap.core.explain.flips import Flip, search_flip
 from heedmap.core.explain.methods import METHODS, check_method, check_unit, explain_document, usual_methods
@@ -33,6 +34,7 @@ from heedmap.core.render.wording import (
     snippet,
     sum_line,
 )
+from heedmap.core.system.progress import announce
 from heedmap.core.text.document import Document
 from heedmap.evaluating.neighbours import nearest_remembered
 from heedmap.explaining.faithfulness import DOCUMENTS
@@ -42,7 +44,7 @@ from heedmap.workspace.models import load
 
 Methods = Annotated[
     str | None,
-    typer.Option("--method", help=f"Any of {','.join(METHODS)}. By default all that suit, but lime-reference."),
+    typer.Option("--method", help=f"Any of {','.join(METHODS)}. By default those that suit the model."),
 ]
 
 
@@ -57,7 +59,7 @@ def explain(
     csv: Annotated[Path | None, typer.Option(metavar="OUT", help="Write every weight as CSV.")] = None,
     check: Annotated[bool, typer.Option(help="Test the explanations by deleting their top words.")] = True,
     flip: Annotated[bool, typer.Option("--flip", help="Look for words whose removal changes the label.")] = False,
-    samples: Annotated[int | None, typer.Option(help="Samples for lime and lime-reference.")] = None,
+    samples: Annotated[int | None, typer.Option(help="Samples for lime and lime-reference, or calls for zoom.")] = None,
     seconds: Annotated[float | None, typer.Option(help="A time budget in which lime refines itself.")] = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -74,6 +76,8 @@ def explain(
     for name in names:
         check_method(classifier, name)
     with terminal.watching() as progress:
+        calls = checked_calls(classifier, len(names), samples, check) + flip * flip_calls(classifier)
+        announce(progress, calls_line(classifier, "Explaining", calls))
         explanations = [
             explain_document(
                 classifier,

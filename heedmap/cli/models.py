@@ -8,16 +8,15 @@ import typer
 
 import heedmap
 from heedmap.cli import terminal
-from heedmap.cli.terminal import AsJson, Overwrite, Yes
+from heedmap.cli.terminal import AsJson, Assignments, Overwrite, Yes
 from heedmap.core.errors import listing
 from heedmap.core.explain.methods import methods_of
 from heedmap.core.model.settings import describe_values
 from heedmap.core.render.plain import plain
 from heedmap.models import FAMILIES, model_class
-from heedmap.workspace import transfer
+from heedmap.workspace import adding, transfer
 from heedmap.workspace.models import (
     MODELS,
-    add_from_hub,
     export_model,
     import_model,
     load,
@@ -127,20 +126,45 @@ def topics(name: str, as_json: AsJson = False) -> None:
 
 @app.command("add")
 def add(
-    source: Annotated[str, typer.Argument(help="An id on the Hugging Face Hub, or a folder.")],
+    source: Annotated[
+        str, typer.Argument(help="A Hub id, a folder, FILE.joblib, .pkl or .skops, FILE.py:NAME, MODULE:NAME or a URL.")
+    ],
     name: Annotated[str | None, typer.Option(help="By default its own.")] = None,
-    long_texts: Annotated[str, typer.Option(help="window reads it all, in pieces; cut reads the start.")] = "window",
-    classes: Annotated[str | None, typer.Option(help="New names for its labels, in order, such as neg,pos.")] = None,
+    classes: Annotated[str | None, typer.Option(help="Names for its classes, in order, such as neg,pos.")] = None,
+    prompt: Annotated[
+        str | None,
+        typer.Option(help="A language model's question, with {text}; an NLI model's statement, with {class}."),
+    ] = None,
+    key_env: Annotated[str | None, typer.Option(help="For a URL: the environment variable that holds its key.")] = None,
+    long_texts: Annotated[
+        str | None,
+        typer.Option(help="For a Hugging Face classifier: window reads it all (the default), cut the start."),
+    ] = None,
+    assignments: Assignments = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
-    """Put a Hugging Face sequence classifier in the workspace."""
+    """Put a model that was trained elsewhere in the workspace, once it has labelled some texts."""
+    flags = {"prompt": prompt, "key_env": key_env, "long_texts": long_texts}
+    settings = terminal.parse_assignments(assignments) | {key: each for key, each in flags.items() if each is not None}
     with terminal.watching() as progress:
-        added = add_from_hub(
-            source, name, long_texts=long_texts, classes=classes, overwrite=overwrite, progress=progress
-        )
-    line = f"Added {added.name}, with the classes {listing(list(map(str, added.classes)))}."
-    terminal.report({"name": added.name, "classes": added.classes}, line, as_json)
+        added, line = adding.add(source, name, adding.split_classes(classes), overwrite, settings, progress)
+    terminal.note(added.card.notices)
+    terminal.report({"name": added.name, "family": added.family, "classes": added.classes}, line, as_json)
+
+
+@app.command("classes")
+def rename_classes(
+    name: str,
+    classes: Annotated[str | None, typer.Argument(help="New names, in the order shown, such as neg,pos.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show a model's classes, or rename those of one that was added."""
+    if names := adding.split_classes(classes):
+        adding.rename_classes(name, names)
+    stored = stored_model(name)
+    line = f"{stored.name} has the classes {listing(list(map(str, stored.classes)))}."
+    terminal.report({"name": stored.name, "classes": stored.classes}, line, as_json)
 
 
 @app.command("rename")

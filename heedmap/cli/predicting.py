@@ -12,7 +12,7 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import Model
 from heedmap.core.render.wording import percent, snippet
 from heedmap.data.reading.sources import holds_many
-from heedmap.evaluating.prediction import predict_documents, predict_file
+from heedmap.evaluating.prediction import predict_documents, predict_file, prediction_budget
 from heedmap.workspace.datasets import is_named
 from heedmap.workspace.models import load
 
@@ -61,7 +61,10 @@ def predict(
 
 
 def _predict_documents(model: Model, files: list[str], encoding: str | None, as_json: bool) -> None:
-    found = predict_documents(model, [terminal.read_text(file, encoding) for file in files])
+    texts = [terminal.read_text(file, encoding) for file in files]
+    if budget := prediction_budget(model, texts, evidence=False):
+        terminal.tell(budget)
+    found = predict_documents(model, texts)
     rows: list[dict[str, Any]] = [{"file": file} | each for file, each in zip(files, found, strict=True)]
     for row in rows:
         for notice in row["notices"]:

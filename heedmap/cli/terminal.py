@@ -131,6 +131,9 @@ def watching() -> Iterator[Progress]:
         task = bar.add_task("")
 
         def show(update: Update) -> None:
+            if update.announces:
+                tell(update.stage)
+                return
             bar.update(task, description=update.stage, completed=update.done, total=update.total)
             if update.scores:
                 tell(f"{update.stage}: {scores_line(update.scores)}")

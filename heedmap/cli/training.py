@@ -12,7 +12,8 @@ from heedmap.core.errors import listing
 from heedmap.core.system.devices import choose_device
 from heedmap.models import FAMILIES, RECOMMENDED, model_class
 from heedmap.training import slow_advice, train_on_corpus
-from heedmap.workspace.models import MODELS, store, stored_model
+from heedmap.workspace.adding import store
+from heedmap.workspace.models import MODELS, stored_model
 
 
 @reads_dataset

@@ -1,23 +1,25 @@
 """The words that drive each class over a whole dataset."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from heedmap.core.arrays import Floats
-from heedmap.core.explain.methods import explain_document
-from heedmap.core.model.capabilities import OffersTermWeights
+from heedmap.core.explain.budget import QUICK_CALLS, calls_line
+from heedmap.core.explain.methods import explain_document, probing_method
+from heedmap.core.model.capabilities import Metered, OffersTermWeights
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.target import Target
-from heedmap.core.model.training_set import as_list
-from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.model.training_set import Label, as_list
+from heedmap.core.system.progress import Progress, Update, announce, silent
 from heedmap.core.text.document import Document
-from heedmap.evaluating.outputs import require_model
+from heedmap.models.external.code.classifiers import LinearClassifier, as_model
 
 LIME_TEXTS = 200
 QUICK_SAMPLES = 300  # a text; the noise averages out over the texts
+EXACT = ("tfidf", "evidence")
 _WORDS_A_CLASS = 15
 
 
@@ -28,20 +30,26 @@ class Driver(NamedTuple):
 
 
 class ClassWords(NamedTuple):
-    method: str  # "exact" or "lime"
+    method: str  # "exact", "lime" or "zoom"
     texts: int  # explained
     words: dict[str, list[Driver]]
 
 
 def class_words(
-    model: Model, texts: Sequence[str], most_texts: int | None = LIME_TEXTS, *, progress: Progress = silent
+    model: Any,
+    texts: Sequence[str],
+    most_texts: int | None = LIME_TEXTS,
+    *,
+    class_names: Iterable[Label] | None = None,
+    progress: Progress = silent,
 ) -> ClassWords:
     """Explain each text's prediction, and add the weights up by word: exactly for a linear model, and else by LIME.
 
     Args:
-        model: From `load` or `train`.
+        model: What `explain` takes. One with a budget of calls is explained by `zoom`.
         texts: Labelled or not.
         most_texts: How many of them LIME draws; None is all.
+        class_names: For a function: the names of its columns.
         progress: A function that receives each update.
 
     Returns:
@@ -50,8 +58,10 @@ def class_words(
     Example:
         print(heedmap.class_words(model, corpus.texts[:50]).words)
     """
-    exact, texts = isinstance(require_model(model), OffersTermWeights), as_list(texts, "texts")
+    model, texts = as_model(model, class_names), as_list(texts, "texts")
+    exact = quick_method(type(model)) in EXACT
     rows = np.random.default_rng(0).permutation(len(texts))[: None if exact else most_texts].tolist()
+    announce(progress, calls_line(model, "Finding the words", QUICK_CALLS * len(rows)))
     sums: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     holding: dict[int, Counter[str]] = defaultdict(Counter)
     sizes: Counter[int] = Counter()
@@ -74,10 +84,22 @@ def class_words(
         ]
         for label in sorted(sums)
     }
-    return ClassWords("exact" if exact else "lime", sizes.total(), words)
+    return ClassWords("exact" if exact else quick_method(type(model)), sizes.total(), words)
 
 
 def _weights(model: Model, document: Document, predicted: int) -> Floats:
     if isinstance(model, OffersTermWeights):
         return model.term_weights(document, Target(predicted)).contributions / document.term_counts
-    return explain_document(model, document, "lime", model.classes_[predicted], samples=QUICK_SAMPLES).layer.words
+    method = quick_method(type(model))
+    return explain_document(model, document, method, model.classes_[predicted], samples=quick_effort(model)).layer.words
+
+
+def quick_method(kind: type[Model]) -> str:
+    """For many texts: exact weights where there are any. Attention would be quicker than LIME, but is less faithful."""
+    if issubclass(kind, OffersTermWeights):
+        return "tfidf"
+    return "evidence" if issubclass(kind, LinearClassifier) else probing_method(kind)
+
+
+def quick_effort(model: Model) -> int:
+    return QUICK_CALLS if isinstance(model, Metered) else QUICK_SAMPLES

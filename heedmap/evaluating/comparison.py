@@ -1,5 +1,6 @@
 """Two to four models on one corpus."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,15 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from heedmap.core.errors import HeedmapError
-from heedmap.core.model.classifier import Model
-from heedmap.core.model.training_set import as_list
+from heedmap.core.model.classifier import Classifier, Model
+from heedmap.core.model.training_set import Label, as_list
 from heedmap.core.render.plain import plain
 from heedmap.core.stats.tests import SIGNIFICANT, holm, mcnemar, p_text
 from heedmap.core.system.progress import Progress, silent
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating.evaluation import Evaluation
-from heedmap.evaluating.outputs import require_model
 from heedmap.evaluating.scoring import evaluate_all
+from heedmap.models.external.code.classifiers import as_model
 
 MOST_MODELS = 4
 
@@ -102,8 +103,14 @@ class Comparison:
         return about | {"scores": plain(scores), "disagreements": plain(self.disagreements), "notices": self.notices}
 
 
-def models_to_compare(models: Iterable[Model]) -> list[Model]:
-    chosen = list(map(require_model, as_list(models, "models")))
+def models_to_compare(models: Iterable[Any], class_names: Iterable[Label] | None = None) -> list[Model]:
+    """Users' own objects of one kind get numbers, since they have no names to change."""
+    given, names = as_list(models, "models"), None if class_names is None else as_list(class_names, "class names")
+    chosen = [each if isinstance(each, Classifier) else as_model(each, names) for each in given]
+    counts = Counter(model.name for model in chosen)
+    for number, (model, source) in enumerate(zip(chosen, given, strict=True), 1):
+        if model is not source and counts[model.name] > 1:
+            model.name = f"{model.name} {number}"
     if not 2 <= len(chosen) <= MOST_MODELS:
         raise HeedmapError(f"A comparison takes 2 to {MOST_MODELS} models, not {len(chosen)}.", "Choose that many.")
     if len({model.name for model in chosen}) < len(chosen):
@@ -112,14 +119,20 @@ def models_to_compare(models: Iterable[Model]) -> list[Model]:
 
 
 def compare(
-    models: Iterable[Model], corpus: Corpus, part: str = "held-out", *, progress: Progress = silent
+    models: Iterable[Any],
+    corpus: Corpus,
+    part: str = "held-out",
+    *,
+    class_names: Iterable[Label] | None = None,
+    progress: Progress = silent,
 ) -> Comparison:
     """Score several models on the same rows, and test each pair.
 
     Args:
-        models: Two to four, with different names.
+        models: Two to four of what `explain` takes, with different names.
         corpus: With their classes.
         part: `held-out` is the rows marked as test, or else those that none of them saw. Or `all`.
+        class_names: For a function: the names of its columns.
         progress: A function that receives each update.
 
     Returns:
@@ -129,4 +142,4 @@ def compare(
         other = heedmap.train_on_corpus("bow", corpus)
         print(heedmap.compare([model, other], corpus).tests[0].verdict)
     """
-    return Comparison(evaluate_all(models_to_compare(models), corpus, part, progress))
+    return Comparison(evaluate_all(models_to_compare(models, class_names), corpus, part, progress))

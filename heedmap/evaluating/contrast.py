@@ -9,13 +9,15 @@ import numpy as np
 
 from heedmap.core.arrays import Floats
 from heedmap.core.errors import HeedmapError
+from heedmap.core.explain.budget import calls_line, checked_calls
 from heedmap.core.explain.explanation import Explanation, Finding, Layer, top_word_places
-from heedmap.core.explain.methods import check_method, explain_document, require_words
+from heedmap.core.explain.methods import check_method, explain_document, probing_method, require_words
+from heedmap.core.model.class_names import place_of
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.reading import Reading
 from heedmap.core.model.training_set import Label
 from heedmap.core.render.plain import plain
-from heedmap.core.system.progress import Progress, silent
+from heedmap.core.system.progress import Progress, announce, silent
 from heedmap.core.text.document import Document
 from heedmap.evaluating.comparison import models_to_compare
 
@@ -81,22 +83,24 @@ class Contrast:
 
 
 def compare_on_text(
-    models: Iterable[Model],
+    models: Iterable[Any],
     text: str,
-    method: str = "lime",
+    method: str | None = None,
     label: Label | None = None,
     seed: int = 0,
     *,
+    class_names: Iterable[Label] | None = None,
     progress: Progress = silent,
 ) -> Contrast:
     """Explain one class of one text with several models.
 
     Args:
-        models: Two to four, with different names.
+        models: Two to four of what `explain` takes, with different names.
         text: The document.
-        method: One that all of them have.
+        method: One that all of them have. By default `lime`, or `zoom` if one has a budget of calls.
         label: By default the shared class that the first finds likeliest.
         seed: The same seed gives the same result.
+        class_names: For a function: the names of its columns.
         progress: A function that receives each update.
 
     Returns:
@@ -105,12 +109,18 @@ def compare_on_text(
     Example:
         print(heedmap.compare_on_text([model, heedmap.load("sotu-han")], text).disputed_words(3))
     """
-    chosen, document = models_to_compare(models), require_words(Document(text))
+    chosen, document = models_to_compare(models, class_names), require_words(Document(text))
+    method = shared_method(list(map(type, chosen))) if method is None else method
     for model in chosen:
         check_method(model, method)
+        announce(progress, calls_line(model, "Explaining", checked_calls(model, check=False)))
     if label is None:
         label = likeliest_shared(chosen, chosen[0].probabilities([document])[0])
     return Contrast([explain_document(model, document, method, label, seed, progress=progress) for model in chosen])
+
+
+def shared_method(kinds: list[type[Model]]) -> str:
+    return "zoom" if "zoom" in map(probing_method, kinds) else "lime"
 
 
 def likeliest_shared(models: list[Model], probabilities: Floats) -> str:
@@ -120,7 +130,8 @@ def likeliest_shared(models: list[Model], probabilities: Floats) -> str:
 
 
 def shared_classes(classes: list[list[Label]]) -> list[str]:
-    shared = sorted(set.intersection(*({str(label) for label in each} for each in classes)))
+    """As the first model spells them."""
+    shared = sorted(str(label) for label in classes[0] if all(place_of(label, each) is not None for each in classes))
     if not shared:
         raise HeedmapError(
             "These models have no class in common.", "Choose models that were trained on the same labels."

@@ -179,6 +179,7 @@ class Evaluation:
     def notices(self) -> list[str]:
         texts, (words, unread, unknown) = len(self.rows), self.outputs.words.sum(axis=0).tolist()
         foreign = self.classes[len(self.model_classes) :]
+        undecided = int(np.sum(np.ptp(self.outputs.probabilities, axis=1) == 0))
         said = {
             f"{self.model}: {self.stand_in.strip()}": self.stand_in,
             f"{self.model} was trained on {self.trained_on or 0:,} of these {texts:,} texts, "
@@ -187,6 +188,7 @@ class Evaluation:
             f"{self.model} has no class {listing(foreign)}, so those texts count as mistakes.": foreign,
             f"{self.model} never read {unread:,} of the {words:,} words.": unread,
             f"Most words are unknown to {self.model}. Is this the right dataset for it?": 2 * unknown > words - unread,
+            f"{self.model} preferred no class for {undecided:,} texts, which count as {self.classes[0]}.": undecided,
             f"With so few texts ({texts:,}), the scores are very uncertain.": texts < _FEW_TEXTS,
         }
         return [notice for notice, applies in said.items() if applies]

@@ -9,13 +9,14 @@ from heedmap.core.arrays import Floats, Ints
 from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.methods import require_words
 from heedmap.core.model.capabilities import OffersNeighbours
-from heedmap.core.model.classifier import Model
+from heedmap.core.model.classifier import Model, no_vectors
 from heedmap.core.model.training_set import Label, text_hashes
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating.evaluation import Evaluation
-from heedmap.evaluating.outputs import require_model, run_model
+from heedmap.evaluating.outputs import run_model
+from heedmap.models.external.code.classifiers import as_model
 from heedmap.workspace.datasets import dataset_of, read_corpus, require_corpus
 
 MAP_POINTS = 2_000
@@ -43,7 +44,9 @@ class DocumentMap(NamedTuple):
 
 
 def training_rows(model: Model, corpus: Corpus) -> list[int]:
-    seen = require_corpus(corpus).seen_by(require_model(model))
+    if not (model := as_model(model)).has_vectors:
+        raise no_vectors(model.name)
+    seen = require_corpus(corpus).seen_by(model)
     if seen is None or not seen.any():
         trained_on = f" ({model.card.dataset})" if model.card.dataset else ""
         raise HeedmapError(
@@ -117,6 +120,8 @@ def document_map(evaluation: Evaluation) -> DocumentMap:
     Example:
         places, points = heedmap.document_map(heedmap.evaluate(model, corpus.test_part().select(range(30))))
     """
+    if evaluation.outputs.vectors is None:
+        raise no_vectors(evaluation.model)
     return project(evaluation.outputs.vectors)
 
 

@@ -7,13 +7,12 @@ from typing import Any
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Tensors
-from heedmap.core.errors import HeedmapError
-from heedmap.core.model.classifier import Classifier, Model
+from heedmap.core.model.classifier import Model
 from heedmap.core.model.predictor import softmax
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.document import Document
 
-_TEXTS_AT_ONCE, _CHARACTERS_AT_ONCE = 500, 200_000
+_CHARACTERS_AT_ONCE = 200_000
 
 
 @dataclass(frozen=True)
@@ -42,22 +41,14 @@ class Outputs:
         return cls(tensors["probabilities"], tensors["words"], vectors)
 
 
-def require_model(model: object) -> Model:
-    if not isinstance(model, Classifier):
-        raise HeedmapError(
-            f"Expected a model, not {type(model).__name__}.", "Pass one from heedmap.load or heedmap.train."
-        )
-    return model
-
-
-def batches(texts: Sequence[str], stage: str, progress: Progress) -> Iterator[list[Document]]:
+def batches(texts: Sequence[str], stage: str, progress: Progress, at_once: int) -> Iterator[list[Document]]:
     batch: list[Document] = []
     characters = 0
     progress(Update(stage, 0, len(texts) or 1))
     for done, text in enumerate(texts, 1):
         batch.append(Document(text))
         characters += len(text)
-        if len(batch) == _TEXTS_AT_ONCE or characters >= _CHARACTERS_AT_ONCE or done == len(texts):
+        if len(batch) == at_once or characters >= _CHARACTERS_AT_ONCE or done == len(texts):
             yield batch
             progress(Update(stage, done, len(texts)))
             batch, characters = [], 0
@@ -67,11 +58,11 @@ def run_model(model: Model, texts: Sequence[str], progress: Progress) -> Outputs
     from scipy.sparse import issparse, vstack
 
     logits, vectors, words = [], [], []
-    for documents in batches(texts, f"Reading the texts with {model.name}", progress):
+    for documents in batches(texts, f"Reading the texts with {model.name}", progress, model.texts_at_once):
         found = model.outputs(documents)
         logits.append(found[0])
-        vectors.append(found[1].astype(np.float32))
+        vectors += [found[1].astype(np.float32)] if model.has_vectors else []
         readings = map(model.reading, documents)
         words += [(len(each.unread), each.lost, each.unknown.sum()) for each in readings]
-    stacked = vstack(vectors, "csr") if issparse(vectors[0]) else np.concatenate(vectors)
+    stacked = None if not vectors else vstack(vectors, "csr") if issparse(vectors[0]) else np.concatenate(vectors)
     return Outputs(softmax(np.concatenate(logits)), np.array(words, np.int64), stacked)

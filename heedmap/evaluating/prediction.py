@@ -8,17 +8,20 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from heedmap.core.explain.methods import check_method, explain_document, methods_of
+from heedmap.core.explain.budget import QUICK_CALLS, calls_line
+from heedmap.core.explain.methods import check_method, explain_document
+from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.training_set import Label
 from heedmap.core.render.exports import rows_as_csv
-from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.system.progress import Progress, Update, announce, silent
 from heedmap.core.text.document import Document
 from heedmap.data.reading.sources import read_table
 from heedmap.data.reading.table import ReadOptions, Table, as_text
 from heedmap.data.reading.tabulating import settled_columns, texts_of
-from heedmap.evaluating.class_words import QUICK_SAMPLES
-from heedmap.evaluating.outputs import batches, require_model
+from heedmap.evaluating.class_words import quick_effort, quick_method
+from heedmap.evaluating.outputs import batches
+from heedmap.models.external.code.classifiers import as_model
 from heedmap.workspace.datasets import is_named, read_corpus
 
 NO_EVIDENCE = "none"
@@ -61,29 +64,32 @@ class PredictedTable:
 
 
 def evidence_method(kind: type[Model]) -> str:
-    """Exact weights where there are any. Attention would be quicker than LIME, but is less faithful."""
-    return "tfidf" if "tfidf" in methods_of(kind) else "lime"
+    """None where each row's would cost many calls."""
+    return NO_EVIDENCE if issubclass(kind, Metered) else quick_method(kind)
 
 
 def predict_file(
-    model: Model,
+    model: Any,
     source: str | os.PathLike[str],
     evidence: str | None = None,
     *,
     text_column: str | Sequence[str] | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    class_names: Iterable[Label] | None = None,
     progress: Progress = silent,
 ) -> PredictedTable:
     """Label every row of a file, each with the sentence that speaks most for its label.
 
     Args:
-        model: From `load` or `train`.
+        model: What `explain` takes.
         source: A table, folder, archive or stored dataset.
-        evidence: The method that finds the sentence, or `none`. By default an exact one, or else LIME.
+        evidence: The method that finds the sentence, or `none`. By default an exact one, or else LIME; `none`
+            for a model with a budget of calls.
         text_column: As for `read_corpus`, like the next two.
         encoding: Detected if left out.
         sheet: Of a workbook that has several.
+        class_names: For a function: the names of its columns.
         progress: A function that receives each update.
 
     Returns:
@@ -92,7 +98,8 @@ def predict_file(
     Example:
         print(heedmap.predict_file(model, "sotu", "none").to_dicts()[0]["predicted_label"])
     """
-    method = evidence or evidence_method(type(require_model(model)))
+    model = as_model(model, class_names)
+    method = evidence or evidence_method(type(model))
     if method != NO_EVIDENCE:
         check_method(model, method)
     names = (text_column,) if isinstance(text_column, str) else tuple(text_column or ())
@@ -101,10 +108,14 @@ def predict_file(
     columns = settled_columns(table, options)
     texts, classes = texts_of(table, columns), model.classes_.tolist()
     predictions: list[Prediction] = []
-    for documents in batches(texts, "", silent):
-        for document, row in zip(documents, model.probabilities(documents), strict=True):
+    announce(progress, prediction_budget(model, texts, method != NO_EVIDENCE))
+    for documents in batches(texts, "", silent, model.texts_at_once):
+        worded = [document for document in documents if document.tokens]
+        rows = iter(model.probabilities(worded) if worded else ())
+        for document in documents:
             progress(Update("Labelling the rows", len(predictions), len(texts)))
             if document.tokens:
+                row = next(rows)
                 label, note = classes[row.argmax()], " ".join(model.reading(document).notices())
                 predictions.append(Prediction(label, float(row.max()), _evidence(model, document, method, label), note))
             else:
@@ -114,6 +125,11 @@ def predict_file(
     if noted := sum(bool(each.note) for each in predictions):
         notices.append(f"Rows with a caution in the note column: {noted:,}.")
     return PredictedTable(table, predictions, notices)
+
+
+def prediction_budget(model: Model, texts: Sequence[str], evidence: bool) -> str:
+    calls = model.unasked(texts) + evidence * QUICK_CALLS * len(texts) if isinstance(model, Metered) else 0
+    return calls_line(model, "Labelling", calls)
 
 
 def predict_documents(model: Model, texts: Iterable[str]) -> list[dict[str, Any]]:
@@ -142,6 +158,6 @@ def _evidence(model: Model, document: Document, method: str, label: Label) -> st
         return ""
     if len(document.sentence_lengths) == 1:
         return document.text.strip()
-    found = explain_document(model, document, method, label, samples=QUICK_SAMPLES)
+    found = explain_document(model, document, method, label, samples=quick_effort(model))
     best = int(found.layer.sentences.argmax())
     return found.sentences[best].text if found.layer.sentences[best] > 0 else ""

@@ -1,18 +1,24 @@
 """Which rows score a model, and from its answers on them to an evaluation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from heedmap.core.arrays import Mask
 from heedmap.core.errors import HeedmapError, listing, unknown_name
+from heedmap.core.explain.budget import calls_line
+from heedmap.core.model.capabilities import Metered, RenamesClasses
+from heedmap.core.model.class_names import spelled_like
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.predictor import Predictor
-from heedmap.core.system.progress import Progress, silent
+from heedmap.core.model.training_set import Label
+from heedmap.core.system.progress import Progress, announce, silent
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating.evaluation import Evaluation
-from heedmap.evaluating.outputs import Outputs, require_model, run_model
+from heedmap.evaluating.outputs import Outputs, run_model
+from heedmap.models.external.code.classifiers import as_model
 from heedmap.workspace.datasets import require_corpus
 
 PARTS = ("held-out", "all")
@@ -28,7 +34,7 @@ class Scoring:
 
     @classmethod
     def of(cls, models: Sequence[Predictor], corpus: Corpus, part: str) -> "Scoring":
-        classes = [class_names(model, corpus) for model in models]
+        classes = [classes_on(model, corpus) for model in models]
         seen = [corpus.seen_by(model) for model in models]
         return cls(_rows_to_score(corpus, seen, part), classes, seen)
 
@@ -39,15 +45,16 @@ class Scoring:
         ]
 
 
-def class_names(model: Predictor, corpus: Corpus) -> list[str]:
-    """The model's classes as text, if it can be scored on the corpus at all."""
+def classes_on(model: Predictor, corpus: Corpus) -> list[str]:
+    """The model's classes as the corpus spells them, if it can be scored on the corpus at all."""
     require_corpus(corpus).require_labels("scoring a model")
-    names = [str(label) for label in model.classes_]
+    names = spelled_like(model.classes_.tolist(), corpus.classes)
     if set(names).isdisjoint(corpus.labels):
         raise HeedmapError(
             f"No label of {corpus.name} ({listing(corpus.classes[:5])}) is a class of {model.name} "
             f"({listing(names[:5])}).",
-            "Choose a dataset with the model's classes.",
+            "Choose a dataset with the model's classes"
+            + (", or rename those." if isinstance(model, RenamesClasses) else "."),
         )
     return names
 
@@ -64,19 +71,33 @@ def _rows_to_score(corpus: Corpus, seen: Sequence[Mask | None], part: str) -> li
     return rows.tolist()
 
 
+def scoring_budget(model: Predictor, texts: Sequence[str]) -> str:
+    return calls_line(model, "Scoring", model.unasked(texts)) if isinstance(model, Metered) else ""
+
+
 def evaluate_all(models: Sequence[Model], corpus: Corpus, part: str, progress: Progress) -> list[Evaluation]:
     scoring = Scoring.of(models, corpus, part)
     texts = [corpus.texts[row] for row in scoring.rows]
+    for model in models:
+        announce(progress, scoring_budget(model, texts))
     return scoring.evaluations(models, corpus, [run_model(model, texts, progress) for model in models])
 
 
-def evaluate(model: Model, corpus: Corpus, part: str = "held-out", *, progress: Progress = silent) -> Evaluation:
+def evaluate(
+    model: Any,
+    corpus: Corpus,
+    part: str = "held-out",
+    *,
+    class_names: Iterable[Label] | None = None,
+    progress: Progress = silent,
+) -> Evaluation:
     """Score a model on a corpus.
 
     Args:
-        model: From `load` or `train`.
-        corpus: With the model's classes.
+        model: What `explain` takes.
+        corpus: With the model's classes, in any letter case.
         part: `held-out` is the rows marked as test, or else those that the model never saw. Or `all`.
+        class_names: For a function: the names of its columns.
         progress: A function that receives each update.
 
     Returns:
@@ -85,4 +106,4 @@ def evaluate(model: Model, corpus: Corpus, part: str = "held-out", *, progress: 
     Example:
         print(heedmap.evaluate(model, corpus).accuracy)
     """
-    return evaluate_all([require_model(model)], corpus, part, progress)[0]
+    return evaluate_all([as_model(model, class_names)], corpus, part, progress)[0]

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from heedmap.core.errors import HeedmapError
+from heedmap.core.explain.budget import calls_line, checked_calls
 from heedmap.core.explain.faithfulness import RANDOM, DeletionTest, Trials, deletion_tests, plausibility
 from heedmap.core.explain.methods import METHODS, check_method, explain_document, usual_methods
 from heedmap.core.explain.ratings import (
@@ -23,16 +24,17 @@ from heedmap.core.explain.ratings import (
     sentence,
     untestable,
 )
+from heedmap.core.model.class_names import spelled_like
 from heedmap.core.model.classifier import check_seed
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.target import Target
 from heedmap.core.model.training_set import Label, as_list
 from heedmap.core.render.plain import plain, with_estimates
 from heedmap.core.stats.intervals import Estimate, bootstrap
-from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.system.progress import Progress, Update, announce, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
-from heedmap.models.external.functions import as_predictor
+from heedmap.models.external.code.classifiers import as_predictor
 from heedmap.workspace.datasets import require_corpus
 
 DOCUMENTS = 50
@@ -138,6 +140,7 @@ def faithfulness(
     drawn = _draw(held_out or corpus, documents, check_seed(seed))
     if len(drawn) < 2:
         raise HeedmapError(f"{corpus.name} has fewer than two test texts with words.", "Add more.")
+    announce(progress, calls_line(predictor, "Measuring", study_calls(predictor, corpus, len(names), documents)))
     rows, doubts = _deletion_scores(predictor, drawn, names, seed, progress)
     ratings = _ratings(predictor, drawn, rows, doubts)
 
@@ -152,6 +155,13 @@ def faithfulness(
     verdict = sentence({METHODS[name].title.format(family=predictor.title): each for name, each in ratings.items()})
     grades, reasons = ({name: each[part] for name, each in ratings.items()} for part in (0, 1))
     return Study(predictor.name, corpus.name, len(drawn), rows, plausible, scored, notices, verdict, grades, reasons)
+
+
+def study_calls(model: Predictor, corpus: Corpus, methods: int, documents: int) -> int:
+    """The most that `faithfulness` asks of a metered model. Texts with rationales are explained once more."""
+    marked = min(documents, sum(map(bool, corpus.rationales)))
+    tested = min(documents, len(corpus)) * checked_calls(model, methods)
+    return tested + marked * checked_calls(model, methods, check=False)
 
 
 def _intervals(rows: list[MethodScores]) -> dict[str, Estimate]:
@@ -196,7 +206,7 @@ def _mismatches(model: Predictor, corpus: Corpus, drawn: Corpus) -> list[str]:
         np.concatenate([each.unknown for each in readings]),
     )
     notices = replace(max(readings, key=lambda each: each.lost), unread=unread, unknown=unknown).notices()
-    if corpus.classes and set(corpus.labels).isdisjoint(map(str, model.classes_)):
+    if corpus.classes and set(corpus.labels).isdisjoint(spelled_like(model.classes_.tolist(), corpus.classes)):
         notices.append(f"No label of {corpus.name} is a class of {model.name}. Is this the right dataset for it?")
     return notices
 
@@ -207,7 +217,7 @@ def _draw(corpus: Corpus, count: int, seed: int) -> Corpus:
 
 
 def _with_rationales(corpus: Corpus, model: Predictor) -> Corpus:
-    known = {str(label) for label in model.classes_}
+    known = set(spelled_like(model.classes_.tolist(), corpus.classes))
     return corpus.select([row for row, spans in enumerate(corpus.rationales) if spans and corpus.labels[row] in known])
 
 

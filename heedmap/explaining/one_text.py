@@ -5,18 +5,18 @@ from typing import Any
 
 from heedmap.core.explain.explanation import Explanation
 from heedmap.core.explain.flips import Flip, Unit, search_flip
-from heedmap.core.explain.methods import explain_document
+from heedmap.core.explain.methods import explain_document, probing_method
 from heedmap.core.explain.verdict import Check, check_explanations
 from heedmap.core.model.training_set import Label, as_list
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document, TextUnit
-from heedmap.models.external.functions import as_predictor
+from heedmap.models.external.code.classifiers import as_predictor
 
 
 def explain(
     model: Any,
     text: str,
-    method: str = "lime",
+    method: str | None = None,
     label: Label | None = None,
     seed: int = 0,
     *,
@@ -30,14 +30,16 @@ def explain(
     """Why a model gives a text its class.
 
     Args:
-        model: A Heedmap model, a fitted scikit-learn pipeline, or a function from a list of texts to probabilities.
+        model: A Heedmap model, a fitted scikit-learn pipeline, or a function from a list of texts to their
+            probabilities, scores by class, or labels.
         text: The document.
-        method: `lime`, `evidence`, `attention`, `gradients`, `tfidf`, `chunks` or `lime-reference`, if it has that.
+        method: `lime`, `zoom`, `evidence`, `attention`, `gradients`, `tfidf`, `chunks` or `lime-reference`, if it has
+            that. By default `lime`, or `zoom` for a model with a budget of calls.
         label: The class to explain; by default the predicted one.
         seed: The same seed gives the same result.
         against: Explain why `label` rather than this class, instead of all the others.
         unit: `word`, `phrase` or `sentence`. Both LIMEs delete whole units; other methods add up a unit's words.
-        samples: The effort of both LIMEs.
+        samples: The effort of both LIMEs, and `zoom`'s calls.
         seconds: A time budget in which `lime` chooses its samples.
         class_names: For a function: the names of its columns.
         progress: A function that receives each update.
@@ -49,10 +51,11 @@ def explain(
         explanation = heedmap.explain(model, text, "lime")
         print(explanation.label, explanation.leading_phrases(), explanation.top_words(5))
     """
+    predictor = as_predictor(model, class_names)
     return explain_document(
-        as_predictor(model, class_names),
+        predictor,
         Document(text),
-        method,
+        probing_method(type(predictor)) if method is None else method,
         label,
         seed,
         against=against,

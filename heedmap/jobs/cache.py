@@ -9,17 +9,18 @@ from pathlib import Path
 from typing import Any, Literal
 
 from heedmap.auditing.label_errors import FAMILY, FOLDS, out_of_fold
-from heedmap.auditing.shortcuts import shortcuts_in
+from heedmap.auditing.shortcuts import shortcut_calls, shortcuts_in
 from heedmap.core.arrays import Tensors
 from heedmap.core.errors import HeedmapError
-from heedmap.core.model.capabilities import OffersTermWeights
+from heedmap.core.explain.budget import QUICK_CALLS
+from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.classifier import Model
 from heedmap.core.system.home import home
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.system.storage import Format, digest
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating import neighbours
-from heedmap.evaluating.class_words import class_words
+from heedmap.evaluating.class_words import EXACT, class_words, quick_method
 from heedmap.evaluating.outputs import Outputs, run_model
 from heedmap.models import model_class
 from heedmap.workspace import datasets
@@ -79,10 +80,19 @@ class Analysis:
             return reading
         if self.kind == "shortcuts":
             return _SHORTCUT_READINGS * reading
-        if issubclass(family, OffersTermWeights):
+        if quick_method(family) in EXACT:
             return 2 * reading
         explained = min(self.most_texts or len(texts), len(texts))
         return explained * (0.02 + _LIME_READINGS * reading / len(texts))
+
+    def calls(self, corpus: Corpus, model: Model | None) -> int:
+        """The most that it asks of a metered model."""
+        if not isinstance(model, Metered):
+            return 0
+        texts = self._texts(corpus)
+        if self.kind == "words":
+            return QUICK_CALLS * len(texts[: self.most_texts])
+        return shortcut_calls(len(texts)) if self.kind == "shortcuts" else model.unasked(texts)
 
     def run(self, corpus: Corpus, model: Model | None, progress: Progress) -> tuple[Any, Tensors]:
         folder = self.folder  # named before the work: the model may be replaced meanwhile

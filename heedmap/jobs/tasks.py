@@ -18,7 +18,8 @@ from heedmap.jobs.cache import Analysis
 from heedmap.jobs.record import Job
 from heedmap.training import train_on_corpus
 from heedmap.workspace import datasets
-from heedmap.workspace.models import MODELS, StoredModel, load, store, stored_model, stored_models
+from heedmap.workspace.adding import store
+from heedmap.workspace.models import MODELS, StoredModel, load, stored_model, stored_models
 
 Finish = Callable[[], dict[str, Any]]
 PREDICTIONS, STUDY = "predictions.csv", "faithfulness.json"

@@ -11,21 +11,27 @@ import numpy as np
 
 import heedmap.models
 from heedmap.core.arrays import Tensors
-from heedmap.core.errors import HeedmapError, listing
+from heedmap.core.errors import Cure, HeedmapError, listing
 from heedmap.core.model.card import Card, saved_card, saved_classes
-from heedmap.core.model.classifier import Classifier, Model
+from heedmap.core.model.classifier import Model
 from heedmap.core.model.settings import Settings
 from heedmap.core.model.training_set import Label, fingerprint, text_hashes
 from heedmap.core.render.wording import duration, file_size
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.system.storage import MALFORMED, MODEL, Manifest, write_file
 from heedmap.models import model_class
-from heedmap.workspace import hub, transfer
+from heedmap.models.external import sources
+from heedmap.workspace import transfer
 from heedmap.workspace.datasets import DATASETS, dataset_of, read_corpus
 from heedmap.workspace.store import Item, Store, is_id, items_in
 
 STARTERS = Path(heedmap.models.__file__).with_name("starters")
 MODELS = Store(MODEL, lambda: _starters(), "starter model")
+_ADD = Cure(
+    "Ask whoever runs this dashboard to add it.",
+    "Add it with: heedmap models add SOURCE",
+    "Add it with heedmap.add_model.",
+)
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,10 @@ class StoredModel:
     def starter(self) -> bool:
         return self.folder.parent == STARTERS
 
+    @property
+    def portable(self) -> bool:
+        return model_class(self.family).portable
+
     def facts(self) -> dict[str, str]:
         """The card, for people."""
         card, scores = self.card, self.card.scores
@@ -76,16 +86,17 @@ class StoredModel:
         )
         facts = {
             "Family": f"{self.family}: {model_class(self.family).summary}",
+            "Source": card.source,
             "Stand-in": card.stand_in.strip(),
             "Trained on": f"{card.documents:,} texts of {card.dataset or 'no named dataset'}"
             if card.documents
             else "texts unknown to Heedmap",
-            "Data fingerprint": card.fingerprint,
+            "Data fingerprint": card.fingerprint if card.documents else "",
             "Classes": listing(list(map(str, self.classes))),
             "Test scores": tested or "not tested",
             "Learned": pairs({name: f"{value:.3g}" for name, value in card.learned.items()}, " "),
-            "Settings": pairs(asdict(self.settings), "="),
-            "Seed": str(self.seed),
+            "Settings": pairs({k: v for k, v in asdict(self.settings).items() if self.portable or v is not None}, "="),
+            "Seed": str(self.seed) if self.portable else "",
             "Training": f"{duration(card.seconds)} on {card.device}, {card.created}" if card.documents else "",
             "Size": file_size(self.size),
             "Versions": pairs(card.versions, " "),
@@ -140,22 +151,7 @@ def stored_model(name: str) -> StoredModel:
     return MODELS.described(MODELS.get(name), StoredModel.of)
 
 
-def store(model: Model, name: str, *, overwrite: bool = False) -> Path:
-    """Save a model in the workspace, where `load`, the command line and the dashboard find it.
-
-    Args:
-        model: A trained one. It takes the name.
-        name: Up to 60 letters, digits, dots, dashes and underscores.
-        overwrite: Replace one of that name. The new one takes over its id.
-
-    Returns:
-        Its folder.
-
-    Example:
-        heedmap.store(model, "mine")
-    """
-    if not isinstance(model, Classifier):
-        raise HeedmapError(f"A {type(model).__name__} cannot be stored.", "Pass a model from heedmap.train.")
+def keep(model: Model, name: str, *, overwrite: bool = False) -> Path:
     folder = MODELS.save(name, model.save, overwrite=overwrite)
     model.name = name
     return folder
@@ -221,8 +217,12 @@ def load(
     # Path.is_file would raise on a name that is too long.
     is_export = path.suffix.lower() == transfer.SUFFIX and os.path.isfile(path)  # noqa: PTH113
     if not is_export and not os.path.isfile(path / MODEL.manifest):  # noqa: PTH113
-        if hub.names_one(folder_or_name):
-            return hub.read(folder_or_name, long_texts or "window", classes, device, progress)
+        if sources.is_on_hub(folder_or_name):
+            return sources.hub_classifier(
+                folder_or_name, classes, {"long_texts": long_texts or "window"}, device, progress
+            )
+        if sources.is_url(source := os.fspath(folder_or_name)) or sources.runs_code(source):
+            raise HeedmapError("A model that runs code or is sent texts must be added first.", _ADD)
         raise HeedmapError(
             f"There is no model {str(folder_or_name)!r}.",
             f"Give a model's folder or {transfer.SUFFIX} file, a Hub id such as owner/name, or one of: "
@@ -230,14 +230,20 @@ def load(
         )
     if long_texts or classes:
         raise HeedmapError(f"{folder_or_name} is a Heedmap model.", "Leave out long_texts and classes.")
-    model = _restored(*(transfer.unpacked(path, path.name) if is_export else MODEL.read_tensors(path)), path, device)
+    saved = transfer.unpacked(path, path.name) if is_export else MODEL.read_tensors(path)
+    model = _restored(*saved, path, device, own=item is not None)
     model.name = path.stem if is_export else item.name if item else path.resolve().name
     return model
 
 
-def _restored(manifest: Manifest, tensors: Tensors, where: Path | str, device: str) -> Model:
+def _restored(manifest: Manifest, tensors: Tensors, where: Path | str, device: str, own: bool = False) -> Model:
+    """Only what is the workspace's `own` may run code or send texts."""
     try:
         family = model_class(manifest["family"])
+        if not (own or family.portable):
+            raise HeedmapError(
+                f"{where} points to code, a server or a language model, which no file may bring in.", _ADD
+            )
         model = family.restore(manifest, tensors, family.settings_type.build(manifest["settings"]), device)
     except MALFORMED as error:
         raise MODEL.damaged(where, error) from error
@@ -251,28 +257,14 @@ def _restored(manifest: Manifest, tensors: Tensors, where: Path | str, device: s
     return model
 
 
-def add_from_hub(
-    source: str,
-    name: str | None = None,
-    *,
-    long_texts: str = "window",
-    classes: str | None = None,
-    overwrite: bool = False,
-    progress: Progress = silent,
-) -> StoredModel:
-    """Keep a Hugging Face classifier. `classes` are new names for its labels, with commas between."""
-    name = MODELS.free_name(Path(source).name) if name is None else name
-    MODELS.folder_for(name, overwrite=overwrite)  # refused before the download
-    store(
-        hub.read(source, long_texts, classes.split(",") if classes else None, "cpu", progress),
-        name,
-        overwrite=overwrite,
-    )
-    return stored_model(name)
-
-
 def packed_model(name: str) -> bytes:
-    return transfer.packed(stored_model(name).folder)
+    stored = stored_model(name)
+    if not stored.portable:
+        raise HeedmapError(
+            f"{stored.name} only points to {stored.card.source}, so it cannot be exported.",
+            "Add it where it is wanted.",
+        )
+    return transfer.packed(stored.folder)
 
 
 def export_model(name: str, file: str | os.PathLike[str]) -> None:
@@ -316,5 +308,5 @@ def import_packed(source: Path | BinaryIO, file: str, name: str | None = None, *
         model.predict(["A first text."])
     except MALFORMED as error:
         raise MODEL.damaged(file, error) from error
-    store(model, name, overwrite=overwrite)
+    keep(model, name, overwrite=overwrite)
     return name

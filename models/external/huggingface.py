@@ -7,18 +7,20 @@ from typing import Self
 import numpy as np
 
 from heedmap.core.errors import HeedmapError, listing
+from heedmap.core.model.capabilities import RenamesClasses
 from heedmap.core.model.classifier import Cost
-from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.model.training_set import Label, TrainingSet
 from heedmap.core.system.progress import Progress
 from heedmap.core.system.storage import digest
 from heedmap.core.text.document import Document
+from heedmap.models.external.prompted import entailment_column
 from heedmap.models.shared.linear_head import LinearHead
 from heedmap.models.transformer.classifier import WindowedClassifier, reading_seconds
 from heedmap.models.transformer.settings import HubSettings
 from heedmap.models.transformer.windows import Windows
 
 
-class HubClassifier(WindowedClassifier[HubSettings]):
+class HubClassifier(WindowedClassifier[HubSettings], RenamesClasses):
     family = "huggingface"
     title = "Hugging Face"
     summary = "A sequence classifier that was trained elsewhere."
@@ -30,7 +32,7 @@ class HubClassifier(WindowedClassifier[HubSettings]):
         return Cost(0, reading_seconds(settings.encoder, words, device))
 
     @classmethod
-    def of(cls, settings: HubSettings, classes: Sequence[str] | None, device: str, progress: Progress) -> Self:
+    def of(cls, settings: HubSettings, classes: Sequence[Label] | None, device: str, progress: Progress) -> Self:
         """`classes` renames the model's labels, in the order of its outputs."""
         import torch
 
@@ -50,19 +52,27 @@ class HubClassifier(WindowedClassifier[HubSettings]):
         names = own if classes is None else [str(name).strip() for name in classes]
         if len(names) != len(own) or len(set(names) - {""}) != len(own):
             raise HeedmapError(
-                f"{settings.encoder} has the classes {listing(own)}.", "Give a different name for each, in that order."
+                f"{settings.encoder} has the classes {listing(own)}.",
+                "Give a different name for each, in that order."
+                + " For zero-shot, give a prompt too." * (entailment_column(config.id2label) is not None),
             )
-        # A window's vector ends with the model's logits; the head picks those out, in the order of the sorted names.
-        size, order = model._network.output.in_features, sorted(range(len(names)), key=names.__getitem__)
-        model._head = LinearHead(
-            np.eye(size, len(own), len(own) - size, np.float32)[:, order], np.zeros(len(own), np.float32)
-        )
-        model._classes, model.name = [names[number] for number in order], settings.encoder
+        # A window's vector ends with the model's logits, which the head picks out.
+        size = model._network.output.in_features
+        model._head = LinearHead(np.eye(size, len(own), len(own) - size, np.float32), np.zeros(len(own), np.float32))
+        model.rename_classes(list(names))
+        model.name = model.card.source = settings.encoder
+        if entailment_column(config.id2label) is not None:
+            model.card.notices.append("It is an NLI model. To sort texts into your own classes, add it with a prompt.")
         model.card.created, model.card.fingerprint = (
             datetime.now(UTC).isoformat(timespec="seconds"),
             digest(settings.encoder),
         )
         return model
+
+    def rename_classes(self, names: list[Label]) -> None:
+        order = sorted(range(len(names)), key=names.__getitem__)
+        self._head = LinearHead(self._head.weights[:, order], self._head.bias[order])
+        self._classes = [names[number] for number in order]
 
     def _fit(self, data: TrainingSet, progress: Progress) -> None:
         raise HeedmapError("A Hugging Face classifier comes trained.", "To tune it, train bert with it as the encoder.")

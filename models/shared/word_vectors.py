@@ -19,6 +19,7 @@ from heedmap.core.model.training_set import text_hashes
 from heedmap.core.system.storage import digest
 from heedmap.core.text.document import Document
 from heedmap.core.text.words import clean
+from heedmap.models.shared.hub import download_error, with_retries
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 GLOVE_REPOSITORY, GLOVE_ARCHIVE = "stanfordnlp/glove", "glove.6B.zip"
@@ -85,9 +86,9 @@ def _download(repository: str, file: str) -> str:
 
     cached = try_to_load_from_cache(repository, file)
     try:
-        return cached if isinstance(cached, str) else hf_hub_download(repository, file)
+        return cached if isinstance(cached, str) else with_retries(lambda: hf_hub_download(repository, file))
     except Exception as error:  # the Hub's client lets through the errors of whichever HTTP library it uses
-        raise HeedmapError(f"Could not download {repository} ({first_line(error)}).", _OFFLINE_CURE) from error
+        raise download_error(repository, error, _OFFLINE_CURE) from error
 
 
 def _from_minilm(terms: list[str], size: int) -> dict[str, Floats]:

@@ -17,9 +17,9 @@ from heedmap.core.model.target import Target
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.deletions import Deletions, Units
 from heedmap.core.text.document import Document
+from heedmap.models.shared.hub import local_folder
 from heedmap.models.shared.linear_head import LinearHead
 from heedmap.models.shared.word_vectors import MINILM
-from heedmap.models.transformer.hub import local_folder
 from heedmap.models.transformer.settings import DISTILUSE, ReadingSettings
 from heedmap.models.transformer.vector_cache import cached_vectors
 from heedmap.models.transformer.windows import NO_WORD, Windows

@@ -15,6 +15,7 @@ from heedmap.core.arrays import Floats, Ints
 from heedmap.core.errors import HeedmapError
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.models.shared.gpu import sent
+from heedmap.models.transformer.scaling import scaled_embeddings
 
 T = TypeVar("T")
 CLASSIFY = "classify"  # a pooling: the mean token, then the model's own logits
@@ -27,6 +28,8 @@ class Encoder(nn.Module):
         self.model, self.pooling, self.dense, self.device = model, pooling, dense, device
         self.to(device).eval().requires_grad_(False)
         self.kind, self.pad_id = model.config.model_type, model.config.pad_token_id or 0
+        self.pads = True  # whether windows of unlike lengths may share a batch
+        self.token_types: tuple[list[int], int, list[int]] | None = None  # of the opening, the text and the closing
         self.tokens_at_once = _TOKENS_AT_ONCE.get(device, _TOKENS_AT_ONCE["cpu"])
         self.notices: list[str] = []
         # Attention weights and BigBird's short texts each switch the model's attention for a moment.
@@ -41,12 +44,26 @@ class Encoder(nn.Module):
         for place in sorted(range(len(widths)), key=lambda place: -widths[place]):
             # BigBird's last block is global, so padding to a longer neighbour would change the result.
             unlike = bool(batch) and self._is_sparse(widths[batch[0]]) and widths[place] != widths[batch[0]]
+            # A decoder with no padding token refuses any batch.
+            unlike |= bool(batch) and not self.pads and (self._has_no_pad or lengths[place] != lengths[batch[0]])
             if batch and (unlike or (len(batch) + 1) * widths[batch[0]] > self.tokens_at_once):
                 yield batch
                 batch = []
             batch.append(place)
         if batch:
             yield batch
+
+    @property
+    def _has_no_pad(self) -> bool:
+        return self.model.config.pad_token_id is None
+
+    def try_padding(self, tokens: Callable[[str], Ints]) -> None:
+        """Somebody else's classifier may read its last position, or mix the padding in. Then nothing is padded."""
+        short, long = tokens("a b"), tokens("a b c d e f g h i j k l m n o p")
+        self.pads = not self._has_no_pad
+        if self.pads:
+            alone, padded = (self.encode(windows, mixed=False)[0] for windows in ([short], [short, long]))
+            self.pads = bool(np.allclose(alone, padded, rtol=1e-4, atol=1e-4))
 
     def forward(self, windows: Sequence[Ints], scales: Sequence[Tensor] | None = None) -> Tensor:
         """With gradients. `scales` moves each token from the padding token (0) to itself (1)."""
@@ -112,7 +129,7 @@ class Encoder(nn.Module):
     def attention(self, window: Ints) -> Floats:
         """The last layer's attention to each token, averaged over the heads, from the tokens that are pooled."""
         with self.lock, torch.no_grad():
-            inputs = self._inputs(self.model, [window], None)
+            inputs = self.inputs(self.model, [window])
             if self.kind == "longformer":  # its weights for the first token are kept apart
                 weights = self.model(**inputs, output_attentions=True).global_attentions[-1][0, :, :, 0]
             else:
@@ -144,13 +161,19 @@ class Encoder(nn.Module):
         )
         return int(-(-length // step) * step)
 
-    def _inputs(self, model: Any, windows: list[Ints], scales: Sequence[Tensor] | None) -> dict[str, Tensor]:
+    def inputs(self, model: Any, windows: list[Ints]) -> dict[str, Tensor]:
         lengths = np.array(list(map(len, windows)))
         real = np.arange(self._width(int(lengths.max()))) < lengths[:, None]
         padded = np.full(real.shape, self.pad_id)
         padded[real] = np.concatenate(windows)
         ids, mask = (sent(each.astype(np.int64), self.device) for each in (padded, real))
-        inputs = {"attention_mask": mask}
+        inputs = {"input_ids": ids, "attention_mask": mask}
+        if self.token_types:
+            opening, text, closing = self.token_types
+            types = np.full(real.shape, text)
+            for row, length in zip(types, lengths.tolist(), strict=True):
+                row[: len(opening)], row[length - len(closing) : length] = opening, closing
+            inputs["token_type_ids"] = sent(types.astype(np.int64), self.device)
         if self.kind == "longformer":  # the bare model gives no token global attention
             inputs["global_attention_mask"] = (
                 (torch.arange(mask.shape[1], device=self.device) == 0).long().expand_as(mask)
@@ -160,20 +183,29 @@ class Encoder(nn.Module):
                 model.base_model.set_attention_type(
                     "block_sparse" if self._is_sparse(mask.shape[1]) else "original_full"
                 )
-        if scales is None:
-            return inputs | {"input_ids": ids}
-        table = model.get_input_embeddings()
-        blank, along = table(ids.new_full((1, 1), self.pad_id)), ids.new_ones(ids.shape, dtype=torch.float32)
-        along = along.masked_scatter(mask.bool(), torch.cat(list(scales)))
-        return inputs | {"inputs_embeds": blank + along[..., None] * (table(ids) - blank)}
+        return inputs
 
     def _read(self, model: Any, windows: list[Ints], scales: Sequence[Tensor] | None) -> Tensor:
-        inputs, classifies = self._inputs(model, windows, scales), self.pooling == CLASSIFY
+        inputs = self.inputs(model, windows)
+        if scales is None:
+            return self.pooled(model, inputs)
+        ids, real = inputs["input_ids"], inputs["attention_mask"].bool()
+        along = ids.new_ones(ids.shape, dtype=torch.float32).masked_scatter(real, torch.cat(list(scales)))
+        with scaled_embeddings(model, ids, along, self.pad_id):
+            return self.pooled(model, inputs)
+
+    def pooled(self, model: Any, inputs: dict[str, Tensor]) -> Tensor:
+        classifies = self.pooling == CLASSIFY
         # Under autocast, BigBird's sparse attention in transformers mixes two number types and fails.
         sparse = self._is_sparse(inputs["attention_mask"].shape[1])
         with torch.autocast(torch.device(self.device).type, enabled=False) if sparse else nullcontext():
             result = model(**inputs, output_hidden_states=classifies, return_dict=True)
-        tokens = (result.hidden_states[-1] if classifies else result.last_hidden_state).float()
+        if classifies:
+            tokens = (result.decoder_hidden_states if model.config.is_encoder_decoder else result.hidden_states)[
+                -1
+            ].float()
+        else:
+            tokens = result.last_hidden_state.float()
         real = inputs["attention_mask"][:, : tokens.shape[1], None].bool()  # (windows, tokens, 1)
         if self.pooling == "first":
             pooled = tokens[:, 0].clone()  # a view would keep every token in memory

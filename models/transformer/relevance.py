@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,10 +12,10 @@ from torch.utils.checkpoint import checkpoint
 from transformers.modeling_layers import GradientCheckpointingLayer
 
 from heedmap.core.arrays import Floats, Ints
-from heedmap.core.errors import HeedmapError
 from heedmap.models.transformer.backward_rules import Rules, gradient_by_rules
 from heedmap.models.transformer.encoder import Encoder
 from heedmap.models.transformer.networks import Network
+from heedmap.models.transformer.scaling import scaled_embeddings, untraceable
 
 
 @dataclass(frozen=True)
@@ -66,28 +65,14 @@ def _through_batches(
 
 
 def _read(twin: Encoder, batch: list[Ints]) -> tuple[Tensor, Tensor]:
-    """The windows' vectors, and a factor of 1 on each token's embedding, whose gradient is gradient x input.
-
-    The model still gets ids, since RoBERTa finds its positions by them, and a decoder its last token.
-    """
-    scales: list[Tensor] = []
-    looked_up: list[Ints] = []
-
-    def scaled(_table: Any, ids: tuple[Tensor, ...], embedded: Tensor) -> Tensor:
-        looked_up.extend(row for each in ids[:1] for row in each.numpy(force=True))
-        scales.append(embedded.new_ones(embedded.shape[:-1], requires_grad=True))
-        return embedded * scales[-1][..., None]
-
-    with twin.model.get_input_embeddings().register_forward_hook(scaled), Rules():
-        vectors = twin(batch)
-    in_step = len(looked_up) == len(batch) and all(
-        np.array_equal(row[: len(window)], window) for row, window in zip(looked_up, batch, strict=True)
-    )
-    if len(scales) != 1 or not in_step or not vectors.requires_grad:
-        raise HeedmapError(
-            f"Evidence cannot be traced to the tokens of a {twin.kind} model.", "Use the method lime instead."
-        )
-    return vectors, scales[0]
+    """The windows' vectors, and a factor of 1 on each token's embedding, whose gradient is gradient x input."""
+    inputs = twin.inputs(twin.model, batch)
+    scales = torch.ones_like(inputs["input_ids"], dtype=torch.float32, requires_grad=True)
+    with scaled_embeddings(twin.model, inputs["input_ids"], scales, None), Rules():
+        vectors = twin.pooled(twin.model, inputs)
+    if not vectors.requires_grad:
+        raise untraceable(twin.kind)
+    return vectors, scales
 
 
 def _recompute_layers(twin: Encoder) -> None:

@@ -74,6 +74,14 @@ class Splitter:
         sample = self._tokenizer.encode("a")
         inner = np.flatnonzero(np.array(sample.special_tokens_mask) == 0)
         self._opening, self._closing = sample.ids[: inner[0]], sample.ids[inner[-1] + 1 :]
+        types = sample.type_ids
+        self.token_types = (types[: inner[0]], types[inner[0]], types[inner[-1] + 1 :])  # opening, text, closing
+
+    def sample(self, text: str) -> Ints:
+        return np.array(self._tokenizer.encode(text).ids, np.int64)
+
+    def is_special(self, token: int) -> bool:
+        return token in self._tokenizer.get_added_tokens_decoder()
 
     def split(self, document: Document, *, limit: int, clean: bool, chunk_words: int | None, cut: bool) -> Windows:
         """No window has more than `limit` tokens. With `cut`, what does not fit in the first stays unread."""

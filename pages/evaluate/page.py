@@ -6,6 +6,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from heedmap.auditing.label_errors import doubted_labels
+from heedmap.core.explain.methods import METHODS
 from heedmap.core.render.exports import rows_as_csv
 from heedmap.core.render.wording import encodable
 from heedmap.evaluating import neighbours
@@ -13,6 +14,7 @@ from heedmap.evaluating.class_words import LIME_TEXTS
 from heedmap.evaluating.evaluation import Case, Evaluation
 from heedmap.evaluating.outputs import Outputs
 from heedmap.jobs.cache import Analysis
+from heedmap.models import model_class
 from heedmap.pages.evaluate.charts import calibration_chart, confusion_chart, length_chart, map_chart
 from heedmap.pages.evaluate.predicting import predict_a_file
 from heedmap.pages.evaluate.shortcuts import show_shortcuts
@@ -43,6 +45,8 @@ def show() -> None:
         "Map": _map,
     }
     others = {"Label errors": _label_errors, "Nearest texts": _nearest, "Predict a file": predict_a_file}
+    if not model_class(model.family).has_vectors:
+        del scored["Map"], others["Nearest texts"]
     view = open_tab([*scored, *others], "evaluate_view")
     if view in others:
         others[view](model, dataset)
@@ -105,12 +109,12 @@ def _words(found: Evaluation) -> None:
     analysis = Analysis("words", found.corpus.name, found.model, found.rows, None if every else LIME_TEXTS)
     intro = st.container(horizontal=True, vertical_alignment="center")
     result = result_of(analysis, f"Find the words that drive {found.model}")
-    if every or (result and result[0][0] == "lime" and len(found.rows) > LIME_TEXTS):
+    if every or (result and result[0][0] != "exact" and len(found.rows) > LIME_TEXTS):
         intro.toggle(f"Use all {len(found.rows):,} texts", key="explain_all", persist_state="session")
     if not result:
         return
     method, texts, words = result[0]
-    how = "The weights are exact" if method == "exact" else "The weights are LIME's"
+    how = "The weights are exact" if method == "exact" else f"The weights are {METHODS[method].title}'s"
     intro.caption(
         f"What each word adds to a class, on average over the texts predicted as it. {how}, over {texts:,} texts."
     )

@@ -6,10 +6,16 @@ from itertools import islice
 import streamlit as st
 
 from heedmap.core.render.wording import snippet
-from heedmap.evaluating.prediction import NO_EVIDENCE
+from heedmap.data.reading.tabulating import settled_columns, texts_of
+from heedmap.evaluating.class_words import quick_method
+from heedmap.evaluating.prediction import NO_EVIDENCE, prediction_budget
 from heedmap.jobs import Job, orders
 from heedmap.jobs.tasks import PREDICTIONS
+from heedmap.models import model_class
 from heedmap.pages import access
+from heedmap.pages.widgets.budget import is_metered, show_budget
+from heedmap.pages.widgets.inputs.dataset_picker import corpus_of
+from heedmap.pages.widgets.inputs.model_picker import loaded
 from heedmap.pages.widgets.inputs.table_input import table_input
 from heedmap.pages.widgets.inputs.uploads import DATASET_SUFFIXES, keep_upload
 from heedmap.pages.widgets.job_view import job_line, of_kind, watch
@@ -42,10 +48,16 @@ def _form(model: StoredModel, dataset: Item) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         start = st.button(literal(f"Label {file}"), type="primary", key="predict")
         evidence = st.toggle(
-            "Find each row's top evidence sentence (slower)", True, key="evidence", persist_state="session"
+            "Find each row's top evidence sentence (slower)",
+            not is_metered(model),
+            key="metered_evidence" if is_metered(model) else "evidence",
+            persist_state="session",
         )
+    if is_metered(model):
+        texts = texts_of(read[0], settled_columns(*read)) if upload and read else corpus_of(dataset).texts
+        show_budget([prediction_budget(loaded(model), texts, evidence)])
     if start:
-        options["evidence"] = None if evidence else NO_EVIDENCE
+        options["evidence"] = quick_method(model_class(model.family)) if evidence else NO_EVIDENCE
         orders.predict(model.id, file, upload.content if upload else None, options)
 
 

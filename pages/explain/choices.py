@@ -31,9 +31,9 @@ class Choices:
     extras: list[Panel]  # the rarely used ones that are switched on
 
     def panels(self) -> list[Panel]:
-        """The usual ones: the chosen model's own, LIME on it, and the others' own."""
+        """The usual ones: the chosen model's own, LIME or Zoom on it, and the others' own."""
         others = sorted(self.others, key=lambda each: list(KINDS).index(each.family))
-        return list(filter(None, [Panel.own(self.model), Panel(self.model, "lime"), *map(Panel.own, others)]))
+        return list(filter(None, [Panel.own(self.model), Panel.probing(self.model), *map(Panel.own, others)]))
 
 
 def choose(options: DeltaGenerator) -> Choices:
@@ -76,7 +76,7 @@ def choose_panels(choices: Choices) -> list[Panel]:
 
 def _rare_panels(model: StoredModel) -> list[Panel]:
     probing = [name for name in methods_of(model_class(model.family)) if not METHODS[name].built_in]
-    return [Panel(model, name) for name in probing if name != "lime"]
+    return [Panel(model, name) for name in probing if name != Panel.probing(model).method]
 
 
 def _in_order(panels: list[Panel]) -> list[Panel]:

@@ -5,7 +5,9 @@ from dataclasses import replace
 from functools import partial
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from heedmap.core.explain.budget import calls_line, checked_calls, flip_calls
 from heedmap.core.render.exports import as_csv, as_json
 from heedmap.core.render.palette import SCALE
 from heedmap.core.render.wording import ATTENTION_CAVEAT
@@ -15,6 +17,7 @@ from heedmap.pages.explain.choices import Choices, choose, choose_panels
 from heedmap.pages.explain.deletion_tests import show_tests
 from heedmap.pages.explain.own_views import show_own_views
 from heedmap.pages.explain.steps import Steps
+from heedmap.pages.widgets.budget import may_send, show_budget
 from heedmap.pages.widgets.charts import probability_chart
 from heedmap.pages.widgets.heatmap import what_if
 from heedmap.pages.widgets.heatmap.component import heatmap
@@ -43,7 +46,10 @@ def show() -> None:
         return
     history = History.of(given.text)
     draft, model = history.current, choices.model
+    if not _may_start(choices, answer):
+        return
     with answer.container(key="answer", gap="xxsmall"):
+        show_budget(_budget(choices, 1 + len(choices.extras)))
         show_label(history, model)
         phrases, verdict, notices = st.empty(), st.container(key="verdict").empty(), st.container()
     toolbar, reading = screen.container(), screen.container(gap=None)
@@ -71,6 +77,18 @@ def show() -> None:
     if step and not editing:  # the redraw would close the editor
         step.run(progress_bar(progress, step.title))
         redraw_page()
+
+
+def _budget(choices: Choices, methods: int) -> list[str]:
+    model = loaded(choices.model)
+    if not (line := calls_line(model, "Explaining a text", checked_calls(model, methods))):
+        return []
+    return [line, f"A search for another label takes up to {flip_calls(model):,} more."]
+
+
+def _may_start(choices: Choices, slot: DeltaGenerator) -> bool:
+    with slot:
+        return may_send([choices.model], _budget(choices, 1 + len(choices.extras)))
 
 
 def _question(choices: Choices, history: History) -> tuple[Choices, str, list[str]]:

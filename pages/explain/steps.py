@@ -13,6 +13,7 @@ from heedmap.core.explain.verdict import Check, check_by, trials_for
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 from heedmap.pages.explain.choices import Choices
+from heedmap.pages.widgets.budget import is_metered
 from heedmap.pages.widgets.heatmap.component import Column
 from heedmap.pages.widgets.heatmap.panel import Panel
 from heedmap.pages.widgets.inputs.model_picker import loaded
@@ -49,7 +50,7 @@ class Steps:
             if METHODS[panel.method].built_in:
                 self._explain(panel, None, silent)
         if not self.explanation(self.lead):
-            self.lead = Panel(choices.model, "lime")
+            self.lead = Panel.probing(choices.model)
         views = [self.lead, *(view for panel in shown for view in panel.views)]
         self.panels = sorted(
             {view.id: view for view in views}.values(), key=lambda view: view.model is not choices.model
@@ -92,7 +93,8 @@ class Steps:
         if self.results.checked != self.own():
             return Step("Testing the highlights", partial(self._check, self.own()))
         lime = Panel(self.choices.model, "lime")
-        if lime in self.panels and (samples := self.results.lime.next_samples(self.choices.seconds)):
+        refines = lime in self.panels and not is_metered(self.choices.model)
+        if refines and (samples := self.results.lime.next_samples(self.choices.seconds)):
             return Step(f"Refining LIME with {samples:,} samples", partial(self._refine, lime, samples))
         return None
 
@@ -104,7 +106,8 @@ class Steps:
         """One that probes the model. Those that are read off it take less time than a redraw, so they come along."""
         probing = [panel for panel in missing if not METHODS[panel.method].built_in]
         for panel in (each for each in missing if each not in probing[1:]):
-            self._explain(panel, self.choices.reference_samples if panel.method == "lime-reference" else None, progress)
+            own_effort = panel.method == "lime-reference" and not is_metered(panel.model)
+            self._explain(panel, self.choices.reference_samples if own_effort else None, progress)
 
     def _refine(self, lime: Panel, samples: int, progress: Progress) -> None:
         self._explain(lime, samples, progress)
@@ -128,7 +131,7 @@ class Steps:
                 )
                 diagnostics.update(found.diagnostics)
         except HeedmapError as error:
-            if panel.method == "lime":  # every model has it, so the fault lies elsewhere
+            if panel == Panel.probing(panel.model):  # every model has it, so the fault lies elsewhere
                 raise
             self.results.refused[panel.id] = error.told("page")
         else:

@@ -5,6 +5,8 @@ from typing import Any
 import streamlit as st
 
 from heedmap.core.arrays import Tensors
+from heedmap.core.explain.budget import calls_line
+from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.classifier import Model
 from heedmap.core.render.wording import duration
 from heedmap.data.corpus import Corpus
@@ -46,15 +48,25 @@ def _result_of(analysis: Analysis, title: str) -> tuple[Any, Tensors] | None:
     except LookupError:
         corpus, model = corpus_of(analysis.dataset), loaded(stored_model(analysis.model)) if analysis.model else None
     seconds = analysis.seconds(corpus, model.device if model else "cpu")
-    if seconds < INLINE_SECONDS or (policy().read_only and seconds < _ASK_FIRST_SECONDS):
+    calls, job = analysis.calls(corpus, model), remembered_job(analysis.key)
+    if model and calls and not (job and job.status != "done"):
+        st.info(literal(calls_line(model, "This", calls)))
+        if not st.button(literal(title), key=f"start/{analysis.key}", type="primary"):
+            return None
+    elif isinstance(model, Metered) and not calls:
+        seconds = 0  # it has every answer
+    if (seconds < INLINE_SECONDS and not calls) or (policy().read_only and seconds < _ASK_FIRST_SECONDS):
         with working(title) as progress:
             return analysis.run(corpus, model, progress)
     if not access.may_change("So long an analysis"):
         return None
-    job = remembered_job(analysis.key)
     if job is None or job.status == "done":  # done, and since dropped from the cache
-        if seconds > _ASK_FIRST_SECONDS and not st.button(
-            literal(f"{title} (roughly {duration(seconds)})"), key=f"start/{analysis.key}", type="primary"
+        if (
+            seconds > _ASK_FIRST_SECONDS
+            and not calls
+            and not st.button(
+                literal(f"{title} (roughly {duration(seconds)})"), key=f"start/{analysis.key}", type="primary"
+            )
         ):
             return None
         job = remember_job(analysis.key, orders.analyse(analysis, title))

@@ -7,7 +7,7 @@ from heedmap.core.explain.faithfulness import agreements, deletion_tests, plausi
 from heedmap.core.model.target import Target
 from heedmap.core.stats.intervals import bootstrap
 from heedmap.core.text.document import Document
-from heedmap.models.external.functions import as_predictor
+from heedmap.models.external.code.classifiers import as_predictor
 from tests.support.samples import PLANTED, corpus_of, planted_corpus, planted_text
 
 TEXT = " ".join(f"w{number}" for number in range(100))

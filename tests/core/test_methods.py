@@ -284,7 +284,7 @@ def test_a_scikit_learn_pipeline_is_explained_and_checked(head, classes):
         (linear, {"class_names": ["a", "b"], "samples": 3}, "from 20 to"),
         (linear, {"class_names": ["a", "b"], "seconds": 0}, "above 0"),
         (lambda texts: [[3, 4]] * len(texts), {"class_names": ["a", "b"]}, "not probabilities"),
-        (lambda texts: ["a"] * len(texts), {"class_names": ["a", "b"]}, "did not return numbers"),
+        (lambda texts: ["c"] * len(texts), {"class_names": ["a", "b"]}, "none of its classes"),
         (make_pipeline(TfidfVectorizer(), LogisticRegression()), {}, "Fit it first"),
         (LogisticRegression().fit([[0], [1]], [0, 1]), {}, "needs its vectorizer"),
         ("sotu-han", {}, "heedmap.load"),
@@ -310,7 +310,7 @@ def test_lime_deletes_more_where_half_the_text_leaves_a_model_as_sure(monkeypatc
         return [[0.99, 0.01] if clues & set(each.split()) else [0.01, 0.99] for each in texts]
 
     assert heedmap.explain(model, text, class_names=["yes", "no"]).top_words() == []
-    monkeypatch.setattr("heedmap.models.external.functions.ForeignPredictor.saturates", True)
+    monkeypatch.setattr("heedmap.models.external.code.classifiers.PipelineClassifier.saturates", True)
     explanation = heedmap.explain(model, text, class_names=["yes", "no"])
     assert {word.text for word in explanation.top_words(15)} == clues
     assert explanation.diagnostics["kept_share"] == 0.1

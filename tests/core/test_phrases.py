@@ -22,7 +22,7 @@ from heedmap.core.system.progress import silent
 from heedmap.core.text.deletions import Deletions, Units
 from heedmap.core.text.document import Document
 from heedmap.core.text.phrases import LONGEST_PHRASE
-from heedmap.models.external.functions import ForeignPredictor
+from heedmap.models.external.code.classifiers import PipelineClassifier, as_model
 from tests.support.samples import FILLER, HARD, planted_text
 
 MOODS = ["neg", "pos"]
@@ -240,13 +240,14 @@ def test_a_model_that_ignores_punctuation_reads_only_a_few_more_texts(toy):
     assert len(read) <= 5
 
 
-class Exact(ForeignPredictor, OffersEvidence):
+class Exact(PipelineClassifier, OffersEvidence):
     def evidence(self, document, target):
         return WordEvidence(np.array([2.0, -0.5, 0.25]), 0.125, np.array([-1.0, 0.5]))
 
 
 def test_exact_evidence_shows_its_sum():
-    model = Exact("exact", MOODS, scoring(lambda text: 1.375), margins=False)
+    model = as_model(scoring(lambda text: 1.375), MOODS)
+    model.__class__ = Exact
     found = heedmap.explain(model, "Fine, poor plot!", "evidence")
     assert vars(found.exact_sum) == {"for_": 2.75, "against": -1.5, "constant": 0.125, "total": 1.375}
     assert [each.weight for each in (*found.phrases, *found.sentences)] == [1, 0.25, 1.25]

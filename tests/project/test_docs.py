@@ -7,11 +7,13 @@ import shutil
 import subprocess
 import sys
 
+import joblib
 import pytest
 
 import heedmap
 from heedmap.cli import main
 from scripts import results_page
+from tests.support.own_models import LABELS, REVIEWS, pipeline
 from tests.support.samples import mail_corpus
 from tests.support.source import FOLDERS, ROOT
 
@@ -46,6 +48,19 @@ def test_the_commands_run(page, monkeypatch, tmp_path):
         with pytest.raises(SystemExit) as ended:
             main(shlex.split(line)[1:])
         assert not ended.value.code, line
+
+
+@pytest.mark.slow
+def test_the_readme_audits_a_pipeline(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    joblib.dump(pipeline(), "pipe.joblib")
+    (tmp_path / "tickets.csv").write_text("text,label\n" + "".join(map("{},{}\n".format, REVIEWS, LABELS)))
+    *commands, serve = next(each for each in blocks("README.md", "sh") if "pipe.joblib" in each).splitlines()
+    for line in commands:
+        with pytest.raises(SystemExit) as ended:
+            main(shlex.split(line, comments=True)[1:])
+        assert not ended.value.code, line
+    assert (len(commands), serve.split()[1]) == (4, "serve")
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import numpy as np
 
 from heedmap.core.explain.explanation import Explanation, Finding, Layer
 from heedmap.core.text.document import Document
-from heedmap.models.external.functions import as_predictor
+from heedmap.models.external.code.classifiers import as_predictor
 
 
 def with_weights(explanation, title, weights, **diagnostics):

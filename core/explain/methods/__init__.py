@@ -6,8 +6,10 @@ from numbers import Integral, Real
 
 from heedmap.core.errors import HeedmapError, unknown_name
 from heedmap.core.explain.explanation import Explanation, Finding
+from heedmap.core.explain.methods.marks import METERED_MARK_CALLS
 from heedmap.core.explain.methods.request import Request
 from heedmap.core.model.capabilities import (
+    Metered,
     OffersAttention,
     OffersChunks,
     OffersEvidence,
@@ -43,6 +45,7 @@ METHODS = {
     "chunks": Method("{family} chunks", OffersChunks, "chunks", built_in=True),
     "lime": Method("LIME", Predictor, "lime"),
     "lime-reference": Method("LIME (lime package)", Predictor, "lime_reference", optional=True),
+    "zoom": Method("Zoom", Predictor, "zoom", optional=True),
     "gradients": Method("Integrated gradients", OffersGradients, "gradients"),
     "tfidf": Method("{family}", OffersTermWeights, "tfidf", built_in=True),
 }
@@ -52,8 +55,14 @@ def methods_of(kind: type[Predictor]) -> list[str]:
     return [name for name, method in METHODS.items() if issubclass(kind, method.needs)]
 
 
+def probing_method(kind: type[Predictor]) -> str:
+    """The one that suits it, of those that need only its answers."""
+    return "zoom" if issubclass(kind, Metered) else "lime"
+
+
 def usual_methods(kind: type[Predictor]) -> list[str]:
-    return [name for name in methods_of(kind) if not METHODS[name].optional]
+    usual = (name for name in methods_of(kind) if not METHODS[name].optional)
+    return [probing_method(kind) if name == "lime" else name for name in usual]
 
 
 def check_method(model: Predictor, method: str) -> Method:
@@ -103,6 +112,8 @@ def explain_document(
     probabilities = model.probabilities([require_words(document)])[0]
     target = find_target(model, classes[probabilities.argmax()] if label is None else label, against)
     reading = model.reading(document)
+    if isinstance(model, Metered) and samples is None:  # its budget holds, whatever the time
+        samples, seconds = model.calls - (0 if method == "zoom" else 1 + METERED_MARK_CALLS), None
     request = Request(model, document, reading, target, check_seed(seed), samples, seconds, progress, whole)
     finding = chosen.explain(request)
     layers = {name: layer.shared_within(document, whole, ~reading.unread) for name, layer in finding.layers.items()}

@@ -8,12 +8,15 @@ import numpy as np
 from heedmap.core.arrays import Floats
 from heedmap.core.explain.black_box import logits_of
 from heedmap.core.explain.methods.request import Request
+from heedmap.core.model.capabilities import Metered
 
 _MOST_KINDS = 32  # of characters; the rarest beyond these are deleted as one
+_FEW_KINDS = 2  # where calls are counted
+METERED_MARK_CALLS = 3 + 2 * (_FEW_KINDS + 1)
 _UNMOVED = 1e-3  # log-odds; less is rounding
 
 
-def mark_weights(request: Request, measure: Callable[[Floats], Floats]) -> Floats | None:
+def mark_weights(request: Request, measure: Callable[[Floats], Floats], sparing: bool = False) -> Floats | None:
     """Each mark's part in `measure(logits)`. None for a model that ignores them, which three readings show.
 
     A character weighs the mean of what is lost without it and what it adds as the only punctuation, so that it shows
@@ -27,7 +30,11 @@ def mark_weights(request: Request, measure: Callable[[Floats], Floats]) -> Float
     if not counts:
         return None
     every = "".join(character for character, _ in counts.most_common())
-    kinds = [*every[:_MOST_KINDS], *filter(None, [every[_MOST_KINDS:]])]
+    if sparing or isinstance(request.model, Metered):  # these two most often decide
+        every, most = "".join(sorted(every, key=lambda character: character not in "?!")), _FEW_KINDS
+    else:
+        most = _MOST_KINDS
+    kinds = [*every[:most], *filter(None, [every[most:]])]
 
     def logits_without(sets: list[str]) -> Floats:
         return logits_of(request.model, map(document.blanking, sets), len(document.text), request.progress, len(sets))

@@ -6,7 +6,8 @@ from heedmap.benchmarking.results.records import Run, cell_folder
 from heedmap.core.errors import Cure, HeedmapError
 from heedmap.core.system.storage import MODEL
 from heedmap.workspace import datasets
-from heedmap.workspace.models import MODELS, load, store, stored_models
+from heedmap.workspace.adding import store
+from heedmap.workspace.models import MODELS, load, stored_models
 
 
 def has_model(row: Row) -> bool:

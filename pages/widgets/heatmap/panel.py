@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from heedmap.core.explain.methods import METHODS, methods_of
+from heedmap.core.explain.methods import METHODS, methods_of, probing_method
 from heedmap.models import model_class
 from heedmap.pages.widgets.heatmap.component import Heading
 from heedmap.workspace.models import StoredModel
@@ -21,6 +21,10 @@ class Panel:
         family = model_class(model.family)
         order = (family.known_for, *_MOST_TELLING, *METHODS)
         return next((cls(model, name) for name in order if name in methods_of(family) and METHODS[name].built_in), None)
+
+    @classmethod
+    def probing(cls, model: StoredModel) -> "Panel":
+        return cls(model, probing_method(model_class(model.family)))
 
     @property
     def id(self) -> str:

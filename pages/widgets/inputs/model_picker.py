@@ -37,9 +37,13 @@ def companions(chosen: StoredModel, models: dict[str, StoredModel]) -> list[str]
 
 
 def loaded(stored: StoredModel) -> Model:
-    return _load(stored.id, stored.revision, (stored.name, stored.card.dataset))
+    model = _load(stored.id, stored.revision, (stored.name, stored.card.dataset))
+    model.verify()
+    return model
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
 def _load(id: str, revision: str, names: tuple[str, str | None]) -> Model:
-    return load(id)
+    model = load(id)
+    model.keeps_on_disk = False  # a pasted text leaves nothing there
+    return model

@@ -1,0 +1,33 @@
+"""The most texts that each action has a metered model read, and how to say so before it starts."""
+
+from heedmap.core.explain.faithfulness import METERED_DRAWS, PERCENTS
+from heedmap.core.model.capabilities import Metered
+from heedmap.core.model.predictor import Predictor
+
+QUICK_CALLS = 30  # for each of many texts
+
+
+def checked_calls(model: Predictor, methods: int = 1, samples: int | None = None, check: bool = True) -> int:
+    """Of some explanations of one text, and their deletion tests. 0 for a model whose calls are not counted."""
+    if not isinstance(model, Metered):
+        return 0
+    return methods * (samples or model.calls) + check * 2 * len(PERCENTS) * (methods + METERED_DRAWS)
+
+
+def flip_tries(model: Metered) -> int:
+    return model.calls // 3
+
+
+def flip_calls(model: Predictor) -> int:
+    """Its ranking is an explanation, which is often at hand already."""
+    return model.calls + flip_tries(model) if isinstance(model, Metered) else 0
+
+
+def calls_line(model: Predictor, action: str, calls: int) -> str:
+    """Empty for a model whose calls are not counted."""
+    if not isinstance(model, Metered):
+        return ""
+    texts = f"up to {calls:,} texts" if calls > 1 else "1 text" if calls else "no new text"
+    if model.destination:
+        return f"{action} sends {texts} to {model.destination}."
+    return f"{action} has {model.name} read {texts}."

@@ -1,0 +1,34 @@
+"""The names of classes, which match whatever their letter case."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from heedmap.core.errors import HeedmapError
+from heedmap.core.model.training_set import Label
+
+
+def place_of(label: object, names: Sequence[Label]) -> int | None:
+    """Of the name that is spelled so, or else of the only one that differs in letter case."""
+    texts, wanted = list(map(str, names)), str(label)
+    if wanted in texts:
+        return texts.index(wanted)
+    alike = [place for place, name in enumerate(texts) if name.strip().casefold() == wanted.strip().casefold()]
+    return alike[0] if len(alike) == 1 else None
+
+
+def spelled_like(names: Sequence[Label], labels: Sequence[str]) -> list[str]:
+    """The names, each as the label that stands for it and for no other."""
+    spellings = {place_of(label, names): label for label in labels}
+    exact = set(labels)
+    return [str(name) if str(name) in exact else spellings.get(place, str(name)) for place, name in enumerate(names)]
+
+
+def require_class_names(names: Iterable[object]) -> list[Label]:
+    """All whole numbers, or else all text."""
+    plain = [each.item() if isinstance(each, np.generic) else each for each in names]
+    numbers: list[Label] = [each for each in plain if isinstance(each, int)]
+    labels: list[Label] = numbers if len(numbers) == len(plain) else [str(each) for each in plain]
+    if len(labels) < 2 or len({each for each in map(str, labels) if each.strip()}) < len(labels):
+        raise HeedmapError("The class names must be two or more, and all different.", "Give one a column.")
+    return labels

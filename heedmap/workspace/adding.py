@@ -1,0 +1,156 @@
+"""Putting a model in the workspace, from memory or from wherever it lives, and naming its classes."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from heedmap.core.errors import HeedmapError, listing
+from heedmap.core.model.capabilities import RenamesClasses
+from heedmap.core.model.class_names import require_class_names
+from heedmap.core.model.classifier import Classifier, Model
+from heedmap.core.model.training_set import Label, as_list
+from heedmap.core.render.wording import percent
+from heedmap.core.system.progress import Progress, silent
+from heedmap.models.external import sources
+from heedmap.models.external.outside import TRIAL_TEXTS
+from heedmap.workspace.models import MODELS, StoredModel, keep, load, stored_model
+from heedmap.workspace.policy import check_source, require_writable
+from heedmap.workspace.store import Shown, locked
+
+
+def store(model: Any, name: str, *, overwrite: bool = False, class_names: Iterable[Label] | None = None) -> Path:
+    """Save a model in the workspace, where `load`, the command line and the dashboard find it.
+
+    Args:
+        model: A trained one, which takes the name. Or a fitted pipeline or a function, as for `add_model`.
+        name: Up to 60 letters, digits, dots, dashes and underscores.
+        overwrite: Replace one of that name. The new one takes over its id.
+        class_names: For a function: the names of its columns.
+
+    Returns:
+        Its folder.
+
+    Example:
+        heedmap.store(model, "mine")
+    """
+    if isinstance(model, str | os.PathLike):
+        raise HeedmapError(f"A {type(model).__name__} cannot be stored.", "Pass a model, or use heedmap.add_model.")
+    if isinstance(model, Classifier):
+        return keep(model, name, overwrite=overwrite)
+    return add_model(model, name, classes=class_names, overwrite=overwrite).folder
+
+
+def add_model(
+    source: Any,
+    name: str | None = None,
+    *,
+    classes: Iterable[Label] | None = None,
+    overwrite: bool = False,
+    progress: Progress = silent,
+    **settings: Any,
+) -> StoredModel:
+    """Add a model that was trained elsewhere, once it has labelled some texts. Its code is run, so trust its source.
+
+    Args:
+        source: A Hub id, a folder, a `.joblib`, `.pkl` or `.skops` file, `FILE.py:NAME`, `MODULE:NAME` or a URL; or a
+            fitted pipeline or a function itself.
+        name: By default the source's.
+        classes: Their names, where the model has none or others, in the order of its outputs.
+        overwrite: Replace one of that name, and forget its answers.
+        progress: A function that receives each update.
+        settings: Its kind's own, such as `prompt`, `key_env` and `calls`.
+
+    Returns:
+        What `stored_model` gives.
+
+    Example:
+        from sklearn.feature_extraction.text import TfidfVectorizer
+        from sklearn.naive_bayes import MultinomialNB
+        from sklearn.pipeline import make_pipeline
+
+        pipeline = make_pipeline(TfidfVectorizer(), MultinomialNB()).fit(corpus.texts, corpus.labels)
+        print(heedmap.add_model(pipeline, "mine").classes)
+    """
+    return add(source, name, classes, overwrite, settings, progress)[0]
+
+
+def add(
+    source: Any,
+    name: str | None,
+    classes: Iterable[Label] | None,
+    overwrite: bool,
+    settings: dict[str, Any],
+    progress: Progress,
+) -> tuple[StoredModel, str]:
+    """With a line on how its trial went."""
+    name = _free_name(source, name, overwrite)
+    names = None if classes is None else as_list(classes, "class names")
+    return _kept(sources.opened(source, names, settings, progress), name, overwrite)
+
+
+def add_from_browser(source: str, long_texts: str, classes: str, progress: Progress) -> tuple[StoredModel, str]:
+    """Only a Hugging Face classifier, which runs no code and sends no text."""
+    if sources.is_url(source) or sources.runs_code(source):
+        raise HeedmapError(
+            "A pickle, a function or a URL cannot be added from a browser.",
+            "Whoever runs this dashboard can add it, by the command under Add your own model.",
+        )
+    check_source(source)
+    name, settings = _free_name(source, None, False), {"long_texts": long_texts}
+    return _kept(sources.hub_classifier(source, split_classes(classes), settings, "cpu", progress), name, False)
+
+
+def split_classes(names: str | None) -> list[Label] | None:
+    return [name.strip() for name in names.split(",")] if names else None
+
+
+def _free_name(source: Any, name: str | None, overwrite: bool) -> str:
+    """Refused before any download or call."""
+    if name is None:
+        wanted = sources.name_for(source)
+        name = wanted if overwrite and MODELS.find(wanted) else MODELS.free_name(wanted)
+    MODELS.folder_for(name, overwrite=overwrite)
+    return name
+
+
+def _kept(model: Model, name: str, overwrite: bool) -> tuple[StoredModel, str]:
+    text, (probabilities,) = TRIAL_TEXTS[-1], model.predict_proba(TRIAL_TEXTS[-1:])
+    keep(model, name, overwrite=overwrite)
+    classes, answer = listing(list(map(str, model.classes_))), model.classes_[probabilities.argmax()]
+    tried = f"It labels \u201c{text}\u201d as {answer} ({percent(probabilities.max())})."
+    return stored_model(name), f"Added {name}, with the classes {classes}. {tried}"
+
+
+def rename_classes(name: str, classes: Sequence[Label] | Mapping[Label, Label]) -> None:
+    """Give the classes of an added model other names, such as a dataset's labels. It keeps its answers.
+
+    Args:
+        name: The model's name or id.
+        classes: New names by the old ones; or one for each, in the order of `stored_model(name).classes`.
+
+    Example:
+        from sklearn.dummy import DummyClassifier
+
+        heedmap.add_model(DummyClassifier().fit(["a", "b"], [0, 1]), "mine")
+        heedmap.rename_classes("mine", {0: "ham", 1: "spam"})
+    """
+    rename_classes_of(name, classes)
+
+
+def rename_classes_of(target: str | Shown, classes: Sequence[Label] | Mapping[Label, Label]) -> None:
+    require_writable("Renaming classes")
+    with locked(MODELS.root.name):
+        item = MODELS.changeable(target)
+        model = load(item.id, device="cpu")
+        if not isinstance(model, RenamesClasses):
+            raise HeedmapError(f"{item.name} learned its classes from a dataset.", "Train it on other labels instead.")
+        names = model.classes_.tolist()
+        if isinstance(classes, Mapping):
+            for old, new in {model.class_index(old): new for old, new in classes.items()}.items():
+                names[old] = new
+        elif len(names := as_list(classes, "class names")) != len(model.classes_):
+            listed = listing(list(map(str, model.classes_)))
+            raise HeedmapError(f"{item.name} has the classes {listed}.", "Give a name for each, in that order.")
+        model.rename_classes(require_class_names(names))
+        model.save(item.folder)

@@ -1,0 +1,116 @@
+"""One way to call a function, a scikit-learn estimator or a transformers pipeline."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from heedmap.core.errors import HeedmapError, first_line, listing
+from heedmap.core.model.class_names import require_class_names
+from heedmap.models.external.answers import MULTI_LABEL, Answer, answers_in
+from heedmap.models.external.code.linear import LinearPipeline
+
+_METHODS = ("predict_proba", "decision_function", "predict")
+
+
+class Adapter:
+    """Its public methods take and give only what JSON can hold, since it may live in another process."""
+
+    def __init__(self, model: Any, column: str | None = None) -> None:
+        self._is_transformers = type(model).__module__.startswith("transformers.pipelines")
+        method = None if self._is_transformers else next((each for each in _METHODS if hasattr(model, each)), None)
+        if method is None and not callable(model):
+            raise HeedmapError(
+                f"A {type(model).__name__} is not a model.",
+                "Pass a model from heedmap.load or heedmap.train, a fitted scikit-learn pipeline, or a function from "
+                "texts to probabilities.",
+            )
+        self._score = getattr(model, method) if method else model
+        self._owner = getattr(self._score, "__self__", model) if method is None else model  # `pipe.predict_proba`
+        self._is_estimator = hasattr(self._owner, "get_params") and hasattr(self._owner, "fit")
+        self._margins = getattr(self._score, "__name__", "") == "decision_function"
+        self.name: str = getattr(self._owner, "__name__", type(self._owner).__name__)
+        self._column = column or self._text_column()
+
+    def about(self) -> dict[str, Any]:
+        return {
+            "classes": self._classes(),
+            "margins": self._margins,
+            "estimator": self._is_estimator,
+            "linear": self._linear is not None,
+            "cuts": self._is_transformers,
+        }
+
+    def ask(self, texts: list[str]) -> list[Answer]:
+        try:
+            options = {"top_k": None, "truncation": True} if self._is_transformers else {}
+            returned = self._score(self._input(texts), **options)
+        except Exception as error:  # the user's own code; its traceback stays attached
+            wants_numbers = self._is_estimator and "could not convert string" in str(error)
+            wants_numbers |= self._is_estimator and not hasattr(self._owner, "steps") and isinstance(error, ValueError)
+            raise HeedmapError(
+                f"{self.name} failed ({type(error).__name__}: {first_line(error)}).",
+                "It must take raw strings, so a pipeline needs its vectorizer."
+                if wants_numbers
+                else "Mend that cause, and try again.",
+            ) from error
+        return answers_in(returned, len(texts))
+
+    def read_up_to(self, text: str) -> int:
+        """The characters that a transformers pipeline keeps."""
+        tokenizer = self._owner.tokenizer
+        if len(tokenizer(text, verbose=False)["input_ids"]) <= tokenizer.model_max_length:
+            return len(text)
+        if not tokenizer.is_fast:  # it has no offsets
+            return len(tokenizer.decode(tokenizer(text, truncation=True)["input_ids"], skip_special_tokens=True))
+        return int(max(end for _, end in tokenizer(text, truncation=True, return_offsets_mapping=True).offset_mapping))
+
+    def parts(self, text: str, label: int, against: int | None) -> dict[str, Any]:
+        assert self._linear
+        return self._linear.parts(text, label, against)
+
+    @cached_property
+    def _linear(self) -> LinearPipeline | None:
+        scores = getattr(self._score, "__name__", "") in _METHODS[:2]
+        return LinearPipeline.of(self._owner, self._input, self._score) if self._is_estimator and scores else None
+
+    def _input(self, texts: list[str]) -> Any:
+        if self._column is None:
+            return texts
+        import pandas as pd
+
+        return pd.DataFrame({self._column: texts})
+
+    def _classes(self) -> list[Any] | None:
+        if self._is_transformers:
+            names = self._owner.model.config.id2label
+            return [names[number] for number in range(len(names))]
+        classes = getattr(self._owner, "classes_", None)
+        if classes is None and self._is_estimator:
+            from sklearn.base import BaseEstimator
+
+            if isinstance(self._owner, BaseEstimator):
+                raise HeedmapError(f"The {self.name} is no fitted classifier.", "Fit it first.")
+        last = self._owner.steps[-1][1] if hasattr(self._owner, "steps") else self._owner
+        if classes is not None and (getattr(last, "multilabel_", False) or np.ndim(classes[0])):
+            raise HeedmapError(f"The {self.name} gives a text several labels.", MULTI_LABEL)
+        return None if classes is None else require_class_names(classes)
+
+    def _text_column(self) -> str | None:
+        """For an estimator that was fitted on a DataFrame."""
+        if not self._is_estimator or (names := getattr(self._owner, "feature_names_in_", None)) is None:
+            return None
+        first = getattr(self._owner, "best_estimator_", self._owner)
+        while hasattr(first, "steps"):
+            first = first.steps[0][1]
+        used = list(map(str, names))
+        if hasattr(first, "transformers_"):
+            chosen = [np.atleast_1d(columns) for _, step, columns in first.transformers_ if step != "drop"]
+            picked = (each for columns in chosen for each in columns.tolist())
+            used = list(dict.fromkeys(used[each] if isinstance(each, int) else str(each) for each in picked))
+        if len(used) > 1:
+            raise HeedmapError(
+                f"The {self.name} takes the columns {listing(used)}, and Heedmap has only a text to give it.",
+                "Name the text's column in the setting column, or wrap it in a function that fills in the others.",
+            )
+        return used[0]

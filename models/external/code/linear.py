@@ -1,0 +1,166 @@
+"""The exact evidence of a scikit-learn pipeline that is linear in its term counts."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from heedmap.core.arrays import Floats
+from heedmap.core.model.predictor import softmax
+from heedmap.core.model.target import Target
+from heedmap.models.shared.exact_evidence import exact_evidence
+
+Spans = list[tuple[int, int]]
+# These scale each column or row, so an absent term stays 0 and a column stays its term's.
+_SCALING = {"TfidfTransformer", "Normalizer", "MaxAbsScaler", "Binarizer"}
+
+
+class _NotLinear(Exception):
+    pass
+
+
+@dataclass
+class LinearPipeline:
+    features: Callable[[str], Any]  # a text's row, as the last step sees it
+    front: Any  # the steps before the last
+    weights: Floats  # (terms, classes)
+    bias: Floats
+
+    @classmethod
+    def of(
+        cls, model: Any, as_input: Callable[[list[str]], Any], score: Callable[[Any], Any]
+    ) -> "LinearPipeline | None":
+        """None unless its columns are terms, and its answer on some of them is the softmax of its weights' sum."""
+        pipeline = getattr(model, "best_estimator_", model)
+        if len(getattr(pipeline, "steps", ())) < 2:
+            return None
+        front = pipeline[:-1]
+        try:
+            found = cls(lambda text: front.transform(as_input([text])), front, *_weights(pipeline[-1]))
+            samples = [" ".join(list(each.vocabulary_)[:size]) for each in _vectorizers(front) for size in (3, 30)]
+        except _NotLinear:
+            return None
+        logits = np.concatenate([found._logits(found.features(text)) for text in samples])
+        theirs = np.asarray(score(as_input(samples)), float)
+        if score.__name__ == "decision_function":
+            theirs = softmax(theirs if theirs.ndim == 2 else np.column_stack([np.zeros_like(theirs), theirs]))
+        return found if theirs.shape == logits.shape and np.allclose(softmax(logits), theirs, atol=1e-6) else None
+
+    def parts(self, text: str, label: int, against: int | None) -> dict[str, Any]:
+        """The `constant`, each occurrence's `spans` and weight, and what is `untraced` to any place in the text."""
+        from scipy.sparse import csr_array
+
+        row = csr_array(self.features(text))
+        found = exact_evidence(
+            Target(label, against),
+            self._logits(row),
+            self.bias,
+            lambda direction: row.data * (self.weights[row.indices] @ direction),
+        )
+        places: dict[int, dict[str, list[Spans]]] = {}
+        occurrences, untraced = [], 0.0
+        for column, weight in zip(row.indices.tolist(), found.words.tolist(), strict=True):
+            vectorizer, term = self._terms[column]
+            if id(vectorizer) not in places:
+                places[id(vectorizer)] = _occurrences(vectorizer, text)
+            where = places[id(vectorizer)][term]
+            occurrences += [(spans, weight / len(where)) for spans in where]
+            untraced += weight * (not where)
+        return {"constant": found.constant, "occurrences": occurrences, "untraced": untraced}
+
+    def _logits(self, row: Any) -> Floats:
+        return np.asarray(row @ self.weights + self.bias)
+
+    @cached_property
+    def _terms(self) -> list[tuple[Any, str]]:
+        return _columns(self.front, [])
+
+
+def _weights(last: Any) -> tuple[Floats, Floats]:
+    if type(last).__name__ in ("MultinomialNB", "ComplementNB"):
+        return last.feature_log_prob_.T, last.class_log_prior_ * (type(last).__name__ == "MultinomialNB")
+    if (weights := getattr(last, "coef_", None)) is None:
+        raise _NotLinear
+    weights = np.atleast_2d(weights.toarray() if hasattr(weights, "toarray") else weights)
+    if len(weights) != len(last.classes_) and (len(weights), len(last.classes_)) != (1, 2):
+        raise _NotLinear
+    bias = np.broadcast_to(getattr(last, "intercept_", 0.0), len(weights))
+    if len(weights) == 1:
+        weights, bias = np.vstack([np.zeros_like(weights), weights]), np.append(0, bias)
+    return weights.T, bias
+
+
+def _branches(step: Any) -> list[Any] | None:
+    """Of a FeatureUnion or a ColumnTransformer."""
+    if hasattr(step, "transformer_list"):
+        return [each for _, each in step.transformer_list if each != "drop"]
+    if hasattr(step, "transformers_"):
+        return [each for _, each, columns in step.transformers_ if each != "drop" and np.size(columns)]
+    return None
+
+
+def _vectorizers(step: Any) -> list[Any]:
+    """Raises unless every column that the step gives is one term's."""
+    if hasattr(step, "steps"):
+        first, *later = (each for _, each in step.steps if each not in (None, "passthrough"))
+        if not all(type(each).__name__ in _SCALING or hasattr(each, "get_support") for each in later):
+            raise _NotLinear
+        return _vectorizers(first)
+    if (branches := _branches(step)) is not None:
+        return [each for branch in branches for each in _vectorizers(branch)]
+    if not hasattr(step, "vocabulary_") or not hasattr(step, "build_analyzer") or callable(step.analyzer):
+        raise _NotLinear
+    return [step]
+
+
+def _columns(step: Any, before: list[tuple[Any, str]]) -> list[tuple[Any, str]]:
+    if hasattr(step, "steps"):
+        for _, each in step.steps:
+            before = _columns(each, before)
+        return before
+    if (branches := _branches(step)) is not None:
+        return [each for branch in branches for each in _columns(branch, [])]
+    if hasattr(step, "get_support"):
+        return [before[column] for column in step.get_support(indices=True)]
+    return [(step, term) for term in step.get_feature_names_out().tolist()] if hasattr(step, "vocabulary_") else before
+
+
+def _occurrences(vectorizer: Any, text: str) -> dict[str, list[Spans]]:
+    """Where each of its terms stands. It is shown the text piece by piece, since its own analyzer keeps no offsets."""
+    found: dict[str, list[Spans]] = defaultdict(list)
+    shortest, longest = vectorizer.ngram_range
+    for run in _runs(vectorizer, text):
+        for length in range(min(shortest, len(run)), longest + 1):
+            for start in range(len(run) - length + 1):
+                gram = run[start : start + length]
+                term = (" " if vectorizer.analyzer == "word" else "").join(token for token, _ in gram)
+                found[term].append([span for _, span in gram])
+    return found
+
+
+def _runs(vectorizer: Any, text: str) -> Iterator[list[tuple[str, tuple[int, int]]]]:
+    """The sequences of tokens or characters within which it forms n-grams."""
+    prepare, stop_words = vectorizer.build_preprocessor(), vectorizer.get_stop_words() or ()
+    tokenize = vectorizer.build_tokenizer() if vectorizer.analyzer == "word" else list
+    whole: list[tuple[str, tuple[int, int]]] = []
+    for piece in re.finditer(r"\S+", text):
+        prepared, tokens, at = prepare(piece[0]), [], 0
+        for token in tokenize(prepared):
+            # A token that a stemmer or the preprocessor has changed gets its whole piece.
+            start = prepared.find(token, at) if len(prepared) == len(piece[0]) else -1
+            at = at if start < 0 else start + len(token)
+            tokens.append((token, piece.span() if start < 0 else (piece.start() + start, piece.start() + at)))
+        before, after = (" ", (piece.start(), piece.start() + 1)), (" ", (piece.end() - 1, piece.end()))
+        if vectorizer.analyzer == "char_wb":
+            yield [before, *tokens, after]
+        elif vectorizer.analyzer == "char":
+            gap = text[piece.end() : piece.end() + 2]
+            lone = gap[:1] if not gap[1:].isspace() else " "  # it joins a run of white space into one space
+            whole += [*[before] * bool(piece.start() and not whole), *tokens, *[(lone, after[1])] * bool(gap)]
+        else:
+            whole += [each for each in tokens if each[0] not in stop_words]
+    yield whole

@@ -1,0 +1,180 @@
+"""A local Hugging Face model that is given the classes' names: a language model, or one for entailment."""
+
+import copy
+import inspect
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Mask
+from heedmap.core.errors import HeedmapError
+from heedmap.core.model.capabilities import Metered
+from heedmap.core.model.classifier import Cost
+from heedmap.core.model.predictor import softmax
+from heedmap.core.model.training_set import Label
+from heedmap.core.render.wording import encodable
+from heedmap.core.system.progress import Progress, silent
+from heedmap.core.text.document import Document
+from heedmap.models.external.answers import Answer, Columns
+from heedmap.models.external.outside import OutsideClassifier
+from heedmap.models.external.prompts import around_text, prompted_names
+from heedmap.models.external.settings import PromptSettings, ZeroShotSettings
+
+_SPARE_TOKENS = 8  # the text's tokens may part differently where it meets the prompt
+_MOST_TOKENS = 8_192  # to bound memory
+_CLASS = "{class}"
+
+
+class LocalClassifier(OutsideClassifier[PromptSettings], Metered):
+    """Its weights stay in their folder, or in the Hub's download cache."""
+
+    can_use_gpu = True
+    task: ClassVar[str]
+    _progress: Progress = staticmethod(silent)
+
+    @classmethod
+    def cost(cls, settings: PromptSettings, texts: int, words: int, device: str) -> Cost:
+        return Cost(0, texts / 5 + words / 300)
+
+    @classmethod
+    def of(cls, source: str, classes: Sequence[Label] | None, settings: PromptSettings, progress: Progress) -> Self:
+        model = cls(settings)
+        model.name, model.source, model._progress = source, source, progress
+        model._columns = Columns(names := prompted_names(source, classes))
+        return model.tried(names, None)
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        from heedmap.models.transformer.loading import load_with_tokenizer
+
+        model, tokenizer, _ = load_with_tokenizer(self.source, self.task, self._progress)
+        return model.to(self.device).eval(), tokenizer
+
+    @cached_property
+    def _room(self) -> int:
+        """The tokens that are left for the text."""
+        from heedmap.models.transformer.pretrained import positions_of
+
+        model, tokenizer = self._loaded
+        room = min(positions_of(model), tokenizer.model_max_length, _MOST_TOKENS) - self._overhead() - _SPARE_TOKENS
+        if room < 1:
+            raise HeedmapError(f"The prompt leaves {self.name} no room for a text.", "Shorten it.")
+        return int(room)
+
+    def _read(self, text: str) -> str:
+        """The start of the text that fits. Half a surrogate pair would stop the tokenizer."""
+        text = text if encodable(text) == text else text.encode(errors="replace").decode()
+        with self._asking:
+            offsets = self._loaded[1](text, add_special_tokens=False, return_offsets_mapping=True).offset_mapping
+            return text if len(offsets) <= self._room else text[: offsets[self._room - 1][1]]
+
+    def _unread(self, document: Document) -> Mask:
+        return np.asarray(document.word_spans[:, 0] >= len(self._read(document.text)))
+
+    def _ask(self, texts: list[str]) -> list[Answer]:
+        import torch
+
+        with torch.inference_mode():
+            return [softmax(self._scores(self._read(text))).tolist() for text in texts]
+
+    def _tensor(self, ids: list[int]) -> Any:
+        import torch
+
+        return torch.tensor([ids], device=self.device)
+
+    @abstractmethod
+    def _overhead(self) -> int:
+        """The tokens of all but the text."""
+
+    @abstractmethod
+    def _scores(self, text: str) -> Floats: ...
+
+
+class PromptClassifier(LocalClassifier):
+    family = "prompt"
+    title = "Language model"
+    summary = "A prompt on a local language model, scored by the likelihood of each class's name."
+    settings_type = PromptSettings
+    task = "generate"
+
+    @cached_property
+    def _names(self) -> list[list[int]]:
+        """Each name's tokens. One that is the start of another would always be likelier, so then all get an end."""
+        model, tokenizer = self._loaded
+        if model.config.is_encoder_decoder:
+            return [tokenizer(text_target=str(name)).input_ids for name in self._columns.names]
+        space = " " * (not tokenizer.chat_template and not self._question("a")[-1].isspace())
+        names = [tokenizer(f"{space}{name}", add_special_tokens=False).input_ids for name in self._columns.names]
+        nested = any(a is not b and a == b[: len(a)] for a in names for b in names)
+        return [[*ids, tokenizer.eos_token_id] for ids in names] if nested else names
+
+    def _question(self, text: str) -> str:
+        return text.join(around_text(self.settings.prompt, self._columns.names))
+
+    def _prompt(self, text: str) -> list[int]:
+        tokenizer, question = self._loaded[1], self._question(text)
+        if not tokenizer.chat_template:
+            return list(tokenizer(question).input_ids)
+        chat = [{"role": "user", "content": question}]
+        return list(tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=True)["input_ids"])
+
+    def _overhead(self) -> int:
+        return len(self._prompt("")) + max(map(len, self._names))
+
+    def _scores(self, text: str) -> Floats:
+        """The prompt is read once, for all the names."""
+        import torch
+
+        model, prompt, scores = self._loaded[0], self._tensor(self._prompt(text)), []
+        if model.config.is_encoder_decoder:
+            read = model.get_encoder()(prompt)
+        else:
+            last_alone = (
+                {"logits_to_keep": 1} if "logits_to_keep" in inspect.signature(model.forward).parameters else {}
+            )
+            read = model(prompt, use_cache=True, **last_alone)
+        for ids in map(self._tensor, self._names):
+            if model.config.is_encoder_decoder:
+                logits = model(encoder_outputs=read, labels=ids).logits
+            elif ids.shape[1] > 1:
+                later = model(ids[:, :-1], past_key_values=copy.deepcopy(read.past_key_values)).logits
+                logits = torch.cat([read.logits[:, -1:], later], dim=1)
+            else:
+                logits = read.logits[:, -1:]
+            scores.append(logits.log_softmax(dim=2).gather(2, ids[..., None]).sum().item())
+        return np.array(scores)
+
+
+class ZeroShotClassifier(LocalClassifier):
+    family = "zero-shot"
+    title = "Zero-shot"
+    summary = "An NLI model, scored by how strongly the text entails a sentence about each class."
+    settings_type = ZeroShotSettings
+    task = "classify"
+
+    @cached_property
+    def _hypotheses(self) -> list[str]:
+        prompt = (self.settings.prompt or "").replace("{}", _CLASS)  # as transformers writes it
+        if _CLASS not in prompt:
+            raise HeedmapError(
+                f"An NLI model's prompt is a statement with {_CLASS} in it.", f'Try "This text is about {_CLASS}."'
+            )
+        return [prompt.replace(_CLASS, str(name)) for name in self._columns.names]
+
+    def _overhead(self) -> int:
+        return max(len(self._loaded[1]("a", each).input_ids) for each in self._hypotheses)
+
+    def _scores(self, text: str) -> Floats:
+        model, tokenizer = self._loaded
+        if (column := entailment_column(model.config.id2label)) is None:
+            raise HeedmapError(f"{self.source} is a classifier with no label for entailment.", "Leave out the prompt.")
+        options = {"return_tensors": "pt", "split_special_tokens": True}
+        pairs = (tokenizer(text, each, **options).to(self.device) for each in self._hypotheses)
+        return np.array([model(**pair).logits[0, column].item() for pair in pairs])
+
+
+def entailment_column(labels: dict[Any, str]) -> int | None:
+    return next((int(number) for number, name in labels.items() if str(name).lower().startswith("entail")), None)
