@@ -1,7 +1,7 @@
 """Labelled texts, however they were stored."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Literal
 from unicodedata import normalize
@@ -35,6 +35,8 @@ class Corpus:
         splits: `train`, `test` or None.
         groups: Rows of one group never straddle a split.
         ids: The rows' names.
+        metadata: The table's other columns by name, each with a string a row.
+        unlabelled: The rows that have a text but no label, as a corpus of their own; None if there are none.
         id: Of the stored dataset that it was read from.
 
     Example:
@@ -56,6 +58,12 @@ class Corpus:
     credit: str = ""
     origins: list[int] = field(default_factory=list)  # in an altered copy: the hash of each text as it was first read
     id: str | None = field(default=None, compare=False)  # of the stored dataset that it was read from
+    metadata: dict[str, list[str]] = field(default_factory=dict)
+    unlabelled: "Corpus | None" = None
+    # What an export needs to give the table back as it came.
+    header: tuple[str, ...] = field(default=(), compare=False)  # the names of all its columns, each different
+    originals: dict[str, list[str]] = field(default_factory=dict, compare=False)  # cells that were joined or respelled
+    places: list[int] = field(default_factory=list, compare=False)  # each row's, among the labelled and the unlabelled
 
     def __post_init__(self) -> None:
         self.texts = self.texts if isinstance(self.texts, list) else as_list(self.texts, "texts")
@@ -76,6 +84,9 @@ class Corpus:
         self.splits = [SPLIT_NAMES.get(each or "") for each in self.splits]
         self.ids = [f"row {number}" for number in range(1, rows + 1)]
         self.rationales = self.rationales or [[] for _ in range(rows)]
+        self.metadata = {str(name): list(map(str, as_list(cells, "cells"))) for name, cells in self.metadata.items()}
+        if short := [name for name, cells in self.metadata.items() if len(cells) != rows]:
+            raise HeedmapError(f"The column {short[0]} does not have {rows:,} cells.", "Give one a text.")
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -99,11 +110,30 @@ class Corpus:
         split: Split,
         group: str | None = None,
         rationale: Rationale | None = None,
+        metadata: Mapping[str, str] | None = None,
+        originals: Mapping[str, str] | None = None,
     ) -> None:
-        """A label of None is for a corpus without labels; an empty one is missing."""
+        """A label of None is for a corpus without labels. An empty one is missing, and its row is kept apart."""
         if not text.strip() or label == "":
             self.left_out["no label" if label == "" else "no text"] += 1
+        if not text.strip():
             return
+        place = len(self) + len(self.unlabelled or ())
+        if label == "" and self.unlabelled is None:
+            self.unlabelled = Corpus(self.name)
+        part = self.unlabelled if label == "" and self.unlabelled is not None else self
+        if len(part.places) == len(part):
+            part.places.append(place)
+        for columns, cells in ((part.metadata, metadata or {}), (part.originals, originals or {})):
+            for name in (*columns, *(each for each in cells if each not in columns)):
+                if name not in columns:
+                    columns[name] = [""] * len(part)
+                columns[name].append(cells.get(name, ""))
+        part._append(id, text, label, split, group, rationale)
+
+    def _append(
+        self, id: str, text: str, label: str | None, split: Split, group: str | None, rationale: Rationale | None
+    ) -> None:
         self.texts.append(text)
         self.labels.append(label or "")
         self.splits.append(split)
@@ -117,7 +147,11 @@ class Corpus:
         columns = {spec.name: getattr(self, spec.name) for spec in fields(self)}
         filled = {name: column for name, column in columns.items() if isinstance(column, list) and column}
         chosen = {name: [column[row] for row in rows] for name, column in filled.items()}
-        return replace(self, **chosen)  # type: ignore[arg-type]
+        tables = {
+            table: {name: [cells[row] for row in rows] for name, cells in columns[table].items()}
+            for table in ("metadata", "originals")
+        }
+        return replace(self, **chosen, **tables)  # type: ignore[arg-type]
 
     def seen_by(self, model: Predictor) -> Mask | None:
         """A flag a row: was the model trained on it, trimmed or whole? None if the model does not record that."""

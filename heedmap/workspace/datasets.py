@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.model.card import Card
@@ -222,9 +223,27 @@ def _save(
         "catalogue": published,
         "health": health.to_dict(),
     }
-    columns = {field: value for field, value in vars(corpus).items() if field != "id"}
-    rows = gzip.compress(json.dumps(columns).encode(), compresslevel=1)
+    rows = gzip.compress(json.dumps(_plain(corpus)).encode(), compresslevel=1)
     DATASETS.save(name, lambda folder: DATASET.write(folder, manifest, rows), overwrite=overwrite)
+
+
+def _plain(corpus: Corpus) -> dict[str, Any]:
+    columns = {field: value for field, value in vars(corpus).items() if field != "id"}
+    return columns | {"unlabelled": _plain(corpus.unlabelled) if corpus.unlabelled else None}
+
+
+def _restored(saved: dict[str, Any]) -> Corpus:
+    """JSON has no tuples and no counters."""
+    corpus = Corpus(**saved)
+    return replace(
+        corpus,
+        rationales=[[(start, end) for start, end in spans] for spans in corpus.rationales],
+        left_out=Counter(corpus.left_out),
+        warnings=tuple(corpus.warnings),
+        columns={role: tuple(names) for role, names in corpus.columns.items()},
+        header=tuple(corpus.header),
+        unlabelled=_restored(saved["unlabelled"]) if saved.get("unlabelled") else None,
+    )
 
 
 def fetch_dataset(
@@ -312,17 +331,7 @@ def _read_named(source: str, progress: Progress) -> Corpus:
         raise HeedmapError(f"The dataset {source} has been deleted.", "Add it again, and start anew.")
     try:
         saved = json.loads(gzip.decompress(DATASET.read(item.folder)[1]))
-        corpus = Corpus(**saved)
-        # JSON has no tuples and no counters.
-        corpus = replace(
-            corpus,
-            id=wanted,
-            name=item.name,
-            rationales=[[(start, end) for start, end in spans] for spans in corpus.rationales],
-            left_out=Counter(corpus.left_out),
-            warnings=tuple(corpus.warnings),
-            columns={role: tuple(names) for role, names in corpus.columns.items()},
-        )
+        corpus = replace(_restored(saved), id=wanted, name=item.name)
     except (OSError, EOFError, zlib.error, *MALFORMED) as error:
         raise DATASET.damaged(item.folder, error) from error
     return corpus if "origins" in saved else replace(corpus, origins=_lost_origins(corpus))
