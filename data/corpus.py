@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Literal
+from typing import Any, Literal
 from unicodedata import normalize
 
 import numpy as np
@@ -36,6 +36,7 @@ class Corpus:
         groups: Rows of one group never straddle a split.
         ids: The rows' names.
         metadata: The table's other columns by name, each with a string a row.
+        version: Of a stored dataset: 1, and one more for each `relabel`.
         unlabelled: The rows that have a text but no label, as a corpus of their own; None if there are none.
         id: Of the stored dataset that it was read from.
 
@@ -64,6 +65,9 @@ class Corpus:
     header: tuple[str, ...] = field(default=(), compare=False)  # the names of all its columns, each different
     originals: dict[str, list[str]] = field(default_factory=dict, compare=False)  # cells that were joined or respelled
     places: list[int] = field(default_factory=list, compare=False)  # each row's, among the labelled and the unlabelled
+    split_drawn: bool = field(default=False, compare=False)  # for a training, rather than given with the rows
+    version: int = field(default=1, compare=False)
+    reviewed: dict[int, bool] = field(default_factory=dict, compare=False)  # by place: was its first label replaced?
 
     def __post_init__(self) -> None:
         self.texts = self.texts if isinstance(self.texts, list) else as_list(self.texts, "texts")
@@ -152,6 +156,35 @@ class Corpus:
             for table in ("metadata", "originals")
         }
         return replace(self, **chosen, **tables)  # type: ignore[arg-type]
+
+    def with_unlabelled(self) -> "Corpus":
+        """All rows in the table's order, each with a place. Those without a label have an empty one."""
+        rest, rows = self.unlabelled or Corpus(self.name), len(self) + len(self.unlabelled or ())
+        lists = ("texts", "labels", "splits", "groups", "ids", "rationales", "places")
+        joined: dict[str, Any] = {name: getattr(self, name) + getattr(rest, name) for name in lists}
+        for table in ("metadata", "originals"):
+            own, others = getattr(self, table), getattr(rest, table)
+            joined[table] = {
+                name: own.get(name, [""] * len(self)) + others.get(name, [""] * len(rest)) for name in own | others
+            }
+        joined["origins"] = self.origins and self.origins + (rest.origins or text_hashes(rest.texts).tolist())
+        joined["places"] = joined["places"] if len(set(joined["places"])) == rows else list(range(rows))
+        return replace(self, **joined, unlabelled=None).select(np.argsort(joined["places"]).tolist())
+
+    def with_unlabelled_apart(self) -> "Corpus":
+        """The inverse of `with_unlabelled`. A corpus with no label at all keeps its rows."""
+        labelled, rest = (
+            [row for row, label in enumerate(self.labels) if bool(label) == side] for side in (True, False)
+        )
+        left_out = Counter(self.left_out)
+        left_out["no label"] = len(rest) * bool(labelled)
+        if not (labelled and rest):
+            return replace(self, left_out=+left_out)
+        apart = replace(self.select(rest), left_out=Counter(), warnings=())
+        return replace(self.select(labelled), unlabelled=apart, left_out=left_out)
+
+    def without_drawn_split(self) -> "Corpus":
+        return replace(self, splits=[None] * len(self), split_drawn=False) if self.split_drawn else self
 
     def seen_by(self, model: Predictor) -> Mask | None:
         """A flag a row: was the model trained on it, trimmed or whole? None if the model does not record that."""

@@ -2,6 +2,7 @@
 
 from heedmap import jobs, moved  # noqa: F401 - importing `moved` installs its hook
 from heedmap.auditing.label_errors import find_label_errors
+from heedmap.auditing.label_queue import next_to_label
 from heedmap.auditing.shortcuts import Shortcuts, shortcuts
 from heedmap.benchmarking.api import benchmark, export_benchmark, stored_benchmark
 from heedmap.benchmarking.results.leaderboard import Leaderboard
@@ -47,6 +48,7 @@ from heedmap.workspace.models import (
     stored_model,
     stored_models,
 )
+from heedmap.workspace.versions import dataset_log, export_dataset, relabel, undo_relabel
 
 __version__ = "0.1.0"
 __all__ = [
@@ -72,12 +74,14 @@ __all__ = [
     "class_words",
     "compare",
     "compare_on_text",
+    "dataset_log",
     "delete_dataset",
     "delete_model",
     "document_map",
     "evaluate",
     "explain",
     "export_benchmark",
+    "export_dataset",
     "export_model",
     "faithfulness",
     "fetch_dataset",
@@ -88,8 +92,10 @@ __all__ = [
     "jobs",
     "load",
     "nearest",
+    "next_to_label",
     "predict_file",
     "read_corpus",
+    "relabel",
     "rename_classes",
     "rename_dataset",
     "rename_model",
@@ -105,4 +111,5 @@ __all__ = [
     "train",
     "train_on_corpus",
     "trim",
+    "undo_relabel",
 ]

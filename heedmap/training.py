@@ -3,7 +3,7 @@
 import os
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,10 +14,17 @@ from heedmap.core.model.training_set import Label, as_documents
 from heedmap.core.render.wording import duration
 from heedmap.core.stats.metrics import classification_scores
 from heedmap.core.system.progress import Progress, Update, silent
+from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
-from heedmap.models import model_class
+from heedmap.models import RECOMMENDED, model_class
+from heedmap.models.shared.word_vectors import MINILM
+from heedmap.models.transformer.settings import MULTILINGUAL
 from heedmap.workspace.datasets import read_corpus, require_corpus
+from heedmap.workspace.versions import remember_split
 
+_FEW_LABELS = 500
+_ENGLISH = frozenset("the and of to that with this it for is you my have not from are".split())  # noqa: SIM905
+_ENGLISH_SHARE = 0.05
 _SLOW = 3_600  # seconds
 _SHARE_MISSED = 0.02  # of the rows; a larger miss gets a notice
 
@@ -65,6 +72,30 @@ def train(
     )
 
 
+class Advice(NamedTuple):
+    family: str
+    settings: dict[str, Any]
+    reason: str
+
+
+def recommend(corpus: Corpus) -> Advice:
+    """A family to start with, from the size and the language of the training rows."""
+    texts = corpus.training_part().texts
+    encoder = encoder_for(texts)
+    if len(texts) < _FEW_LABELS:
+        language = "" if encoder == MINILM else ", and not English"
+        return Advice("embeddings", {"encoder": encoder}, f"the labelled texts are few{language}")
+    if encoder == MINILM:
+        return Advice(RECOMMENDED, {}, "the texts are English, and enough to train a network")
+    return Advice("tfidf", {"character_ngrams": 3}, "the texts are not English, and runs of characters suit any script")
+
+
+def encoder_for(texts: list[str]) -> str:
+    """English is known by the share of its commonest words."""
+    tokens = [token for text in texts[:: len(texts) // 200 + 1] for token in Document(text[:2_000]).tokens]
+    return MINILM if sum(token in _ENGLISH for token in tokens) >= _ENGLISH_SHARE * len(tokens) else MULTILINGUAL
+
+
 def slow_advice(family: str, settings: Settings, texts: int, words: int, device: str, test_share: float) -> str:
     """What to say before a training that would take an hour or more; empty for any other."""
     kind = model_class(family)
@@ -87,7 +118,8 @@ def train_on_corpus(
     Args:
         model: The family.
         corpus: A labelled one. Its groups are respected.
-        test_share: If no row is marked as test, hold this share out: 0, or 0.01 to 0.5.
+        test_share: If no row is marked as test, hold this share out: 0, or 0.01 to 0.5. A stored dataset remembers
+            which rows those were.
         progress: A function that receives each update.
         options: Whatever `train` takes.
 
@@ -99,6 +131,8 @@ def train_on_corpus(
     """
     require_corpus(corpus).require_labels("training")
     asked, corpus = 0 if "test" in corpus.splits else test_share, corpus.with_test_part(test_share)
+    if asked:
+        remember_split(corpus)
     training, test = corpus.training_part(), corpus.test_part()
     if not training:
         raise HeedmapError(f"Every row of {corpus.name} is marked as test.", "Mark some as train, or drop the split.")
@@ -134,6 +168,8 @@ def _split_notices(training: Corpus, test: Corpus, share: float) -> list[str]:
             f"{len(test) / rows:.0%} of the rows were held out, not {share:.0%}: copies of a text and rows of a group "
             "stay together, and each class keeps a row to learn from."
         )
+    if training.split_drawn and test:
+        notices.append(f"Its {len(test):,} test rows are those drawn for an earlier training on {test.name}.")
     if repeated := len(set(test.texts) & set(training.texts)):
         notices.append(f"Test texts that are also training texts, which flatters the score: {repeated:,}.")
     return notices

@@ -16,6 +16,7 @@ FAMILIES = {
     "han": "hierarchical.han.HanClassifier",
     "hwan": "hierarchical.hwan.HwanClassifier",
     "heed": "hierarchical.heed.HeedClassifier",
+    "embeddings": "transformer.embeddings.EmbeddingsClassifier",
     "use": "transformer.chunked.UseClassifier",
     "use-lstm": "transformer.chunked.UseLstmClassifier",
     "use-cnn": "transformer.chunked.UseCnnClassifier",
@@ -25,7 +26,8 @@ FAMILIES = {
     "longformer": "transformer.whole_text.LongformerClassifier",
     "bigbird": "transformer.whole_text.BigBirdClassifier",
 }
-RECOMMENDED = "heed"  # for a user who has no reason to choose another
+RECOMMENDED = "heed"  # unless the data is small, or not English
+USUAL = (RECOMMENDED, "embeddings", "tfidf")  # the others are the papers'
 KINDS = FAMILIES | {  # with those that come trained
     "huggingface": "external.huggingface.HubClassifier",
     "scikit-learn": "external.code.classifiers.PipelineClassifier",

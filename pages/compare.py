@@ -8,6 +8,7 @@ import streamlit as st
 from heedmap.core.explain.budget import calls_line, checked_calls
 from heedmap.core.explain.methods import METHODS, explain_document, methods_of
 from heedmap.core.render.wording import percent
+from heedmap.data.columns import columns_of
 from heedmap.evaluating.comparison import MOST_MODELS, Comparison, Disagreement
 from heedmap.evaluating.contrast import Contrast, likeliest_shared, shared_classes, shared_method
 from heedmap.models import model_class
@@ -119,6 +120,8 @@ def _on_dataset(models: list[StoredModel]) -> None:
     scores, listed = st.columns([2, 3], gap="large")
     with scores:
         heading(f"Scores on {len(scored[0].rows):,} texts")
+        if comparison.left_out and comparison.left_out not in comparison.notices:
+            st.caption(literal(comparison.left_out))
         interval_chart({each.model: each.accuracy for each in scored}, "Accuracy", ".0%")
         st.dataframe(
             [
@@ -133,8 +136,28 @@ def _on_dataset(models: list[StoredModel]) -> None:
             "Download (JSON)", lambda: json.dumps(comparison.to_dict()), "comparison.json", on_click="ignore"
         )
     with listed:
-        heading(f"Texts on which they disagree: {len(comparison.disagreements):,}")
-        document_list(comparison.disagreements, scored[0].corpus, _describe, "disagreements", {"model": models[0].id})
+        cases = _of_a_slice(comparison)
+        heading(f"Texts on which they disagree: {len(cases):,}")
+        document_list(cases, scored[0].corpus, _describe, "disagreements", {"model": models[0].id})
+
+
+def _of_a_slice(comparison: Comparison) -> list[Disagreement]:
+    """The scores by a column, and the disagreements within the group that is ticked."""
+    corpus = comparison.evaluations[0].corpus
+    if not (columns := list(columns_of(corpus))):
+        return comparison.disagreements
+    key = f"compare_by/{corpus.id}"
+    if not (
+        by := st.selectbox("Scores by", columns, None, placeholder="Choose a column", key=key, persist_state="session")
+    ):
+        return comparison.disagreements
+    header, *rows = comparison.slice_table(by)
+    table = [dict(zip(["Group", *header[1:]], row, strict=True)) for row in rows]
+    ticked = st.dataframe(table, key=f"{key}/{hash(str(rows))}", on_select="rerun", selection_mode="single-row")
+    st.caption("The worst first. Tick a group for its own texts.")
+    groups = [next(iter(group.values())).rows for group in comparison.slices(by).values()]
+    within = {row for place in ticked.selection.rows for row in groups[place]}
+    return [case for case in comparison.disagreements if not within or case.row in within]
 
 
 def _describe(case: Disagreement) -> str:

@@ -15,7 +15,7 @@ from tests.support.samples import planted_corpus, quick
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
-SLOW_FAMILIES = "doc2vec-dm doc2vec-dbow use use-lstm use-cnn bert-lstm bert-cnn longformer bigbird".split()  # noqa: SIM905
+SLOW_FAMILIES = "doc2vec-dm doc2vec-dbow embeddings use use-lstm use-cnn bert-lstm bert-cnn longformer bigbird".split()  # noqa: SIM905
 
 
 def pytest_collection_modifyitems(items):

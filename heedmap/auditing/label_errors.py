@@ -1,5 +1,7 @@
 """Looking for wrong labels in every row, training rows included."""
 
+from numbers import Integral
+
 import numpy as np
 
 from heedmap.core.errors import HeedmapError
@@ -13,6 +15,7 @@ from heedmap.workspace.datasets import require_corpus
 
 FOLDS = 5
 FAMILY = "tfidf"
+MISSES = "The list misses some wrong labels, often just below its end."
 
 
 def out_of_fold(corpus: Corpus, progress: Progress) -> Outputs:
@@ -36,15 +39,29 @@ def out_of_fold(corpus: Corpus, progress: Progress) -> Outputs:
     return Outputs(probabilities, words)
 
 
-def doubted_labels(corpus: Corpus, outputs: Outputs) -> list[Case]:
-    return Evaluation(FAMILY, corpus.classes, corpus, list(range(len(corpus))), outputs, None).label_errors
+def judged(corpus: Corpus, outputs: Outputs) -> Evaluation:
+    return Evaluation(FAMILY, corpus.classes, corpus, list(range(len(corpus))), outputs, None)
 
 
-def find_label_errors(corpus: Corpus, *, progress: Progress = silent) -> list[Case]:
-    """Find the rows whose label a cross-validated TF-IDF model confidently disputes.
+def doubted_labels(corpus: Corpus, outputs: Outputs, more: int = 0) -> list[Case]:
+    """Without the rows on which somebody has decided already."""
+    if not isinstance(more, Integral) or more < 0:
+        raise HeedmapError(f"more cannot be {more!r}.", "Give a whole number, 0 or more.")
+    found = judged(corpus, outputs)
+    settled = {row for row, place in enumerate(corpus.places) if place in corpus.reviewed}
+    likely = [case for case in found.label_errors if case.row not in settled]
+    listed = settled | {case.row for case in likely}
+    return (
+        likely + [case for case in found.label_candidates(more and more + len(listed)) if case.row not in listed][:more]
+    )
+
+
+def find_label_errors(corpus: Corpus, *, more: int = 0, progress: Progress = silent) -> list[Case]:
+    """Find the rows whose label a cross-validated TF-IDF model confidently disputes. It misses some wrong labels.
 
     Args:
-        corpus: All its rows are judged, training rows too.
+        corpus: All its rows are judged, training rows too, but for those that `relabel` has settled.
+        more: Go on with this many of the next least believable labels.
         progress: A function that receives each update.
 
     Returns:
@@ -53,4 +70,4 @@ def find_label_errors(corpus: Corpus, *, progress: Progress = silent) -> list[Ca
     Example:
         print(heedmap.find_label_errors(corpus.test_part())[:3])
     """
-    return doubted_labels(corpus, out_of_fold(corpus, progress))
+    return doubted_labels(corpus, out_of_fold(corpus, progress), more)

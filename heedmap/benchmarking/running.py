@@ -112,7 +112,7 @@ def lay_out(
     for source in plan.datasets:
         progress(Update(f"Reading {source}"))
         is_named = datasets.is_named(source)
-        corpus = datasets.read_corpus(source, **plan.reading, progress=progress)
+        corpus = datasets.read_corpus(source, **plan.reading, progress=progress).without_drawn_split()
         names = (f"{corpus.name}-{number}" if number > 1 else corpus.name for number in count(1))
         name = next(name for name in names if name not in [each.name for each in described])
         where = source if is_named else os.fspath(Path(source).expanduser().absolute())

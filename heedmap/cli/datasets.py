@@ -6,16 +6,19 @@ from typing import Annotated
 
 import typer
 
+from heedmap.auditing.label_queue import QUEUE, next_to_label
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Overwrite, Yes
+from heedmap.core.errors import HeedmapError, listing
+from heedmap.core.render.plain import plain
 from heedmap.core.render.wording import snippet
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.quality.boilerplate import TRIMMINGS, trim
 from heedmap.data.reading.sources import EXAMPLE_CORPUS
-from heedmap.workspace import datasets
+from heedmap.workspace import datasets, versions
 
-app = typer.Typer(help="List, add, fetch, rename and delete datasets.")
+app = typer.Typer(help="List, add, fetch, relabel, export, rename and delete datasets.")
 _PREVIEW_ROWS, _CLASSES_SHOWN = 3, 30
 
 
@@ -33,6 +36,8 @@ def inspect(dataset: Source, as_json: AsJson = False) -> None:
     terminal.say(f"{corpus.name}: {health.size_line()}. {corpus.credit}".strip())
     for role, names in corpus.columns.items():
         terminal.say(f"  {role}: {' + '.join(names)}")
+    if corpus.metadata:
+        terminal.say(f"  other columns: {listing(list(corpus.metadata))}")
     for kind, count in corpus.passed_over.items():
         terminal.say(f"  passed over, {kind}: {count:,}")
     terminal.say()
@@ -74,6 +79,7 @@ def add(
     name: Annotated[str | None, typer.Option(help="By default the file's.")] = None,
     without: Annotated[str, typer.Option(help=f"Remove some of: {','.join(TRIMMINGS)}")] = "",
     without_words: Annotated[str, typer.Option(help="Remove these words, with commas between.")] = "",
+    test_share: Annotated[float, typer.Option(help="Mark this share as test for good, if no row is marked so.")] = 0,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
@@ -81,6 +87,12 @@ def add(
     if name is not None:
         datasets.DATASETS.folder_for(name, overwrite=overwrite)
     corpus = dataset.read()
+    if test_share:
+        corpus.require_labels("a test split")
+        terminal.note(
+            ["Some rows are marked as test already, so --test-share is not used."] * ("test" in corpus.splits)
+        )
+        corpus = corpus.with_test_part(test_share)
     with terminal.watching() as progress:
         if without or without_words:
             corpus = trim(corpus, filter(None, terminal.split_names(without)), [without_words], progress=progress)
@@ -103,6 +115,71 @@ def fetch(
     terminal.note(corpus.notices())
     result = {"name": corpus.name, "texts": len(corpus), "credit": corpus.credit}
     terminal.report(result, f"Stored {corpus.name}: {len(corpus):,} texts. {corpus.credit}", as_json)
+
+
+@app.command("relabel")
+def relabel(
+    name: str,
+    labels: Annotated[list[str], typer.Argument(metavar="ID=LABEL...", help="With no label, the row is dropped.")],
+    as_json: AsJson = False,
+) -> None:
+    """Change some rows' labels, as a new version."""
+    if odd := [each for each in labels if "=" not in each]:
+        raise HeedmapError(f"{odd[0]} gives no label.", "Write ID=LABEL, or ID= to drop the row.")
+    versions.relabel(name, {row: label or None for row, _, label in (each.rpartition("=") for each in labels)})
+    _report_version(name, as_json)
+
+
+@app.command("undo")
+def undo(name: str, as_json: AsJson = False) -> None:
+    """Take back the last change of labels."""
+    versions.undo_relabel(name)
+    _report_version(name, as_json)
+
+
+def _report_version(name: str, as_json: bool) -> None:
+    newest = versions.dataset_log(name)[-1]
+    line = f"{name} is now version {newest.number}: {newest.summary.lower()}."
+    terminal.report({"name": name, "version": newest.number}, line, as_json)
+
+
+@app.command("log")
+def log(name: str, as_json: AsJson = False) -> None:
+    """List a dataset's versions. JSON has each change."""
+    found = versions.dataset_log(name)
+    if as_json:
+        terminal.print_json([plain(vars(each)) | {"summary": each.summary} for each in found])
+    else:
+        terminal.print_table(
+            ["Version", "Made", "Changes"], ([each.number, each.created, each.summary] for each in found)
+        )
+
+
+@app.command("queue")
+def queue(
+    name: str, count: Annotated[int, typer.Option(min=1, help="Rows to choose.")] = QUEUE, as_json: AsJson = False
+) -> None:
+    """List the unlabelled rows that are most worth labelling next."""
+    with terminal.watching() as progress:
+        wanted = next_to_label(datasets.read_corpus(name), count, progress=progress)
+    if as_json:
+        terminal.print_json(plain(wanted))
+    else:
+        terminal.print_table(
+            ["Row", "Suggestion", "Text"], ([each.id, each.predicted or "", snippet(each.text, 100)] for each in wanted)
+        )
+
+
+@app.command("export")
+def export(
+    name: str,
+    file: Annotated[Path, typer.Argument(help="Ends in .csv or .jsonl.")],
+    version: Annotated[int | None, typer.Option(help="By default the newest.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a dataset as a table, in its own columns."""
+    versions.export_dataset(name, file, version=version)
+    terminal.report({"file": str(file)}, f"Wrote {file}", as_json)
 
 
 @app.command("rename")

@@ -6,23 +6,26 @@ from typing import Annotated, Any
 import typer
 
 import heedmap
-from heedmap.auditing.label_errors import find_label_errors
+from heedmap.auditing.label_errors import MISSES, find_label_errors
 from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Device, ModelName, Seed
 from heedmap.core.model.classifier import Model
 from heedmap.core.render.plain import plain
 from heedmap.core.render.wording import percent, prediction_line, question, snippet
+from heedmap.data.columns import column_named
 from heedmap.data.corpus import Corpus
 from heedmap.data.reading.sources import holds_many
 from heedmap.evaluating import comparison, contrast, neighbours
 from heedmap.evaluating.class_words import class_words
 from heedmap.evaluating.evaluation import Case
+from heedmap.evaluating.slices import slices_line
 from heedmap.workspace.datasets import is_named
 from heedmap.workspace.models import load
 
 Part = Annotated[str, typer.Option(help="held-out: the test rows, or else those not trained on. Or: all.")]
 Top = Annotated[int, typer.Option(min=1, help="Texts to list. JSON has them all.")]
+By = Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Break the scores down by a column. Repeatable.")]
 _SNIPPET = 80
 
 
@@ -31,6 +34,7 @@ def evaluate(
     model: ModelName,
     dataset: Source,
     part: Part = "held-out",
+    by: By = None,
     words: Annotated[bool, typer.Option("--words", help="Also find the words that drive each class.")] = False,
     with_map: Annotated[bool, typer.Option("--map", help="Add a 2-D point a text to the JSON.")] = False,
     top: Top = 10,
@@ -39,12 +43,15 @@ def evaluate(
 ) -> None:
     """Score a model on a dataset, and show its mistakes."""
     classifier, corpus = load(model, device=device), dataset.read()
+    columns = [column_named(corpus, name) for name in by or ()]
     with terminal.watching() as progress:
         found = heedmap.evaluate(classifier, corpus, part, progress=progress)
         driving = words and class_words(classifier, corpus.select(found.rows).texts, progress=progress)
     terminal.note([*corpus.notices(), *found.notices])
     if as_json:
         result: dict[str, Any] = found.to_dict() | ({"class_words": plain(driving)} if driving else {})
+        if columns:
+            result["slices"] = plain([each for column in columns for each in found.slices(column)])
         if with_map:
             laid = zip(*(each.tolist() for each in neighbours.document_map(found)), strict=True)
             result["map"] = [found.case(place)._asdict() | {"x": x, "y": y} for place, (x, y) in laid]
@@ -52,7 +59,13 @@ def evaluate(
         return
     terminal.say(f"{found.model} on {len(found.rows):,} texts of {corpus.name}, with 95% intervals")
     terminal.say(f"Accuracy {found.accuracy.as_percent()}, macro F1 {found.macro_f1.as_percent()}")
-    terminal.say(f"Confidence is off by {found.calibration_error:.1%} on average.")
+    terminal.say(f"Confidence is off by {found.calibration_error:.1%} on average. {found.left_out}".strip())
+    for slices in map(found.slices, columns):
+        terminal.say()
+        terminal.say(slices_line(found.model, slices))
+        terminal.print_table(
+            [slices[0].column, "Texts", "Accuracy"], ([s.value, s.texts, s.accuracy.as_percent()] for s in slices)
+        )
     terminal.say()
     rows = ([*each[:2], *("" if share is None else f"{share:.1%}" for share in each[2:])] for each in found.per_class)
     terminal.print_table(["Class", "Texts", "Precision", "Recall", "F1"], rows)
@@ -69,9 +82,18 @@ def evaluate(
 def _print_cases(title: str, cases: Sequence[Case], corpus: Corpus, top: int) -> None:
     terminal.say()
     terminal.say(f"{title}: {min(top, len(cases)):,} of {len(cases):,}" if cases else f"{title}: none")
-    rows = [[*case[1:4], percent(case.confidence), snippet(corpus.texts[case.row], _SNIPPET)] for case in cases[:top]]
+    shown = dict(list(corpus.metadata.items())[:3])
+    rows = [
+        [
+            *case[1:4],
+            percent(case.confidence),
+            *(snippet(cells[case.row], 20) for cells in shown.values()),
+            snippet(corpus.texts[case.row], _SNIPPET),
+        ]
+        for case in cases[:top]
+    ]
     if rows:
-        terminal.print_table(["Row", "Label", "Predicted", "Confidence", "Text"], rows)
+        terminal.print_table(["Row", "Label", "Predicted", "Confidence", *shown, "Text"], rows)
 
 
 @reads_dataset
@@ -99,16 +121,21 @@ def shortcuts(
 
 
 @reads_dataset
-def label_errors(dataset: Source, top: Top = 20, as_json: AsJson = False) -> None:
+def label_errors(
+    dataset: Source,
+    top: Top = 20,
+    more: Annotated[int, typer.Option(min=0, help="Add this many less likely candidates.")] = 0,
+    as_json: AsJson = False,
+) -> None:
     """Look for wrong labels in every row, by cross-validation."""
     corpus = dataset.read()
     with terminal.watching() as progress:
-        cases = find_label_errors(corpus, progress=progress)
-    terminal.note(corpus.notices())
+        cases = find_label_errors(corpus, more=more, progress=progress)
+    terminal.note([*corpus.notices(), f"{MISSES} --more 20 lists further candidates."])
     if as_json:
         terminal.print_json(plain(cases))
     else:
-        _print_cases("Likely label errors", cases, corpus, top)
+        _print_cases("Likely label errors", cases, corpus, top + more)
 
 
 @reads_dataset
@@ -137,6 +164,7 @@ def compare(
     dataset: Source,
     models: Annotated[str, typer.Option(help="Two to four names, with commas between.")],
     part: Part = "held-out",
+    by: By = None,
     method: Annotated[str | None, typer.Option(help="For one document: by default lime, or else zoom.")] = None,
     label: Annotated[str | None, typer.Option(help="For one document: the class to explain.")] = None,
     top: Top = 10,
@@ -151,18 +179,27 @@ def compare(
         _compare_on_text(classifiers, text, method, label, seed, as_json)
         return
     corpus = dataset.read()
+    columns = [column_named(corpus, name) for name in by or ()]
     with terminal.watching() as progress:
         found = comparison.compare(classifiers, corpus, part, progress=progress)
     terminal.note([*corpus.notices(), *found.notices])
     if as_json:
-        terminal.print_json(found.to_dict())
+        groups = (group for column in columns for group in found.slices(column).values())
+        slices = [{"model": model} | plain(each) for group in groups for model, each in group.items()]
+        terminal.print_json(found.to_dict() | ({"slices": slices} if columns else {}))
         return
-    terminal.say(f"On {len(found.evaluations[0].rows):,} texts of {corpus.name}, with 95% intervals")
+    terminal.say(
+        f"On {len(found.evaluations[0].rows):,} texts of {corpus.name}, with 95% intervals. {found.left_out}".strip()
+    )
     scores = ([each.model, each.accuracy.as_percent(), each.macro_f1.as_percent()] for each in found.evaluations)
     terminal.print_table(["Model", "Accuracy", "Macro F1"], scores)
     terminal.say()
     for test in found.tests:
         terminal.say(f"{test.verdict} {test.grounds}")
+    for column in columns:
+        terminal.say()
+        table = found.slice_table(column)
+        terminal.print_table(table[0], table[1:])
     terminal.say()
     terminal.say(f"They disagree on {len(found.disagreements):,} texts.")
     rows = [

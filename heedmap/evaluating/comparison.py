@@ -18,6 +18,7 @@ from heedmap.core.system.progress import Progress, silent
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating.evaluation import Evaluation
 from heedmap.evaluating.scoring import evaluate_all
+from heedmap.evaluating.slices import Slice
 from heedmap.models.external.code.classifiers import as_model
 
 MOST_MODELS = 4
@@ -58,6 +59,7 @@ class Comparison:
     Attributes:
         evaluations: One a model.
         tests: McNemar's for each pair, with a `verdict`.
+        left_out: How many of the corpus's rows were not scored, and why; empty if all were.
         disagreements: First those on which every model is sure.
 
     Example:
@@ -90,8 +92,28 @@ class Comparison:
         return found
 
     @property
+    def left_out(self) -> str:
+        return self.evaluations[0].left_out
+
+    @property
     def notices(self) -> list[str]:
-        return list(dict.fromkeys(notice for each in self.evaluations for notice in each.notices))
+        """Rows that were left out are among them, unless the corpus's own split accounts for that."""
+        unasked = [self.left_out] * bool(self.left_out and "test" not in self.evaluations[0].corpus.splits)
+        return list(dict.fromkeys([*unasked, *(notice for each in self.evaluations for notice in each.notices)]))
+
+    def slices(self, by: str) -> dict[str, dict[str, Slice]]:
+        """For each group of a column, each model's accuracy. First the group on which some model is worst."""
+        found: dict[str, dict[str, Slice]] = {}
+        for evaluation in self.evaluations:
+            for each in evaluation.slices(by):
+                found.setdefault(each.value, {})[evaluation.model] = each
+        return dict(sorted(found.items(), key=lambda item: min(each.accuracy.mean for each in item[1].values())))
+
+    def slice_table(self, by: str) -> list[list[str]]:
+        """The same for people, under a header."""
+        groups = [list(group.values()) for group in self.slices(by).values()]
+        rows = ([each[0].value, f"{each[0].texts:,}", *(one.accuracy.as_percent() for one in each)] for each in groups)
+        return [[groups[0][0].column, "Texts", *(each.model for each in self.evaluations)], *rows]
 
     def to_dict(self) -> dict[str, Any]:
         scores = [
@@ -100,6 +122,7 @@ class Comparison:
         ]
         tests = [test._asdict() | {"verdict": test.verdict} for test in self.tests]
         about = {"dataset": self.evaluations[0].corpus.name, "texts": len(self.evaluations[0].rows), "tests": tests}
+        about |= {"left_out": self.left_out}
         return about | {"scores": plain(scores), "disagreements": plain(self.disagreements), "notices": self.notices}
 
 

@@ -13,6 +13,7 @@ from heedmap.core.stats.intervals import Estimate, share_interval
 from heedmap.core.stats.metrics import macro_f1
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating.outputs import Outputs
+from heedmap.evaluating.slices import Slice, slices_of
 
 _CONFIDENCE_BINS, _LENGTH_BINS, _FEWEST_A_BIN = 10, 5, 10
 _FEW_TEXTS = 30
@@ -54,6 +55,7 @@ class Evaluation:
         per_class: Precision, recall and F1.
         mistakes: The most confident first.
         trained_on: How many of the scored texts the model saw in training; None if it does not record them.
+        left_out: How many of the corpus's rows were not scored, and why; empty if all were.
         notices: What its reader must be told.
 
     Example:
@@ -67,6 +69,7 @@ class Evaluation:
     outputs: Outputs
     seen: Mask | None  # for the whole corpus: was the model trained on this text?
     stand_in: str = ""
+    left_out: str = ""  # how many rows were not scored, and why
 
     def __repr__(self) -> str:
         return f"<Evaluation of {self.model} on {len(self.rows):,} texts: {self.accuracy.as_percent()}>"
@@ -133,6 +136,10 @@ class Evaluation:
         words, parts = self.outputs.words[:, 0], int(np.clip(len(self.rows) // _FEWEST_A_BIN, 1, _LENGTH_BINS))
         return self._bins(words, np.quantile(words, np.linspace(0, 1, parts + 1)[1:-1]))
 
+    def slices(self, by: str) -> list[Slice]:
+        """The accuracy on each group of a column of the corpus's metadata, the worst first."""
+        return slices_of(self.corpus, self.rows, self.right, by)
+
     def cases(self, places: Ints) -> list[Case]:
         """Those scored at these places, the most confident first."""
         return list(map(self.case, places[np.argsort(-self.confidence[places], kind="stable")].tolist()))
@@ -155,6 +162,13 @@ class Evaluation:
         return self.in_cell(None, None)
 
     @cached_property
+    def doubts(self) -> Floats:
+        """For each text, how little the model believes its label. One that is no class of its own is not doubted."""
+        probabilities, known = self.outputs.probabilities, self.truths < len(self.model_classes)
+        own = probabilities[np.arange(len(known)), np.where(known, self.truths, 0)]
+        return np.where(known, 1 - own, -np.inf)
+
+    @cached_property
     def label_errors(self) -> list[Case]:
         """Mistakes where the label, not the model, is the likelier culprit; the least believable label first.
 
@@ -162,13 +176,25 @@ class Evaluation:
         a quarter of the texts that carry that class. Their bar, the mean, would pass over half of the wrong labels.
         The bar is at most 80%, or a model that is nearly always certain would doubt too little.
         """
-        probabilities, known = self.outputs.probabilities, self.truths < len(self.model_classes)
-        own = np.where(known, probabilities[np.arange(len(known)), np.where(known, self.truths, 0)], 0)
-        bar = np.ones(len(self.classes))
-        for label in np.unique(self.truths):
-            bar[label] = np.clip(np.quantile(own[self.truths == label], 0.25), 0.5, 0.8)
-        doubted = np.flatnonzero(known & ~self.right & (self.confidence >= bar[self.answers]))
-        return list(map(self.case, doubted[np.argsort((own - self.confidence)[doubted], kind="stable")].tolist()))
+        known, bar = self.truths < len(self.model_classes), np.ones(len(self.classes))
+        for label in np.unique(self.truths[known]):
+            bar[label] = np.clip(np.quantile(self.outputs.probabilities[self.truths == label, label], 0.25), 0.5, 0.8)
+        return self._most_doubted(np.flatnonzero(known & ~self.right & (self.confidence >= bar[self.answers])))
+
+    def label_candidates(self, count: int) -> list[Case]:
+        """The least believable labels, whatever the bar. Where the model agrees, its runner-up is suggested."""
+        return self._most_doubted(np.flatnonzero(np.isfinite(self.doubts)), count)
+
+    def _most_doubted(self, places: Ints, count: int | None = None) -> list[Case]:
+        cases = []
+        for place in places[np.argsort(-self.doubts[places], kind="stable")][:count].tolist():
+            others = np.where(
+                np.arange(len(self.model_classes)) == self.truths[place], -1, self.outputs.probabilities[place]
+            )
+            cases.append(
+                self.case(place)._replace(predicted=self.classes[others.argmax()], confidence=float(others.max()))
+            )
+        return cases
 
     @property
     def trained_on(self) -> int | None:
@@ -180,7 +206,11 @@ class Evaluation:
         texts, (words, unread, unknown) = len(self.rows), self.outputs.words.sum(axis=0).tolist()
         foreign = self.classes[len(self.model_classes) :]
         undecided = int(np.sum(np.ptp(self.outputs.probabilities, axis=1) == 0))
+        places = self.corpus.places
+        mended = sum(self.corpus.reviewed.get(places[row], False) for row in self.rows) if self.corpus.reviewed else 0
         said = {
+            f"{mended:,} of these labels were corrected. Where that followed a model's suggestions, the scores are "
+            "flattered; compare models only on the same labels.": mended,
             f"{self.model}: {self.stand_in.strip()}": self.stand_in,
             f"{self.model} was trained on {self.trained_on or 0:,} of these {texts:,} texts, "
             "which flatters its score.": self.trained_on,
@@ -197,6 +227,7 @@ class Evaluation:
         names = "accuracy macro_f1 classes per_class calibration calibration_error by_length mistakes label_errors"
         about = {"model": self.model, "dataset": self.corpus.name, "texts": len(self.rows)}
         about |= {"trained_on": self.trained_on, "confusion": self.confusion.tolist(), "notices": self.notices}
+        about |= {"left_out": self.left_out}
         return about | {name: plain(getattr(self, name)) for name in names.split()}
 
     def _bins(self, values: Floats | Ints, edges: Floats) -> list[Bin]:

@@ -31,16 +31,18 @@ class Scoring:
     rows: list[int]
     classes: list[list[str]]  # of each model
     seen: list[Mask | None]
+    left_out: str
 
     @classmethod
     def of(cls, models: Sequence[Predictor], corpus: Corpus, part: str) -> "Scoring":
         classes = [classes_on(model, corpus) for model in models]
         seen = [corpus.seen_by(model) for model in models]
-        return cls(_rows_to_score(corpus, seen, part), classes, seen)
+        rows = _rows_to_score(corpus, seen, part)
+        return cls(rows, classes, seen, _left_out(corpus, rows, [model.name for model in models], seen))
 
     def evaluations(self, models: Sequence[Model], corpus: Corpus, outputs: Sequence[Outputs]) -> list[Evaluation]:
         return [
-            Evaluation(model.name, classes, corpus, self.rows, answers, seen, model.card.stand_in)
+            Evaluation(model.name, classes, corpus, self.rows, answers, seen, model.card.stand_in, self.left_out)
             for model, classes, seen, answers in zip(models, self.classes, self.seen, outputs, strict=True)
         ]
 
@@ -69,6 +71,17 @@ def _rows_to_score(corpus: Corpus, seen: Sequence[Mask | None], part: str) -> li
         (np.flatnonzero(each) for each in (test, unseen) if part != "all" and each.any()), np.arange(len(corpus))
     )
     return rows.tolist()
+
+
+def _left_out(corpus: Corpus, rows: list[int], models: list[str], seen: Sequence[Mask | None]) -> str:
+    others, unlabelled = len(corpus) - len(rows), len(corpus.unlabelled or ())
+    counts = {name: int(each.sum()) for name, each in zip(models, seen, strict=True) if each is not None and each.any()}
+    by_model = f" ({', '.join(f'{name} on {count:,}' for name, count in counts.items())})" * (len(counts) > 1)
+    why = "not marked as test" if "test" in corpus.splits else f"that {' or '.join(counts)} was trained on{by_model}"
+    parts = [f"{count:,} {reason}" for reason, count in {why: others, "without a label": unlabelled}.items() if count]
+    return f"Of the {len(corpus) + unlabelled:,} rows, {len(rows):,} are scored. Left out: {'; '.join(parts)}." * bool(
+        parts
+    )
 
 
 def scoring_budget(model: Predictor, texts: Sequence[str]) -> str:

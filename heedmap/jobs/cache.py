@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from heedmap.auditing.label_errors import FAMILY, FOLDS, out_of_fold
+from heedmap.auditing.label_queue import next_to_label, open_rows
 from heedmap.auditing.shortcuts import shortcut_calls, shortcuts_in
 from heedmap.core.arrays import Tensors
 from heedmap.core.errors import HeedmapError
@@ -37,7 +38,7 @@ _SHORTCUT_READINGS = 10
 
 @dataclass(frozen=True)
 class Analysis:
-    kind: Literal["outputs", "map", "words", "shortcuts", "out-of-fold"]
+    kind: Literal["outputs", "map", "words", "shortcuts", "out-of-fold", "queue"]
     dataset: str
     model: str | None = None
     rows: list[int] | None = None
@@ -70,6 +71,9 @@ class Analysis:
         words = round(sum(map(len, texts)) / _CHARACTERS_A_WORD)
         if self.kind == "map":
             return min(len(texts), neighbours.MAP_POINTS) / 250
+        if self.kind == "queue":
+            whole, labelled, waiting = open_rows(corpus)
+            return 5 + sum(len(whole.texts[row]) for row in labelled + waiting) / _CHARACTERS_A_WORD / 5_000
         if self.model is None:
             family = model_class(FAMILY)
             return FOLDS * (family.cost(family.settings_type(), len(texts), words, "cpu").training - 1.5)
@@ -107,6 +111,8 @@ class Analysis:
         return corpus.texts if self.rows is None else [corpus.texts[row] for row in self.rows]
 
     def _work(self, corpus: Corpus, model: Model | None, progress: Progress) -> tuple[Any, Tensors]:
+        if self.kind == "queue":
+            return next_to_label(corpus, progress=progress), {}
         if model is None:
             return None, out_of_fold(corpus, progress).tensors()
         if self.kind == "outputs":

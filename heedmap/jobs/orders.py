@@ -5,6 +5,7 @@ An order holds the ids of the models and datasets that it names, so that a renam
 
 import hashlib
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -16,15 +17,16 @@ from heedmap.benchmarking.running import check_effort
 from heedmap.core.errors import Cure, HeedmapError
 from heedmap.core.model.classifier import check_seed
 from heedmap.core.system.devices import choose_device
-from heedmap.data.corpus import check_test_share
+from heedmap.data.corpus import Split, check_test_share
 from heedmap.data.reading.sources import stem_of
 from heedmap.jobs.cache import Analysis
 from heedmap.jobs.queue import MEASURING, QUICK, TRAINING, all_jobs, cancel, remove, submit
 from heedmap.jobs.record import Job
 from heedmap.models import model_class
 from heedmap.workspace import datasets
-from heedmap.workspace.models import MODELS, StoredModel
+from heedmap.workspace.models import MODELS, StoredModel, load
 from heedmap.workspace.store import Item
+from heedmap.workspace.versions import remember_split
 
 TEST_SHARE = 0.2
 
@@ -81,6 +83,28 @@ def train(
     replaced = MODELS.find(name) if overwrite else None
     order |= {"name": name, "overwrite": overwrite, "replaces": replaced and replaced.id}
     return submit("train", "", TRAINING, order | _ids([source, chosen.external_corpus()]), prepare=claim_name)
+
+
+def retrain(model: StoredModel, dataset: Item) -> Job:
+    """The same family, settings and seed on a dataset as it is now. The rows that the model never saw stay its test."""
+    corpus = datasets.read_corpus(dataset.id)
+    if "test" not in corpus.splits and (seen := corpus.seen_by(load(model.id, device="cpu"))) is not None:
+        first = datasets.read_corpus(dataset.id, version=1)
+        old = set(first.places if first.classes else ())
+        splits: list[Split] = [
+            "test" if place in old and not was else "train" for place, was in zip(corpus.places, seen, strict=True)
+        ]
+        if "test" not in splits:
+            raise HeedmapError(
+                f"{model.name} was trained on every row, so none is left to compare on.",
+                "Train a model with some rows held out, on the Train page.",
+            )
+        remember_split(replace(corpus, splits=splits))
+    name = f"{re.sub(r'-v[0-9]+$', '', model.name)[:50]}-v{corpus.version}"
+    running = next(
+        (job for job in all_jobs() if job.active and job.kind == "train" and job.result["model"] == name), None
+    )
+    return running or train(model.family, dataset.id, MODELS.free_name(name), model.seed, **asdict(model.settings))
 
 
 def benchmark(plan: Plan, *, workers: int | None = None, threads: int | None = None, ray: str | None = None) -> Job:

@@ -8,12 +8,12 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from heedmap.core.errors import HeedmapError, listing
+from heedmap.core.errors import HeedmapError, listing, unknown_name
 from heedmap.core.model.card import Card
 from heedmap.core.model.training_set import text_hashes
 from heedmap.core.system.progress import Progress, Update, silent
@@ -24,11 +24,13 @@ from heedmap.data.quality.boilerplate import TRIMMED_FROM
 from heedmap.data.quality.health import Health, check_health
 from heedmap.data.reading.sources import EXAMPLE_CORPUS, EXAMPLE_FILE, example_corpus, read_file_corpus
 from heedmap.data.reading.table import ColumnName, ReadOptions
+from heedmap.data.revisions import Version, revised
 from heedmap.workspace.store import ID_MARK, Item, Store, is_id
 
 DATASET = Format("dataset", 2, "rows", ".json.gz")
 EXAMPLE = Item(EXAMPLE_CORPUS, EXAMPLE_CORPUS, EXAMPLE_CORPUS, EXAMPLE_FILE.parent)
 DATASETS = Store(DATASET, lambda: [EXAMPLE], "built-in dataset")
+DRAFT = "draft.json"  # beside the manifest: decisions that are not saved yet
 _meant: ContextVar[Mapping[str, str]] = ContextVar("meant")
 
 
@@ -43,13 +45,16 @@ class StoredDataset:
     health: Health
     id: str
     catalogue: str | None  # which of the catalogue's corpora it is, whatever its name
+    version: int = 1
+    unlabelled: int = 0  # rows that wait for a label
 
     @classmethod
     def of(cls, item: Item, manifest: Manifest) -> "StoredDataset":
         health, credit = replace(Health.from_dict(manifest["health"]), dataset=item.name), manifest["credit"]
         name = item.former_name or item.name  # format 1 tells a corpus of the catalogue by its name and credit
         published = manifest.get("catalogue", name if name in CATALOGUE and CATALOGUE[name].credit in credit else None)
-        return cls(item.name, item.revision, manifest["created"], credit, health, item.id, published)
+        counts = manifest.get("version", 1), manifest.get("unlabelled", 0 if health.classes else health.texts)
+        return cls(item.name, item.revision, manifest["created"], credit, health, item.id, published, *counts)
 
 
 def read_corpus(
@@ -63,9 +68,10 @@ def read_corpus(
     encoding: str | None = None,
     sheet: str | None = None,
     merge_labels: bool = False,
+    version: int | None = None,
     progress: Progress = silent,
 ) -> Corpus:
-    """Read labelled texts. Rows without a text or a label are left out, and counted in `Corpus.left_out`.
+    """Read labelled texts. `Corpus.left_out` counts the rows without a text or a label; `unlabelled` keeps the latter.
 
     Args:
         source: A table, a folder or archive of documents, a stored dataset's name or id, or a name of the catalogue.
@@ -77,6 +83,7 @@ def read_corpus(
         encoding: Detected if left out.
         sheet: Of a workbook that has several.
         merge_labels: Join those that differ only by case, spaces or a final full stop.
+        version: Of a stored dataset whose labels were changed; by default the newest.
         progress: A function that receives each update.
 
     Returns:
@@ -89,6 +96,8 @@ def read_corpus(
         raise HeedmapError(f"A corpus cannot be read from {source!r:.40}.", "Give a path or a dataset's name.")
     texts = tuple(text_column) if isinstance(text_column, list | tuple) else (str(text_column or ""),)
     options = ReadOptions(texts, label_column, split_column, group_column, encoding, sheet, merge_labels, id_column)
+    if version is not None and not is_id(id_of(source)):
+        raise HeedmapError(f"{source} is no stored dataset, so it has no versions.", "Leave out the version.")
     if not is_named(source):
         if not os.path.exists(path := Path(source).expanduser()):  # noqa: PTH110 - Path.exists raises on a long name
             names = listing(list(dict.fromkeys([*DATASETS.items(), *CATALOGUE])))
@@ -96,11 +105,12 @@ def read_corpus(
         return read_file_corpus(path, options, progress)
     if any((options.text_column, label_column, split_column, group_column, id_column, sheet)):
         raise HeedmapError(f"The columns of {source} were settled when it was stored.", "Leave out the column options.")
-    corpus = _read_named(str(source), progress)
+    corpus = _read_named(str(source), progress, version)
     if label_column is False:
+        corpus = corpus.with_unlabelled()
         corpus.labels = [""] * len(corpus)
     if split_column is False:
-        corpus.splits = [None] * len(corpus)
+        corpus.splits, corpus.split_drawn = [None] * len(corpus), False
     if group_column is False:
         corpus.groups = [None] * len(corpus)
     return corpus.with_merged_labels() if merge_labels else corpus
@@ -217,18 +227,30 @@ def _save(
     DATASETS.folder_for(name, overwrite=overwrite)
     health = health or check_health(corpus, progress)
     progress(Update("Saving the dataset"))
-    manifest = {
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "credit": corpus.credit,
-        "catalogue": published,
-        "health": health.to_dict(),
-    }
-    rows = gzip.compress(json.dumps(_plain(corpus)).encode(), compresslevel=1)
-    DATASETS.save(name, lambda folder: DATASET.write(folder, manifest, rows), overwrite=overwrite)
+    about = {"created": now(), "credit": corpus.credit, "catalogue": published}
+
+    def write(folder: Path) -> None:
+        write_dataset(folder, about, corpus, [], health)
+        (folder / DRAFT).unlink(missing_ok=True)  # it was about other rows
+
+    DATASETS.save(name, write, overwrite=overwrite)
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def write_dataset(folder: Path, about: Manifest, first: Corpus, versions: list[Version], health: Health) -> None:
+    """`health` is the newest version's."""
+    newest = revised(first, versions)
+    waiting = len(newest.unlabelled or ()) if newest.classes else len(newest)
+    manifest = about | {"health": health.to_dict(), "version": newest.version, "unlabelled": waiting}
+    content = _plain(first) | {"versions": list(map(asdict, versions))}
+    DATASET.write(folder, manifest, gzip.compress(json.dumps(content).encode(), compresslevel=1))
 
 
 def _plain(corpus: Corpus) -> dict[str, Any]:
-    columns = {field: value for field, value in vars(corpus).items() if field != "id"}
+    columns = {field: value for field, value in vars(corpus).items() if field not in ("id", "version", "reviewed")}
     return columns | {"unlabelled": _plain(corpus.unlabelled) if corpus.unlabelled else None}
 
 
@@ -321,7 +343,7 @@ def delete_dataset(name: str) -> None:
     DATASETS.delete(name)
 
 
-def _read_named(source: str, progress: Progress) -> Corpus:
+def _read_named(source: str, progress: Progress, version: int | None) -> Corpus:
     wanted = id_of(source) or source
     if wanted == EXAMPLE_CORPUS:
         return replace(example_corpus(), id=wanted)
@@ -329,12 +351,21 @@ def _read_named(source: str, progress: Progress) -> Corpus:
         return fetch_dataset(wanted.removeprefix(ID_MARK), progress=progress)
     if not (item := DATASETS.find(wanted)):
         raise HeedmapError(f"The dataset {source} has been deleted.", "Add it again, and start anew.")
+    first, versions = read_history(item)
+    if version is not None and version not in range(1, len(versions) + 2):
+        raise unknown_name("version", version, range(1, len(versions) + 2))
+    return revised(first, versions[: version and version - 1])
+
+
+def read_history(item: Item) -> tuple[Corpus, list[Version]]:
+    """The rows as they were added, and the versions after that."""
     try:
         saved = json.loads(gzip.decompress(DATASET.read(item.folder)[1]))
-        corpus = replace(_restored(saved), id=wanted, name=item.name)
+        versions = list(map(Version.from_dict, saved.pop("versions", ())))
+        corpus = replace(_restored(saved), id=item.id, name=item.name)
     except (OSError, EOFError, zlib.error, *MALFORMED) as error:
         raise DATASET.damaged(item.folder, error) from error
-    return corpus if "origins" in saved else replace(corpus, origins=_lost_origins(corpus))
+    return corpus if "origins" in saved else replace(corpus, origins=_lost_origins(corpus)), versions
 
 
 def _lost_origins(corpus: Corpus) -> list[int]:

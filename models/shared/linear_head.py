@@ -23,6 +23,14 @@ class LinearHead:
     weights: Floats  # (features, classes)
     bias: Floats
 
+    @classmethod
+    def of(cls, fitted: Any) -> "LinearHead":
+        """From a linear classifier of scikit-learn's, which of two classes keeps the second's margin alone."""
+        weights, bias = fitted.coef_.T, fitted.intercept_
+        if len(fitted.classes_) == 2:
+            weights, bias = np.hstack([-weights, weights]), np.hstack([-bias, bias])
+        return cls(np.ascontiguousarray(weights, np.float32), bias.astype(np.float32))
+
     def logits(self, vectors: Any) -> Floats:
         return np.asarray(vectors @ self.weights + self.bias)
 
@@ -53,11 +61,9 @@ Svm = Callable[[Any, Ints, float, int], LinearHead]  # fits one to vectors and t
 def plain_svm(vectors: Any, targets: Ints, c: float, seed: int) -> LinearHead:
     from sklearn.svm import LinearSVC
 
-    svm = LinearSVC(C=c, class_weight="balanced", random_state=seed, max_iter=10_000).fit(vectors, targets)
-    weights, bias = svm.coef_.T, svm.intercept_
-    if len(svm.classes_) == 2:  # scikit-learn keeps the second class's margin alone
-        weights, bias = np.hstack([-weights, weights]), np.hstack([-bias, bias])
-    return LinearHead(np.ascontiguousarray(weights, np.float32), bias.astype(np.float32))
+    return LinearHead.of(
+        LinearSVC(C=c, class_weight="balanced", random_state=seed, max_iter=10_000).fit(vectors, targets)
+    )
 
 
 def fit_head(
@@ -78,13 +84,13 @@ def fit_head(
     assigned = assign_folds(data.targets, data.ties, _CALIBRATION_FOLDS, seed)
     margins, truths = [], []
     for fold in range(_CALIBRATION_FOLDS):
-        progress(Update("Fitting the SVM", fold, _CALIBRATION_FOLDS + 1))
+        progress(Update("Fitting the linear layer", fold, _CALIBRATION_FOLDS + 1))
         held = hold_out(assigned, fold, data.targets, data.ties)
         if (scored := held & unseen).any():
             margins.append(svm(vectors[~held], data.targets[~held], c, seed).logits(vectors[scored]))
             truths.append(data.targets[scored])
     head = svm(vectors, data.targets, c, seed)
-    progress(Update("Fitting the SVM", _CALIBRATION_FOLDS + 1, _CALIBRATION_FOLDS + 1))
+    progress(Update("Fitting the linear layer", _CALIBRATION_FOLDS + 1, _CALIBRATION_FOLDS + 1))
     if sum(map(len, truths)) < FEWEST_HELD_OUT:
         cause = "Too few texts to hold some out" if unseen.any() else "No text was held out"
         card.notices.append(f"{cause}, so the probabilities are not calibrated.")

@@ -9,6 +9,7 @@ from heedmap.models.shared.word_vectors import MINILM
 
 DISTILUSE, BERT = "sentence-transformers/distiluse-base-multilingual-cased-v1", "google-bert/bert-base-uncased"
 LONGFORMER, BIGBIRD = "allenai/longformer-base-4096", "google/bigbird-roberta-base"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 Pooling = Literal["mean", "first", "max"]
 Precision = Literal["auto", "mixed", "full"]
 Presets = Mapping[str, Mapping[str, Any]]
@@ -106,6 +107,14 @@ class LongformerSettings(BertSettings):
 @dataclass(frozen=True)
 class BigBirdSettings(BertSettings):
     encoder: str = _encoder(BIGBIRD)
+
+
+@dataclass(frozen=True)
+class EmbeddingsSettings(ReadingSettings):
+    encoder: str = _encoder(MINILM)
+    c: float = setting(10.0, "How closely the regression follows its training texts.", least=1e-4, most=1e6)
+
+    presets: ClassVar[Presets] = {"multilingual": {"encoder": MULTILINGUAL}}
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from heedmap.data.reading.tabulating import to_corpus
 from heedmap.jobs import orders
 from heedmap.pages import access
 from heedmap.pages.datasets.health import show_health
+from heedmap.pages.datasets.labels import show_queue, show_versions
 from heedmap.pages.widgets.inputs.dataset_picker import health_of, pick_dataset, take_up_own_dataset
 from heedmap.pages.widgets.inputs.document_input import showing_row
 from heedmap.pages.widgets.inputs.table_input import table_input
@@ -85,11 +86,17 @@ def _stored() -> None:
         link("Read its texts", "explain", showing_row(dataset.id, 0), "to_explain")
     if dataset == datasets.EXAMPLE:
         st.caption("Built in: passages of State of the Union addresses, labelled by era.")
-    elif credit := datasets.stored_dataset(dataset.id).credit:
-        st.caption(literal(credit))
+        show_health(health)
+        return
+    stored = datasets.stored_dataset(dataset.id)
+    if stored.credit:
+        st.caption(literal(stored.credit))
     if not health.classes:
-        st.info("It has no labels. A model can give it some, under Predict a file on the Evaluate page.")
-    show_health(health)
+        st.info("It has no labels. Give it some under Label next, or let a model, under Predict a file on Evaluate.")
+    views = {"Health": lambda _: show_health(health), "Label next": show_queue, "Versions and export": show_versions}
+    if not stored.unlabelled:
+        del views["Label next"]
+    views[open_tab(list(views), "stored_view")](dataset)
 
 
 def _catalogue() -> None:

@@ -5,27 +5,30 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from heedmap.auditing.label_errors import doubted_labels
 from heedmap.core.explain.methods import METHODS
-from heedmap.core.render.exports import rows_as_csv
+from heedmap.core.model.classifier import Model
 from heedmap.core.render.wording import encodable
 from heedmap.evaluating import neighbours
 from heedmap.evaluating.class_words import LIME_TEXTS
-from heedmap.evaluating.evaluation import Case, Evaluation
+from heedmap.evaluating.evaluation import Evaluation
 from heedmap.evaluating.outputs import Outputs
 from heedmap.jobs.cache import Analysis
 from heedmap.models import model_class
 from heedmap.pages.evaluate.charts import calibration_chart, confusion_chart, length_chart, map_chart
+from heedmap.pages.evaluate.label_errors import show_label_errors
 from heedmap.pages.evaluate.predicting import predict_a_file
 from heedmap.pages.evaluate.shortcuts import show_shortcuts
+from heedmap.pages.evaluate.slices import show_slices
 from heedmap.pages.widgets.analysing import evaluations, pick_part, result_of
 from heedmap.pages.widgets.charts import bar_chart
 from heedmap.pages.widgets.document_list import describe_case, document_list
 from heedmap.pages.widgets.inputs.dataset_picker import corpus_of, pick_dataset
 from heedmap.pages.widgets.inputs.document_input import document_input, showing_row
 from heedmap.pages.widgets.inputs.model_picker import available_models, loaded, pick_model
+from heedmap.pages.widgets.labelling.editor import label_editor
+from heedmap.pages.widgets.labelling.saving import saving_bar
 from heedmap.pages.widgets.session import go_to, open_tab
-from heedmap.pages.widgets.text import heading, warn
+from heedmap.pages.widgets.text import heading, literal, warn
 from heedmap.workspace.models import StoredModel
 from heedmap.workspace.store import Item
 
@@ -38,16 +41,18 @@ def show() -> None:
         model = pick_model(available_models())
         dataset, part = pick_dataset(model), pick_part()
     scored: dict[str, Callable[[Evaluation], None]] = {
-        "Scores and mistakes": _mistakes,
+        "Scores and mistakes": lambda found: _mistakes(found, loaded(model)),
+        "Slices": lambda found: show_slices(found, loaded(model)),
         "Classes, confidence, length": _breakdown,
         "Driving words": _words,
         "Shortcuts": show_shortcuts,
         "Map": _map,
     }
-    others = {"Label errors": _label_errors, "Nearest texts": _nearest, "Predict a file": predict_a_file}
+    others = {"Label errors": show_label_errors, "Nearest texts": _nearest, "Predict a file": predict_a_file}
     if not model_class(model.family).has_vectors:
         del scored["Map"], others["Nearest texts"]
     view = open_tab([*scored, *others], "evaluate_view")
+    saving_bar(dataset, model)
     if view in others:
         others[view](model, dataset)
     elif found := evaluations([model], dataset, part):
@@ -55,7 +60,7 @@ def show() -> None:
         scored[view](found[0])
 
 
-def _mistakes(found: Evaluation) -> None:
+def _mistakes(found: Evaluation, model: Model) -> None:
     matrix, listed = st.columns([3, 2] if len(found.classes) > 10 else [2, 3], gap="large")
     keys = [f"{role}/{hash(tuple(found.classes))}" for role in ("labelled", "predicted")]
     with matrix:
@@ -65,7 +70,7 @@ def _mistakes(found: Evaluation) -> None:
                     st.metric(title, f"{score.mean:.1%}")
                     st.caption(f"95% interval: {score.low:.1%} to {score.high:.1%}")
         confusion_chart(found, lambda *cell: st.session_state.update(zip(keys, cell, strict=True)))
-        st.caption(f"{len(found.rows):,} texts. Click a cell to list its own.")
+        st.caption(f"{len(found.rows):,} texts. Click a cell to list its own. {literal(found.left_out)}")
         st.download_button(
             "Download the scores (JSON)", lambda: json.dumps(found.to_dict()), "evaluation.json", on_click="ignore"
         )
@@ -80,7 +85,7 @@ def _mistakes(found: Evaluation) -> None:
         cases = found.in_cell(label, predicted)
         kind = "Right answers" if label is not None and label == predicted else "Mistakes"
         heading(f"{kind}: {len(cases):,}" + ", the most confident first" * (len(cases) > 1))
-        document_list(cases, found.corpus, describe_case, f"cell/{hash((label, predicted))}")
+        label_editor(cases, found.corpus, describe_case, f"cell/{hash((label, predicted))}", model)
 
 
 def _breakdown(found: Evaluation) -> None:
@@ -148,31 +153,6 @@ def _map(found: Evaluation) -> None:
             points,
             colouring == "Label",
             lambda row: go_to("explain", showing_row(found.corpus.id or found.corpus.name, row)),
-        )
-
-
-def _label_errors(model: StoredModel, dataset: Item) -> None:
-    corpus = corpus_of(dataset)
-    corpus.require_labels("a search for wrong labels")
-    st.caption(
-        "Every row, training rows too, is judged by a TF-IDF model that never saw it. It confidently disputes these "
-        "labels, the least believable first. It can be wrong: read them before you change them. Your own "
-        "model has learned most of these labels, so Explain may side with them."
-    )
-    if not (result := result_of(Analysis("out-of-fold", dataset.id), f"Check the labels of {dataset.name}")):
-        return
-    cases = doubted_labels(corpus, Outputs.restore(result[1]))
-    heading(f"Likely label errors: {len(cases):,} of {len(corpus):,}")
-    document_list(cases, corpus, describe_case, "doubted")
-
-    rows: list[list[object]] = [[*Case._fields[1:], "text"], *([*case[1:], corpus.texts[case.row]] for case in cases)]
-    if cases:
-        st.download_button(
-            "Download the list (CSV)",
-            lambda: rows_as_csv(rows).encode("utf-8-sig"),
-            "label-errors.csv",
-            "text/csv",
-            on_click="ignore",
         )
 
 

@@ -10,9 +10,8 @@ from streamlit.delta_generator import DeltaGenerator
 from heedmap.core.explain.budget import calls_line, checked_calls, flip_calls
 from heedmap.core.render.exports import as_csv, as_json
 from heedmap.core.render.palette import SCALE
-from heedmap.core.render.wording import ATTENTION_CAVEAT
+from heedmap.core.render.wording import ATTENTION_CAVEAT, percent
 from heedmap.explaining.reports import Given, report_on
-from heedmap.pages.explain.answer import show_label, show_phrases
 from heedmap.pages.explain.choices import Choices, choose, choose_panels
 from heedmap.pages.explain.deletion_tests import show_tests
 from heedmap.pages.explain.own_views import show_own_views
@@ -24,9 +23,11 @@ from heedmap.pages.widgets.heatmap.component import heatmap
 from heedmap.pages.widgets.heatmap.what_if import History
 from heedmap.pages.widgets.inputs.document_input import given_document
 from heedmap.pages.widgets.inputs.model_picker import loaded
+from heedmap.pages.widgets.phrases import show_phrases
 from heedmap.pages.widgets.progress import progress_bar
 from heedmap.pages.widgets.session import redraw_page
 from heedmap.pages.widgets.text import heading, literal, warn
+from heedmap.workspace.models import StoredModel
 from heedmap.workspace.store import as_name
 
 
@@ -50,7 +51,7 @@ def show() -> None:
         return
     with answer.container(key="answer", gap="xxsmall"):
         show_budget(_budget(choices, 1 + len(choices.extras)))
-        show_label(history, model)
+        _show_label(history, model)
         phrases, verdict, notices = st.empty(), st.container(key="verdict").empty(), st.container()
     toolbar, reading = screen.container(), screen.container(gap=None)
     progress = st.container(key="progress").empty()
@@ -77,6 +78,12 @@ def show() -> None:
     if step and not editing:  # the redraw would close the editor
         step.run(progress_bar(progress, step.title))
         redraw_page()
+
+
+def _show_label(history: History, model: StoredModel) -> None:
+    probabilities = history.current.probabilities(model)
+    changed = "With your changes, " if history.changed else ""
+    heading(f"{changed}{model.name} predicts {model.classes[probabilities.argmax()]} ({percent(probabilities.max())})")
 
 
 def _budget(choices: Choices, methods: int) -> list[str]:

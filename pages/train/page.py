@@ -10,16 +10,19 @@ from heedmap.core.render.wording import duration
 from heedmap.core.system.devices import DEVICES, choose_device
 from heedmap.data.quality.health import Health
 from heedmap.jobs.orders import TEST_SHARE
-from heedmap.models import FAMILIES, RECOMMENDED, model_class
+from heedmap.models import FAMILIES, USUAL, model_class
+from heedmap.models.shared.word_vectors import MINILM
+from heedmap.models.transformer.settings import MULTILINGUAL, EmbeddingsSettings
 from heedmap.pages import access
 from heedmap.pages.train.settings_form import setting_key, settings_form
-from heedmap.pages.widgets.inputs.dataset_picker import health_of, pick_dataset, take_up_own_dataset
+from heedmap.pages.widgets.inputs.dataset_picker import corpus_of, health_of, pick_dataset, take_up_own_dataset
 from heedmap.pages.widgets.job_view import curves, job_line, of_kind, watch
 from heedmap.pages.widgets.session import pick, rerun_with
 from heedmap.pages.widgets.text import heading, literal, showing_errors, warn
-from heedmap.training import slow_advice
+from heedmap.training import Advice, recommend, slow_advice
 from heedmap.workspace.models import MODELS
 from heedmap.workspace.policy import check_settings
+from heedmap.workspace.store import Item
 
 _ENDED_SHOWN = 8
 
@@ -48,18 +51,39 @@ def _form() -> None:
     held_out = "" if health.test_texts else f" {options['test_share']:.0%} are held out to test the models."
     flaws = sum(each.level == "warning" for each in health.findings)
     st.caption(f"{health.size_line()}.{held_out}" + f" Warnings in its health report: {flaws}." * bool(flaws))
-    families = st.multiselect(
-        "Models", sorted(FAMILIES, key=RECOMMENDED.__ne__), [RECOMMENDED], key="families", persist_state="session"
-    )
-    orders = {family: _family(family, dataset.name, health, options) for family in families}
+    advice = _advice(dataset.revision, dataset)
+    orders = {family: _family(family, dataset.name, health, options, advice) for family in _families(advice)}
     if st.button("Start training", type="primary", disabled=not orders or None in orders.values()):
         for family, order in orders.items():
             st.session_state["training_job"] = jobs.train(family, dataset.id, **options, **(order or {})).id
 
 
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _advice(revision: str, _dataset: Item) -> Advice:
+    return recommend(corpus_of(_dataset))
+
+
+def _families(advice: Advice) -> list[str]:
+    """The choice follows the advice from one dataset to the next, until the user makes their own."""
+    state, before = st.session_state, st.session_state.get("advice")
+    if advice != before and state.get("families") in (None, before and [before.family]):
+        old = {setting_key(before.family, name) for name in before.settings} if before else set()
+        for key in old:
+            state.pop(key, None)
+        state.update({setting_key(advice.family, name): str(value) for name, value in advice.settings.items()})
+        state["families"] = [] if state.get("papers") else [advice.family]
+    state["advice"] = advice
+    with st.container(horizontal=True):
+        usual = st.multiselect("Models", USUAL, key="families", persist_state="session")
+        others = [name for name in FAMILIES if name not in USUAL]
+        return usual + st.multiselect(
+            "From the papers", others, placeholder="HAN, HWAN and others", key="papers", persist_state="session"
+        )
+
+
 def _options() -> dict[str, Any]:
     with st.popover("Options"):
-        meaning = "Used when no row is marked as test. Every model gets the same texts."
+        meaning = "Used when no row is marked as test. The dataset then remembers these rows for later trainings."
         share = st.slider(
             "Percent held out for a test",
             0,
@@ -74,13 +98,18 @@ def _options() -> dict[str, Any]:
         return {"test_share": share / 100, "seed": seed, "device": pick("Device", DEVICES, "device")}
 
 
-def _family(name: str, dataset: str, health: Health, options: dict[str, Any]) -> dict[str, Any] | None:
+def _family(name: str, dataset: str, health: Health, options: dict[str, Any], advised: Advice) -> dict[str, Any] | None:
     """The model's name and settings, or None if they are at fault."""
     family = model_class(name)
     with st.container(border=True), showing_errors():
-        heading(family.title + " (recommended)" * (name == RECOMMENDED))
-        st.caption(family.summary)
+        heading(family.title + " (recommended)" * (name == advised.family))
+        st.caption(family.summary + f" Recommended because {advised.reason}." * (name == advised.family))
         settings = settings_form(family.settings_type, name)
+        if isinstance(settings, EmbeddingsSettings):
+            english = settings.encoder == MULTILINGUAL
+            other = {setting_key(name, "encoder"): MINILM if english else MULTILINGUAL}
+            title = f"Use the {'English' if english else 'multilingual'} encoder"
+            st.button(title, key="language", on_click=st.session_state.update, args=(other,))
         check_settings(settings)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             wanted = st.text_input(

@@ -98,7 +98,10 @@ def rating_chart(intervals: Mapping[str, Estimate], ratings: Mapping[str, str]) 
     )
 
 
-def interval_chart(estimates: Mapping[str, Estimate], measure: str, tickformat: str = "") -> None:
+def interval_chart(
+    estimates: Mapping[str, Estimate], measure: str, tickformat: str = "", on_click: Callable[[int], None] | None = None
+) -> None:
+    """`on_click` gets the place of the estimate."""
     means, lows, highs = np.array(list(estimates.values())).T
     errors = {"array": highs - means, "arrayminus": means - lows}
     colours = [GREY if name == RANDOM else COLOURS[number % len(COLOURS)] for number, name in enumerate(estimates)]
@@ -108,8 +111,9 @@ def interval_chart(estimates: Mapping[str, Estimate], measure: str, tickformat: 
             x=means, y=names, mode="markers", error_x=errors | {"color": GREY}, marker={"color": colours, "size": 11}
         )
     )
+    figure.update_traces(customdata=list(range(len(names))))
     figure.update_xaxes(
         title=f"{measure}, with its 95% interval", tickformat=tickformat, rangemode="normal" if tickformat else "tozero"
     )
     figure.update_yaxes(type="category", autorange="reversed")
-    show_chart(figure, measure, 110 + 45 * len(names), f"{measure}, side by side")
+    show_chart(figure, measure, 110 + min(45 * len(names), 320), f"{measure}, side by side", on_click)

@@ -1,11 +1,13 @@
 """A paged list of a dataset's texts, each a click from its explanation."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol, TypeVar
 
 import streamlit as st
 
 from heedmap.core.render.wording import percent, snippet
+from heedmap.data.columns import columns_of, grouped
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating.evaluation import Case
 from heedmap.pages.widgets.inputs.document_input import showing_row
@@ -13,31 +15,69 @@ from heedmap.pages.widgets.session import link
 from heedmap.pages.widgets.text import literal
 
 ON_DOCUMENT, ON_DATASET = "On a document", "On a dataset"  # the Compare page's views
-_A_PAGE = 6
+_A_PAGE, _COLUMNS_SHOWN = 6, 4
 
 
-class _HasRow(Protocol):
+class HasRow(Protocol):
     @property
     def row(self) -> int: ...
 
 
-T = TypeVar("T", bound=_HasRow)
+T = TypeVar("T", bound=HasRow)
 
 
 def document_list(
-    items: Sequence[T], corpus: Corpus, describe: Callable[[T], str], key: str, state: dict[str, Any] | None = None
+    items: Sequence[T],
+    corpus: Corpus,
+    describe: Callable[[T], str],
+    key: str,
+    state: dict[str, Any] | None = None,
 ) -> None:
     """`state` is set on the page that a button opens."""
+    paged_list(filtered(items, corpus, key), corpus, describe, key, lambda item: open_buttons(item, corpus, key, state))
+
+
+def filtered(items: Sequence[T], corpus: Corpus, key: str) -> Sequence[T]:
+    """By one of the corpus's other columns, if the user picks one."""
+    if not (columns := columns_of(corpus)) or not items:
+        return items
+    options: dict[str, Any] = {"label_visibility": "collapsed", "persist_state": "session", "width": 210}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        scope = f"filter/{key}/{corpus.id}"
+        column = st.selectbox("Filter by", list(columns), None, placeholder="Filter by a column", key=scope, **options)
+        if column is None:
+            return items
+        groups = grouped(columns[column])
+        values = [value for value, _ in Counter(groups[item.row] for item in items).most_common()]
+        value = st.selectbox("Value", values, key=f"{scope}/{column}", **options)
+        kept = [item for item in items if groups[item.row] == value]
+        st.caption(f"{len(kept):,} of {len(items):,}")
+    return kept
+
+
+def paged_list(
+    items: Sequence[T], corpus: Corpus, describe: Callable[[T], str], key: str, buttons: Callable[[T], None]
+) -> None:
     listed, pages = st.container(gap="xsmall"), -(-len(items) // _A_PAGE)
     page = st.pagination(pages, key=f"page/{key}/{len(items)}", persist_state="session") if pages > 1 else 1
     for item in items[(page - 1) * _A_PAGE : page * _A_PAGE]:
         with listed.container(border=True, horizontal=True, vertical_alignment="center"):
             with st.container(gap=None):
-                st.markdown(f"**{literal(describe(item))}** :gray[·] {literal(snippet(corpus.ids[item.row], 60))}")
+                row_heading(describe(item), corpus, item.row)
                 st.text(snippet(corpus.texts[item.row]))
-            opened = showing_row(corpus.id or corpus.name, item.row) | (state or {})
-            link("Explain", "explain", opened, f"explain/{key}/{item.row}")
-            link("Compare", "compare", opened | {"compare_view": ON_DOCUMENT}, f"compare/{key}/{item.row}")
+            buttons(item)
+
+
+def row_heading(description: str, corpus: Corpus, row: int) -> None:
+    cells = [f"{snippet(name, 20)}: {snippet(each[row], 30)}" for name, each in columns_of(corpus).items() if each[row]]
+    about = (literal(each) for each in (snippet(corpus.ids[row], 60), *cells[:_COLUMNS_SHOWN]))
+    st.markdown(" :gray[·] ".join([f"**{literal(description)}**", *about]))
+
+
+def open_buttons(item: HasRow, corpus: Corpus, key: str, state: dict[str, Any] | None = None) -> None:
+    opened = showing_row(corpus.id or corpus.name, item.row) | (state or {})
+    link("Explain", "explain", opened, f"explain/{key}/{item.row}")
+    link("Compare", "compare", opened | {"compare_view": ON_DOCUMENT}, f"compare/{key}/{item.row}")
 
 
 def describe_case(case: Case) -> str:

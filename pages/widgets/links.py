@@ -20,10 +20,10 @@ _BOUNDS = NUMBERS | {"documents": (2, 1_000), "example": (0, 10**9), "row": (0, 
 _USUAL = {"unit": "word", "seconds": 3, "reference_samples": lime_reference.SAMPLES, "seed": 0}
 _KEPT = {
     "explain": ("model", *_QUESTION, *_DOCUMENT, "unit", "show", "hide", "others", *NUMBERS),
-    "datasets": ("datasets_view", "dataset", "catalogue"),
+    "datasets": ("datasets_view", "stored_view", "dataset", "catalogue"),
     "train": ("dataset",),
     "models": ("model",),
-    "evaluate": ("model", "dataset", "part", "evaluate_view"),
+    "evaluate": ("model", "dataset", "part", "evaluate_view", "by"),
     "compare": ("compared", "compare_view", "compare_method", "label", "part", *_DOCUMENT),
     "faithfulness": ("model", "dataset", "documents"),
     "benchmark": ("benchmark", "benchmark_view", "benchmark_dataset"),

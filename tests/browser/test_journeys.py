@@ -36,8 +36,8 @@ def upload(page, corpus, tmp_path):
 
 
 def choose_tfidf(page):
-    """The recommended family would download its word vectors."""
-    page.get_by_role("button", name="Remove heed").click()
+    """The recommended family would download its encoder."""
+    page.get_by_role("button", name="Remove embeddings").click()
     page.get_by_role("combobox", name="Models").fill("tfidf")
     page.get_by_role("option", name="tfidf", exact=True).click()
     page.keyboard.press("Escape")
@@ -148,7 +148,7 @@ def test_from_a_messy_spreadsheet_to_a_mistake_compared_under_two_models(page, t
     page.get_by_role("button", name="Train on it").click()
 
     choose_tfidf(page)
-    page.get_by_role("combobox", name="Models").fill("han")
+    page.get_by_role("combobox", name="From the papers").fill("han")
     page.get_by_role("option", name="han", exact=True).click()
     page.keyboard.press("Escape")
     page.get_by_role("textbox", name="Vectors").fill("random")

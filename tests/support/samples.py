@@ -48,6 +48,8 @@ def quick(family, encoder):
     chosen = {name: value for name, value in SMALL.items() if name in names}
     if "class_tags" in names:
         chosen["epochs"] = 80
+    if family == "embeddings":
+        return {"encoder": str(encoder / "bert"), "precision": "full"}
     if "encoder" in names:
         chosen |= {
             "encoder": str(encoder / ("longformer" if family == "longformer" else "bert")),

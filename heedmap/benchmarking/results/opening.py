@@ -37,7 +37,7 @@ def _stored_dataset(run: Run, row: Row) -> str:
     for name in [*([own.name] if own else []), *alike]:
         if fingerprint_of(datasets.read_corpus(name)) == row.data.fingerprint:
             return name
-    corpus = datasets.read_corpus(row.data.id or row.data.source, **run.reading)
+    corpus = datasets.read_corpus(row.data.id or row.data.source, **run.reading).without_drawn_split()
     if fingerprint_of(corpus) != row.data.fingerprint:
         raise HeedmapError(f"{row.data.source} has changed since the benchmark.", "Run the benchmark again.")
     return datasets.store_dataset(corpus)

@@ -1,4 +1,4 @@
-"""What comes first: the label, and the phrases for and against it."""
+"""The few phrases for and against a class."""
 
 from html import escape
 
@@ -7,21 +7,12 @@ import streamlit as st
 
 from heedmap.core.explain.explanation import Explanation, WeightedSpan
 from heedmap.core.render.palette import colour
-from heedmap.core.render.wording import encodable, percent, question, snippet, sum_line
-from heedmap.pages.widgets.heatmap.what_if import History
-from heedmap.pages.widgets.text import heading
-from heedmap.workspace.models import StoredModel
+from heedmap.core.render.wording import encodable, question, snippet, sum_line
 
 _PHRASE_LENGTH = 45
 
 
-def show_label(history: History, model: StoredModel) -> None:
-    probabilities = history.current.probabilities(model)
-    changed = "With your changes, " if history.changed else ""
-    heading(f"{changed}{model.name} predicts {model.classes[probabilities.argmax()]} ({percent(probabilities.max())})")
-
-
-def show_phrases(explanation: Explanation | None) -> None:
+def show_phrases(explanation: Explanation | None, with_sum: bool = True) -> None:
     """Each is a button, to which the heatmap answers by jumping there."""
     if explanation is None:
         st.caption("Looking for the phrases that weigh most…")
@@ -41,7 +32,9 @@ def show_phrases(explanation: Explanation | None) -> None:
         f"{''.join(map(item, phrases)) or '<li>No phrase stands out.</li>'}</ul></div>"
         for side, phrases in sides.items()
     )
-    source = ": ".join(filter(None, [f"{question(explanation)} By {explanation.title}", sum_line(explanation)]))
+    source = ": ".join(
+        filter(None, [f"{question(explanation)} By {explanation.title}", sum_line(explanation) * with_sum])
+    )
     st.html(f'<section class="phrases">{lists}<p>{_text(source)}.</p></section>')
 
 

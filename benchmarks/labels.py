@@ -1,0 +1,83 @@
+"""How well wrong labels are ranked beside cleanlab, and what the queue and `embeddings` make of few labels."""
+
+import argparse
+from dataclasses import replace
+
+import numpy as np
+
+import heedmap
+from benchmarks import corpora
+from benchmarks.heed import print_row
+from heedmap.auditing.label_errors import judged, out_of_fold
+from heedmap.auditing.label_queue import MOST_ROWS, QUEUE, most_useful
+from heedmap.core.model.training_set import as_documents
+from heedmap.core.stats.intervals import bootstrap
+from heedmap.core.system.progress import silent
+from heedmap.models.transformer.embeddings import EmbeddingsClassifier, logistic
+
+FLIPS, SEEDS, LABELS, TEST_TEXTS = 3, 10, 100, 1_500
+
+
+def errors(options: argparse.Namespace) -> None:
+    """Average precision at finding labels that were flipped to another class at random."""
+    from cleanlab.count import estimate_cv_predicted_probabilities
+    from cleanlab.rank import get_label_quality_scores
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import average_precision_score
+
+    print_row("Corpus", "Flipped", "Heedmap", "cleanlab, same probabilities", "cleanlab, end to end", header=True)
+    for name in options.corpora:
+        corpus = corpora.read(options.folder, name)
+        classes, truth = np.unique(corpus.labels, return_inverse=True)
+        features = TfidfVectorizer(sublinear_tf=True, min_df=2).fit_transform(corpus.texts)
+        for share in (0.05, 0.1):
+            scores = []
+            for random in map(np.random.default_rng, range(FLIPS)):
+                wrong = random.permutation(len(truth)) < share * len(truth)
+                given = (truth + wrong * random.integers(1, len(classes), len(truth))) % len(classes)
+                noisy = replace(corpus, labels=classes[given].tolist())
+                ours = judged(noisy, out_of_fold(noisy, silent))
+                theirs = estimate_cv_predicted_probabilities(features, given, LogisticRegression(max_iter=300), seed=0)
+                rivals = (-get_label_quality_scores(given, each) for each in (ours.outputs.probabilities, theirs))
+                scores.append([average_precision_score(wrong, each) for each in (ours.doubts, *rivals)])
+            cells = (f"{each.mean():.3f} ({each.min():.3f} to {each.max():.3f})" for each in np.array(scores).T)
+            print_row(name, f"{share:.0%}", *cells)
+
+
+def few(options: argparse.Namespace) -> None:
+    """Each seed draws its own pool and test texts. Both ways start with no label."""
+    corpus = corpora.read(options.folder, options.corpora[0])
+    model, targets = EmbeddingsClassifier(), np.unique(corpus.labels, return_inverse=True)[1]
+    vectors, found = model.read_frozen(as_documents(corpus.texts), silent), []
+    for random in map(np.random.default_rng, range(SEEDS)):
+        test, pool = np.split(random.permutation(len(corpus))[: TEST_TEXTS + MOST_ROWS], [TEST_TEXTS])
+        queued = pool[:0]
+        while len(queued) < LABELS:
+            waiting, count = np.setdiff1d(pool, queued), min(QUEUE, LABELS - len(queued))
+            queued = np.append(
+                queued, waiting[most_useful(vectors[queued], targets[queued], vectors[waiting], count)[0]]
+            )
+        scores, tested = [], corpus.select(test.tolist())
+        for rows in (pool[:40], pool[:LABELS], queued, pool[:500]):
+            head, part = logistic(vectors[rows], targets[rows], model.settings.c, 0), corpus.select(rows.tolist())
+            scores.append(np.mean(head.logits(vectors[test]).argmax(axis=1) == targets[test]))
+            scores.append(heedmap.train("tfidf", part.texts, part.labels).score(tested.texts, tested.labels))
+        found.append(scores)
+    table = np.array(found).T.reshape(-1, 2, SEEDS)
+    print_row("Labels", "embeddings", "tfidf", header=True)
+    titles = ["40 at random", "100 at random", "100 from the queue", "500 at random", "The queue's lead at 100"]
+    for title, row in zip(titles, [*table, table[2] - table[1]], strict=True):
+        print_row(title, *(bootstrap(each.tolist(), 0).as_percent() for each in row))
+
+
+def main() -> None:
+    parser = corpora.parser(__doc__)
+    parser.add_argument("part", choices=["errors", "few"])
+    parser.add_argument("--corpora", nargs="+", default=["agnews_test", "bbc", "r8"], help="few takes the first")
+    options = parser.parse_args()
+    {"errors": errors, "few": few}[options.part](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""Changes to a corpus's labels. A version is the rows as they first came, with the changes up to it laid over them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from heedmap.data.corpus import Corpus
+
+
+class Change(NamedTuple):
+    """A label of None is a dropped row, and an empty one a row without a label. Equal ones say that it was kept."""
+
+    place: int
+    id: str
+    before: str | None
+    after: str | None
+
+
+@dataclass(frozen=True)
+class Version:
+    number: int
+    created: str  # ISO 8601, UTC
+    changes: list[Change]
+    undoes: int | None = None  # the version that it takes back
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Version":
+        return cls(**saved | {"changes": [Change(*each) for each in saved["changes"]]})
+
+    @property
+    def summary(self) -> str:
+        if self.number == 1 or self.undoes:
+            return f"Takes back version {self.undoes}" if self.undoes else "As it was added"
+        kinds = [
+            "dropped" if after is None else "kept" if before == after else "relabelled" if before else "newly labelled"
+            for _, _, before, after in self.changes
+        ]
+        return ", ".join(f"{kinds.count(kind):,} {kind}" for kind in dict.fromkeys(kinds))
+
+
+def in_force(versions: Sequence[Version]) -> list[Version]:
+    """Those that have not been taken back, and that take none back."""
+    undone = {each.undoes for each in versions}
+    return [each for each in versions if not each.undoes and each.number not in undone]
+
+
+def revised(first: Corpus, versions: Sequence[Version]) -> Corpus:
+    """`versions` are those after the first."""
+    whole = first.with_unlabelled()
+    decided = {change.place: change.after for each in in_force(versions) for change in each.changes}
+    labels = [decided.get(place, label) for place, label in zip(whole.places, whole.labels, strict=True)]
+    rows = zip(whole.places, whole.labels, labels, strict=True)
+    reviewed = {place: bool(old) and old != new for place, old, new in rows if place in decided}
+    # People's rationales were for the old label.
+    rationales = [
+        spans * (not reviewed.get(place)) for place, spans in zip(whole.places, whole.rationales, strict=True)
+    ]
+    changed = replace(whole, labels=[label or "" for label in labels], rationales=rationales, reviewed=reviewed)
+    kept = changed.select([row for row, label in enumerate(labels) if label is not None]).with_unlabelled_apart()
+    return replace(kept, version=1 + len(versions), left_out=kept.left_out if versions else first.left_out)

@@ -1,0 +1,93 @@
+"""Which unlabelled rows are worth labelling next."""
+
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints
+from heedmap.core.errors import HeedmapError
+from heedmap.core.model.predictor import softmax
+from heedmap.core.model.training_set import as_documents
+from heedmap.core.system.progress import Progress, silent
+from heedmap.data.corpus import Corpus
+from heedmap.models.transformer.embeddings import EmbeddingsClassifier, logistic
+from heedmap.models.transformer.settings import EmbeddingsSettings
+from heedmap.training import encoder_for
+from heedmap.workspace.datasets import require_corpus
+
+QUEUE = 20
+MOST_ROWS = 3_000  # of each kind, drawn at random
+_SHORTLIST = 10  # times the queue
+
+
+class Wanted(NamedTuple):
+    id: str
+    text: str
+    place: int  # in the table
+    predicted: str | None  # None until two classes have labels
+    confidence: float | None
+
+
+def open_rows(corpus: Corpus) -> tuple[Corpus, list[int], list[int]]:
+    """All rows, then those to learn from and those to choose among. Test rows are neither."""
+    whole = corpus.with_unlabelled()
+    rows = [row for row in np.random.default_rng(0).permutation(len(whole)).tolist() if whole.splits[row] != "test"]
+    labelled = [row for row in rows if whole.labels[row]]
+    known = {whole.texts[row] for row in labelled}
+    waiting = {whole.texts[row]: row for row in rows if not whole.labels[row] and whole.texts[row] not in known}
+    return whole, labelled[:MOST_ROWS], list(waiting.values())[:MOST_ROWS]
+
+
+def next_to_label(
+    corpus: Corpus, count: int = QUEUE, *, encoder: str | None = None, progress: Progress = silent
+) -> list[Wanted]:
+    """Choose the unlabelled rows whose labels would teach a model most: unsure ones that differ from each other.
+
+    Args:
+        corpus: With `unlabelled` rows, or with no labels at all. A random 3,000 of them are considered.
+        count: How many.
+        encoder: Of sentence vectors; by default one that suits the texts' language.
+        progress: A function that receives each update.
+
+    Returns:
+        Each row's `id` and `text`, and the `predicted` class once two classes have labels.
+
+    Example:
+        print(heedmap.next_to_label(heedmap.Corpus("new", corpus.texts[:9]), 2))
+    """
+    if not isinstance(count, Integral) or count < 1:
+        raise HeedmapError(f"count cannot be {count!r}.", "Give a whole number above 0.")
+    whole, labelled, waiting = open_rows(require_corpus(corpus))
+    if not waiting:
+        raise HeedmapError(f"{corpus.name} has no row that waits for a label.", "Add a table with some empty labels.")
+    reader = EmbeddingsClassifier(EmbeddingsSettings.build({"encoder": encoder or encoder_for(whole.texts)}))
+    vectors = reader.read_frozen(as_documents(whole.texts[row] for row in labelled + waiting), progress)
+    classes, targets = np.unique(np.array([whole.labels[row] for row in labelled], object), return_inverse=True)
+    chosen, probabilities = most_useful(vectors[: len(labelled)], targets, vectors[len(labelled) :], count)
+    guesses = (
+        [(None, None)] * len(chosen)
+        if probabilities is None
+        else [(classes[p.argmax()], float(p.max())) for p in probabilities]
+    )
+    return [
+        Wanted(whole.ids[row := waiting[place]], whole.texts[row], whole.places[row], *guess)
+        for place, guess in zip(chosen, guesses, strict=True)
+    ]
+
+
+def most_useful(labelled: Floats, targets: Ints, waiting: Floats, count: int) -> tuple[list[int], Floats | None]:
+    """Places among `waiting`, and their probabilities: the middles of clusters of the least sure (Zhdanov, 2019)."""
+    from sklearn.cluster import KMeans
+
+    shortlist, probabilities = np.arange(len(waiting)), None
+    if len(set(targets.tolist())) > 1:
+        probabilities = softmax(logistic(labelled, targets, EmbeddingsSettings().c, 0).logits(waiting))
+        second, first = np.sort(probabilities, axis=1)[:, -2:].T
+        # With very few labels the model's doubts mean little, and covering the texts matters more.
+        if len(labelled) >= count:
+            shortlist = np.argsort(first - second, kind="stable")[: _SHORTLIST * count]
+    clusters = min(count, len(np.unique(waiting[shortlist], axis=0)))
+    distances = KMeans(clusters, n_init=3, random_state=0).fit_transform(waiting[shortlist])
+    chosen = list(dict.fromkeys(shortlist[distances.argmin(axis=0)].tolist()))
+    return chosen, None if probabilities is None else probabilities[chosen]

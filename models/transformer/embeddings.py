@@ -1,0 +1,67 @@
+"""Frozen sentence vectors of the whole text under logistic regression, for when labels are few."""
+
+from typing import Any
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints
+from heedmap.core.model.classifier import Cost
+from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.system.progress import Progress
+from heedmap.core.text.document import Document
+from heedmap.models.shared.linear_head import LinearHead, fit_head
+from heedmap.models.transformer.classifier import WindowedClassifier, reading_seconds
+from heedmap.models.transformer.settings import EmbeddingsSettings
+from heedmap.models.transformer.windows import Windows
+
+_WINDOW = 128  # tokens; sentence encoders are trained on no more
+
+
+class EmbeddingsClassifier(WindowedClassifier[EmbeddingsSettings]):
+    family = "embeddings"
+    title = "Embeddings"
+    summary = "Frozen sentence vectors of the whole text under logistic regression. It learns from few labels."
+    settings_type = EmbeddingsSettings
+
+    @classmethod
+    def cost(cls, settings: EmbeddingsSettings, texts: int, words: int, device: str) -> Cost:
+        reading = reading_seconds(settings.encoder, words, device)
+        return Cost(6 + reading, reading)
+
+    def read_frozen(self, documents: list[Document], progress: Progress) -> Floats:
+        """Loads the encoder, and gives the texts' vectors, centred and of about length 1."""
+        import torch
+
+        from heedmap.models.transformer.pretrained import Pretrained
+
+        with torch.random.fork_rng(devices=[]):
+            self._pretrained = Pretrained.load(self.settings.encoder, "mean", self.device, progress)
+            self._build_network(2)
+        self._cache_name = self._pretrained.fingerprint()
+        windows = [self._windows(document).ids for document in documents]
+        by_window = self._window_vectors(windows, self._mixed(predicting=True), True, progress)
+        plain = self._network.document_vectors(by_window)
+        self._network.centre.copy_(plain.mean(dim=0))
+        self._network.spread.fill_(max(float((plain - plain.mean(dim=0)).norm(dim=1).mean()), 1e-6))
+        return np.asarray(self._network.document_vectors(by_window).numpy(force=True))
+
+    def _fit(self, data: TrainingSet, progress: Progress) -> None:
+        vectors, unseen = self.read_frozen(data.documents, progress), np.ones(len(data.documents), bool)
+        options: dict[str, Any] = {"c": self.settings.c, "seed": self.seed, "card": self.card, "progress": progress}
+        self._head = fit_head(vectors, data, unseen, svm=logistic, **options)
+
+    def _build_network(self, classes: int, dropout: float = 0) -> None:
+        """Its own last layer is never used, since the head is fitted apart."""
+        super()._build_network(2)
+        self._network.output.weight.zero_()
+        self._network.output.bias.zero_()
+
+    def _windows(self, document: Document) -> Windows:
+        limit = min(self._pretrained.limit, _WINDOW)
+        return self._pretrained.splitter.split(document, limit=limit, clean=False, chunk_words=None, cut=False)
+
+
+def logistic(vectors: Any, targets: Ints, c: float, seed: int) -> LinearHead:
+    from sklearn.linear_model import LogisticRegression
+
+    return LinearHead.of(LogisticRegression(C=c, class_weight="balanced", max_iter=1_000).fit(vectors, targets))

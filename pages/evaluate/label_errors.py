@@ -1,0 +1,49 @@
+"""The rows whose labels look wrong, to be mended on the spot."""
+
+import streamlit as st
+
+from heedmap.auditing.label_errors import MISSES, doubted_labels
+from heedmap.core.render.exports import rows_as_csv
+from heedmap.core.render.wording import percent
+from heedmap.evaluating.evaluation import Case
+from heedmap.evaluating.outputs import Outputs
+from heedmap.jobs.cache import Analysis
+from heedmap.pages.widgets.analysing import result_of
+from heedmap.pages.widgets.inputs.dataset_picker import corpus_of
+from heedmap.pages.widgets.labelling.editor import label_editor
+from heedmap.pages.widgets.text import heading
+from heedmap.workspace.models import StoredModel
+from heedmap.workspace.store import Item
+
+_MORE = 20
+
+
+def show_label_errors(model: StoredModel, dataset: Item) -> None:
+    corpus, key = corpus_of(dataset), f"more_doubted/{dataset.id}"
+    corpus.require_labels("a search for wrong labels")
+    if not (result := result_of(Analysis("out-of-fold", dataset.id), f"Check the labels of {dataset.name}")):
+        return
+    more = st.session_state.get(key, 0)
+    likely, cases = (doubted_labels(corpus, Outputs.restore(result[1]), each) for each in (0, more))
+    rows: list[list[object]] = [[*Case._fields[1:], "text"], *([*case[1:], corpus.texts[case.row]] for case in cases)]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        further = f", and {len(cases) - len(likely):,} less likely" * bool(more)
+        heading(f"Likely label errors: {len(likely):,} of {len(corpus):,}{further}")
+        st.button(f"Show {_MORE} more candidates", on_click=st.session_state.update, args=({key: more + _MORE},))
+        if cases:
+            st.download_button(
+                "Download the list (CSV)",
+                lambda: rows_as_csv(rows).encode("utf-8-sig"),
+                "label-errors.csv",
+                "text/csv",
+                on_click="ignore",
+            )
+    st.caption(
+        f"Each row is judged by a TF-IDF model that never saw it, so read before you change. {MISSES} "
+        "Your own model has learned most of these labels, so Explain may side with them."
+    )
+    label_editor(cases, corpus, _describe, "doubted")
+
+
+def _describe(case: Case) -> str:
+    return f"Labelled {case.label}, suggested {case.predicted} ({percent(case.confidence)})"

@@ -1,0 +1,40 @@
+"""A model's score by a column of the dataset, and the rows of each group."""
+
+import streamlit as st
+
+from heedmap.core.model.classifier import Model
+from heedmap.core.render.wording import snippet
+from heedmap.data.columns import columns_of
+from heedmap.evaluating.evaluation import Evaluation
+from heedmap.evaluating.slices import slices_line
+from heedmap.pages.widgets.charts import interval_chart
+from heedmap.pages.widgets.document_list import describe_case
+from heedmap.pages.widgets.labelling.editor import label_editor
+from heedmap.pages.widgets.session import pick
+from heedmap.pages.widgets.text import heading, literal
+
+_GROUPS_DRAWN = 12
+
+
+def show_slices(found: Evaluation, model: Model) -> None:
+    if not (columns := list(columns_of(found.corpus))):
+        st.info(literal(f"{found.corpus.name} has no column besides its texts and labels to break the score down by."))
+        return
+    chart, listed = st.columns([2, 3], gap="large")
+    with chart:
+        slices = found.slices(pick("By", columns, "by"))
+        key = f"slice/{found.corpus.id}/{slices[0].column}"
+        st.markdown(f":material/balance: **{literal(slices_line(found.model, slices))}**")
+        drawn = {f"{snippet(each.value, 30)} ({each.texts:,})": each for each in slices[:_GROUPS_DRAWN]}
+        values = [each.value for each in drawn.values()]
+        scores = {name: each.accuracy for name, each in drawn.items()}
+        interval_chart(scores, "Accuracy", ".0%", lambda place: st.session_state.update({key: values[place]}))
+        worst = f"The worst {len(drawn)} of {len(slices):,} groups. " * (len(drawn) < len(slices))
+        st.caption(f"{worst}In brackets, a group's texts. Click a point for its rows.")
+    with listed:
+        by_value = {each.value: each for each in slices}
+        chosen = by_value[pick("Group", list(by_value), key, next((s.value for s in slices if s.worse), None))]
+        rows = set(chosen.rows)
+        mistakes = [case for case in found.mistakes if case.row in rows]
+        heading(f"Mistakes: {len(mistakes):,} of {chosen.texts:,}")
+        label_editor(mistakes, found.corpus, describe_case, f"rows/{hash(chosen.value)}", model)

@@ -1,0 +1,1 @@
+"""Mending labels on a page."""

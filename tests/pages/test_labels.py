@@ -1,0 +1,59 @@
+"""The label editor, the queue and the versions on the pages."""
+
+import pytest
+
+import heedmap
+from heedmap.models.transformer.settings import MULTILINGUAL
+from tests.support.apps import click, labelled, page, run, said
+from tests.support.tables import WAITING, stored_table
+
+
+@pytest.fixture
+def tickets(tmp_path):
+    name = stored_table(tmp_path, split=True)
+    heedmap.store(heedmap.train_on_corpus("tfidf", heedmap.read_corpus(name)), "first")
+    return name
+
+
+def starting(app, start):
+    return next(each for each in app.button if each.label.startswith(start))
+
+
+@pytest.mark.slow
+def test_mistakes_are_filtered_and_mended_and_a_stale_tab_overrules_nothing(tickets):
+    def opened():
+        app = page("evaluate", model="first")
+        run(labelled(app.selectbox, "Filter by").select("Vendor"))
+        assert "Vendor: Careless" in said(app.markdown).replace("` ", "").replace(" `", "")
+        return click(app, "Label")
+
+    one, other = opened(), opened()
+    run(starting(one, "Keep").click())
+    click(other, "Drop the row")
+    assert "in another tab" in said(other.toast)
+    click(other, "Save as version 2")
+    assert heedmap.dataset_log(tickets)[-1].summary == "1 kept"
+    versions = page("datasets", dataset=tickets, stored_view="Versions and export")
+    click(versions, "Take back: 1 kept")
+    assert heedmap.dataset_log(tickets)[-1].undoes == 2
+
+
+@pytest.mark.slow
+def test_the_queue_is_labelled_in_the_same_editor(tickets, encoder, monkeypatch):
+    monkeypatch.setattr("heedmap.auditing.label_queue.encoder_for", lambda _: str(encoder / "bert"))
+    app = page("datasets", dataset=tickets, stored_view="Label next")
+    run(starting(app, "Accept").click())
+    click(app, "Save as version 2")
+    assert len(heedmap.read_corpus(tickets).unlabelled) == len(WAITING) - 1
+
+
+def test_train_recommends_by_the_data_and_the_other_encoder_is_one_click(tickets):
+    app = page("train", dataset=tickets)
+    assert (labelled(app.multiselect, "Models").value, labelled(app.text_input, "Encoder").value) == (
+        ["embeddings"],
+        MULTILINGUAL,
+    )
+    assert "MiniLM-L6" in labelled(click(app, "Use the English encoder").text_input, "Encoder").value
+    run(labelled(app.selectbox, "Dataset").select("sotu"))
+    assert labelled(app.multiselect, "Models").value == ["heed"]
+    assert "hwan" in labelled(app.multiselect, "From the papers").options
