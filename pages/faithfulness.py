@@ -31,7 +31,8 @@ def show() -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model = pick_model(available_models())
         dataset = pick_dataset(model)
-        documents = st.number_input("Texts to draw", 2, 1_000, DOCUMENTS, key="documents", persist_state="session")
+        st.session_state.setdefault("documents", DOCUMENTS)
+        documents = st.number_input("Texts to draw", 2, 1_000, key="documents", persist_state="session")
     family = model_class(model.family)
     titles = {method: Panel(model, method).title for method in methods_of(family)}
     with st.container(horizontal=True, vertical_alignment="bottom"):

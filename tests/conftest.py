@@ -15,13 +15,15 @@ from tests.support.samples import planted_corpus, quick
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
 settings.load_profile("seeded")
-SLOW_FAMILIES = "doc2vec-dm doc2vec-dbow use use-lstm use-cnn bert-lstm bert-cnn longformer bigbird".split()  # noqa: SIM905
+# Of the families and their variants, these repeat what a quicker one shows.
+SLOW_CASES = re.compile(
+    r"\[(doc2vec-\w+|embeddings|use(-\w+)?|bert-(lstm|cnn)|longformer|bigbird|(han|hwan|heed)-\w+-\w+)]"
+)
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        parameters = set(re.split(r"[\[\]]", item.name)[1:2]) & set(SLOW_FAMILIES)
-        if item.get_closest_marker("browser") or item.get_closest_marker("network") or parameters:
+        if item.get_closest_marker("browser") or item.get_closest_marker("network") or SLOW_CASES.search(item.name):
             item.add_marker("slow")
 
 

@@ -29,5 +29,5 @@ def calls_line(model: Predictor, action: str, calls: int) -> str:
         return ""
     texts = f"up to {calls:,} texts" if calls > 1 else "1 text" if calls else "no new text"
     if model.destination:
-        return f"{action} sends {texts} to {model.destination}."
-    return f"{action} has {model.name} read {texts}."
+        return f"{action} with {model.name} sends {texts} to {model.destination}."
+    return f"{action} passes {texts} to {model.name}."

@@ -40,6 +40,10 @@ class Layer:
         added = np.bincount(document.holders_of_marks(document.sentence_spans), marks, len(self.sentences))
         return replace(self, sentences=self.sentences + added, marks=marks)
 
+    def rescaled(self, factor: float, meaning: str) -> "Layer":
+        marks = None if self.marks is None else self.marks * factor
+        return replace(self, meaning=meaning, words=self.words * factor, sentences=self.sentences * factor, marks=marks)
+
     def parts(self, document: Document) -> Floats:
         """The words' weights in a form that can be added up."""
         return self.words / document.term_counts if self.repeated else self.words

@@ -24,11 +24,13 @@ def spelled_like(names: Sequence[Label], labels: Sequence[str]) -> list[str]:
     return [str(name) if str(name) in exact else spellings.get(place, str(name)) for place, name in enumerate(names)]
 
 
-def require_class_names(names: Iterable[object]) -> list[Label]:
-    """All whole numbers, or else all text."""
+def require_class_names(names: Iterable[object], *, typed: bool = False) -> list[Label]:
+    """All whole numbers, or else all text. Names that a user has `typed` must differ in more than letter case."""
     plain = [each.item() if isinstance(each, np.generic) else each for each in names]
     numbers: list[Label] = [each for each in plain if isinstance(each, int)]
     labels: list[Label] = numbers if len(numbers) == len(plain) else [str(each) for each in plain]
-    if len(labels) < 2 or len({each for each in map(str, labels) if each.strip()}) < len(labels):
+    if len(labels) < 2 or len({each.casefold() if typed else each for each in map(str, labels) if each.strip()}) < len(
+        labels
+    ):
         raise HeedmapError("The class names must be two or more, and all different.", "Give one a column.")
     return labels

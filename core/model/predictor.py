@@ -17,6 +17,7 @@ from heedmap.core.text.document import Document
 
 _MANY_UNKNOWN = 0.25
 SAME_ANSWER = 1e-3
+LEAST_PROBABILITY = 1e-9  # a tree says 0 and 1; without a floor its log-odds would be infinite
 
 
 class Predictor(ABC):
@@ -54,6 +55,10 @@ class Predictor(ABC):
         """Whether it gives the text these probabilities again. Two random answers may meet, so it asks twice."""
         again = (self.probabilities([document])[0] for _ in range(0 if self.deterministic else 2))
         return all(np.abs(each - probabilities).max() <= SAME_ANSWER for each in again)
+
+    def gives_labels_alone(self) -> bool:
+        """Its logits are then those of certainty, and their size means nothing."""
+        return False
 
     def has_seen(self, texts: Iterable[str], origins: Sequence[int] = ()) -> Mask | None:
         """A flag a text: was it a training text? None if the model does not record them.

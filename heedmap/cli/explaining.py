@@ -119,7 +119,7 @@ def explain(
     if checked:
         _print_check(checked)
     if flip:
-        _print_flip(found)
+        _print_flip(found, flip_calls(classifier))
 
 
 def _own_views(model: Model, text: str, label: Label, against: str | None) -> dict[str, Any]:
@@ -164,10 +164,11 @@ def _print_check(check: Check) -> None:
     terminal.say(check.verdict)
 
 
-def _print_flip(found: Flip | None) -> None:
+def _print_flip(found: Flip | None, calls: int) -> None:
     terminal.say()
     if found is None:
-        terminal.say("No small set of words was found whose removal changes the label.")
+        within = f", within {calls:,} calls" * bool(calls)
+        terminal.say(f"No small set of words was found whose removal changes the label{within}.")
         return
     words = ", ".join(span.text for span in found.removed)
     terminal.say(

@@ -11,6 +11,7 @@ from heedmap.cli import terminal
 from heedmap.cli.terminal import AsJson, Assignments, Overwrite, Yes
 from heedmap.core.errors import listing
 from heedmap.core.explain.methods import methods_of
+from heedmap.core.model.class_names import place_of
 from heedmap.core.model.settings import describe_values
 from heedmap.core.render.plain import plain
 from heedmap.models import FAMILIES, model_class
@@ -161,7 +162,11 @@ def rename_classes(
 ) -> None:
     """Show a model's classes, or rename those of one that was added."""
     if names := adding.split_classes(classes):
+        before = list(map(str, stored_model(name).classes))
         adding.rename_classes(name, names)
+        terminal.tell(f"Renamed: {listing([f'{old} to {new}' for old, new in zip(before, names, strict=True)])}.")
+        moved = any(place_of(new, list(before)) not in (None, place) for place, new in enumerate(names))
+        terminal.note(["Some classes have taken each other's names, so its answers are swapped."] * moved)
     stored = stored_model(name)
     line = f"{stored.name} has the classes {listing(list(map(str, stored.classes)))}."
     terminal.report({"name": stored.name, "classes": stored.classes}, line, as_json)

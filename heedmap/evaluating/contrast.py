@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from heedmap.core.arrays import Floats
-from heedmap.core.errors import HeedmapError
+from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.explain.budget import calls_line, checked_calls
 from heedmap.core.explain.explanation import Explanation, Finding, Layer, top_word_places
 from heedmap.core.explain.methods import check_method, explain_document, probing_method, require_words
@@ -134,6 +134,7 @@ def shared_classes(classes: list[list[Label]]) -> list[str]:
     shared = sorted(str(label) for label in classes[0] if all(place_of(label, each) is not None for each in classes))
     if not shared:
         raise HeedmapError(
-            "These models have no class in common.", "Choose models that were trained on the same labels."
+            f"They have no class in common: {'; '.join(listing(list(map(str, each[:3]))) for each in classes)}.",
+            "Choose models with the same labels, or rename the classes of one that you added.",
         )
     return shared

@@ -13,7 +13,8 @@ from heedmap.core.model.training_set import Label, as_list
 from heedmap.core.render.wording import percent
 from heedmap.core.system.progress import Progress, silent
 from heedmap.models.external import sources
-from heedmap.models.external.outside import TRIAL_TEXTS
+from heedmap.models.external.answers import UnknownClasses
+from heedmap.models.external.outside import TRIAL_TEXTS, OutsideClassifier
 from heedmap.workspace.models import MODELS, StoredModel, keep, load, stored_model
 from heedmap.workspace.policy import check_source, require_writable
 from heedmap.workspace.store import Shown, locked
@@ -86,7 +87,19 @@ def add(
     """With a line on how its trial went."""
     name = _free_name(source, name, overwrite)
     names = None if classes is None else as_list(classes, "class names")
-    return _kept(sources.opened(source, names, settings, progress), name, overwrite)
+    if names is not None:
+        require_class_names(names, typed=True)
+    try:
+        model = sources.opened(source, names, settings, progress)
+    except UnknownClasses:  # one that is added again keeps its names
+        if not (MODELS.find(name) and not stored_model(name).portable):
+            raise
+        old = load(name)
+        assert isinstance(old, OutsideClassifier)
+        model = sources.opened(source, old.own_names, settings, progress)
+        assert isinstance(model, RenamesClasses)
+        model.rename_classes(old.classes_.tolist())
+    return _kept(model, name, overwrite)
 
 
 def add_from_browser(source: str, long_texts: str, classes: str, progress: Progress) -> tuple[StoredModel, str]:
@@ -117,8 +130,10 @@ def _free_name(source: Any, name: str | None, overwrite: bool) -> str:
 def _kept(model: Model, name: str, overwrite: bool) -> tuple[StoredModel, str]:
     text, (probabilities,) = TRIAL_TEXTS[-1], model.predict_proba(TRIAL_TEXTS[-1:])
     keep(model, name, overwrite=overwrite)
-    classes, answer = listing(list(map(str, model.classes_))), model.classes_[probabilities.argmax()]
-    tried = f"It labels \u201c{text}\u201d as {answer} ({percent(probabilities.max())})."
+    own = model.own_names if isinstance(model, OutsideClassifier) else model.classes_
+    classes = listing([f"{new}" + f" (its {old})" * (old != new) for old, new in zip(own, model.classes_, strict=True)])
+    answer = f"{model.classes_[probabilities.argmax()]} ({percent(probabilities.max())})"
+    tried = f"It labels \u201c{text}\u201d as {answer if probabilities.max() > probabilities.min() else 'no class'}."
     return stored_model(name), f"Added {name}, with the classes {classes}. {tried}"
 
 
@@ -152,5 +167,5 @@ def rename_classes_of(target: str | Shown, classes: Sequence[Label] | Mapping[La
         elif len(names := as_list(classes, "class names")) != len(model.classes_):
             listed = listing(list(map(str, model.classes_)))
             raise HeedmapError(f"{item.name} has the classes {listed}.", "Give a name for each, in that order.")
-        model.rename_classes(require_class_names(names))
+        model.rename_classes(require_class_names(names, typed=True))
         model.save(item.folder)

@@ -10,13 +10,12 @@ import numpy as np
 from heedmap.core.arrays import Floats
 from heedmap.core.errors import Cure, HeedmapError, listing
 from heedmap.core.model.class_names import place_of, require_class_names
+from heedmap.core.model.predictor import LEAST_PROBABILITY
 from heedmap.core.model.training_set import Label
 
 # A row, the second class's probability, scores by class, a label, or None where a language model named no class.
 Answer = list[float] | float | dict[str, float] | str | int | None
 
-# A tree says 0 and 1. Without a floor its log-odds would be infinite.
-_LEAST_PROBABILITY = 1e-9
 _ROUNDING = 1e-2
 _WRAPPERS = ("probabilities", "predictions", "scores", "labels")
 _FORMS = "For each text, return a row of probabilities, a dict of scores by class, or a label."
@@ -42,6 +41,8 @@ def answers_in(returned: Any, texts: int) -> list[Answer]:
         names = returned.get("classes") or (key != "labels" and returned.get("labels"))
         answers = answers_in(returned[key], texts)
         return [_named(names, each) if isinstance(each, list) else each for each in answers] if names else answers
+    if isinstance(returned, Mapping) and "error" in returned:
+        raise Unreadable(f"answered with the error {_quoted(returned['error'])}", "Try again once that is mended.")
     if hasattr(returned, "columns"):  # a DataFrame; one made from a bare array has numbers for names
         returned = returned.to_dict("records") if isinstance(returned.columns[0], str) else returned.to_numpy()
     if isinstance(returned, str | bytes | Mapping) or not isinstance(returned, Iterable):
@@ -50,7 +51,7 @@ def answers_in(returned: Any, texts: int) -> list[Answer]:
     if texts == 1 and len(rows) > 1 and all(map(_is_scored_label, rows)):  # as Hugging Face answers one text
         rows = [rows]
     if len(rows) != texts:
-        raise Unreadable(f"returned {len(rows):,} answers for {texts:,} texts")
+        raise Unreadable(f"returned {len(rows):,} answers for a list of {texts:,}")
     return list(map(_answer, rows))
 
 
@@ -66,6 +67,7 @@ def _answer(row: Any) -> Answer:
         if isinstance(row, Mapping):
             return _answer(row["label"]) if list(row) == ["label"] else _named(row.keys(), row.values())
         if row and all(map(_is_scored_label, row)):
+            row = sorted(row, key=lambda each: _natural(str(each["label"])))  # they come by score, which is no order
             return _named((each["label"] for each in row), (each["score"] for each in row))
         if len(row) == 1 and isinstance(row[0], str):
             return row[0]
@@ -99,8 +101,17 @@ def names_in(answers: Sequence[Answer]) -> list[Label] | None:
     scored = [each for each in answers if isinstance(each, dict) and len(each) > 1]
     if len(scored) < len(answers) or any(sum(each.values()) < 1 - _ROUNDING for each in scored):
         return None
-    names = {name for each in scored for name in each}
-    return [*sorted(names, key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(9), name))]
+    if len({tuple(each) for each in scored}) == 1:
+        return [*scored[0]]
+    return [*sorted({name for each in scored for name in each}, key=_natural)]
+
+
+def _natural(name: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(9), name)
+
+
+class UnknownClasses(HeedmapError):
+    pass
 
 
 def settled_names(
@@ -108,10 +119,10 @@ def settled_names(
 ) -> tuple[list[Label], list[Label]]:
     """What the model calls its classes, and what Heedmap will. Given names match its own, or else go in their order."""
     if own is None and given is None:
-        flag = "Name them with --classes a,b, in the order of its columns."
-        raise HeedmapError(
+        how = "the labels that it gives, or a name for each of its columns in order."
+        raise UnknownClasses(
             f"The classes of {model} are not known.",
-            Cure("Name them.", flag, "Pass class_names, in the order of its columns."),
+            Cure("Name them.", f"Give --classes a,b: {how}", f"Pass class_names: {how}"),
         )
     if own is None or given is None:
         names = require_class_names(own or given or [])
@@ -123,7 +134,9 @@ def settled_names(
         )
     places = [place_of(name, given) for name in own]
     matched = [given[place] for place in places if place is not None]
-    return own, matched if len(set(matched)) == len(own) else given
+    if len(set(matched)) < len(own):  # as "neg" stands for "negative"
+        matched = [short for name in own for short in given if str(name).casefold().startswith(str(short).casefold())]
+    return own, matched if len(set(matched)) == len(matched) == len(own) else given
 
 
 @dataclass
@@ -142,7 +155,7 @@ class Columns:
             raise Unreadable("returned values that are not probabilities", "Return numbers from 0 to 1 that sum to 1.")
         if not np.allclose(rows.sum(axis=1), 1, atol=_ROUNDING):
             raise Unreadable("returned values that are not probabilities of one class each", MULTI_LABEL)
-        return np.asarray(np.log(np.maximum(rows, _LEAST_PROBABILITY)))
+        return np.asarray(np.log(np.maximum(rows, LEAST_PROBABILITY)))
 
     def _row(self, answer: Answer) -> list[float]:
         classes = len(self.names)

@@ -22,11 +22,11 @@ from heedmap.core.model.training_set import Label, TrainingSet
 from heedmap.core.system.storage import digest
 from heedmap.core.text.document import Document
 from heedmap.models.external.answer_cache import AnswerCache
-from heedmap.models.external.answers import Answer, Columns, Unreadable, names_in, settled_names
+from heedmap.models.external.answers import LABELS_ALONE, Answer, Columns, Unreadable, names_in, settled_names
 
 TRIAL_TEXTS = ["This is a first text.", "The parcel came late, and nobody said why.", "What a fine day!"]
 _FEWEST_AT_ONCE = 8
-_NO_CLASS = "The model preferred no class for this text."
+NO_CLASS = "The model preferred no class for this text."
 
 
 class OutsideClassifier(Classifier[SettingsT], RenamesClasses):
@@ -67,6 +67,14 @@ class OutsideClassifier(Classifier[SettingsT], RenamesClasses):
             self._cache.keep(dict(zip(TRIAL_TEXTS, self._logits_in(first), strict=True)), on_disk=False)
         return self
 
+    @property
+    def own_names(self) -> list[Label]:
+        """What it calls its classes, in step with `classes_`."""
+        return self._columns.names
+
+    def gives_labels_alone(self) -> bool:
+        return LABELS_ALONE in self._columns.caveats
+
     def rename_classes(self, names: list[Label]) -> None:
         self._classes = names
 
@@ -77,7 +85,7 @@ class OutsideClassifier(Classifier[SettingsT], RenamesClasses):
     def reading(self, document: Document) -> Reading:
         unread, caveats = self._unread(document), list(self._columns.caveats)
         if self._cache and any(not np.ptp(each) for each in self._cache.find([document.text]).values()):
-            caveats.append(_NO_CLASS)
+            caveats = [NO_CLASS]
         return Reading(unread, np.zeros(len(unread), bool), "the text is longer than it can take", tuple(caveats))
 
     def logits(self, documents: list[Document]) -> Floats:

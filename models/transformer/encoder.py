@@ -59,7 +59,7 @@ class Encoder(nn.Module):
 
     def try_padding(self, tokens: Callable[[str], Ints]) -> None:
         """Somebody else's classifier may read its last position, or mix the padding in. Then nothing is padded."""
-        short, long = tokens("a b"), tokens("a b c d e f g h i j k l m n o p")
+        short, long = tokens("a c"), tokens("a c d e f g")
         self.pads = not self._has_no_pad
         if self.pads:
             alone, padded = (self.encode(windows, mixed=False)[0] for windows in ([short], [short, long]))

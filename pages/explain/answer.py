@@ -21,7 +21,7 @@ def show_label(history: History, model: StoredModel) -> None:
     heading(f"{changed}{model.name} predicts {model.classes[probabilities.argmax()]} ({percent(probabilities.max())})")
 
 
-def show_phrases(explanation: Explanation | None) -> None:
+def show_phrases(explanation: Explanation | None, struck: bool = False) -> None:
     """Each is a button, to which the heatmap answers by jumping there."""
     if explanation is None:
         st.caption("Looking for the phrases that weigh most…")
@@ -36,12 +36,14 @@ def show_phrases(explanation: Explanation | None) -> None:
         words = f"<bdi>{_text(snippet(phrase.text, _PHRASE_LENGTH))}</bdi> <small>{phrase.weight:+.2g}</small>"
         return f"<li><button {marks}>{words}</button></li>"
 
+    named = f" {_text(snippet(str(explanation.label), 12))}" * (str(explanation.label) != str(explanation.predicted))
     lists = "".join(
-        f'<div><b>{side}</b><ul aria-label="Phrases {side.lower()} {_text(explanation.label)}">'
+        f'<div><b>{side}{named}</b><ul aria-label="Phrases {side.lower()} {_text(explanation.label)}">'
         f"{''.join(map(item, phrases)) or '<li>No phrase stands out.</li>'}</ul></div>"
         for side, phrases in sides.items()
     )
     source = ": ".join(filter(None, [f"{question(explanation)} By {explanation.title}", sum_line(explanation)]))
+    source = f"With the struck words still in. {source}" if struck else source
     st.html(f'<section class="phrases">{lists}<p>{_text(source)}.</p></section>')
 
 

@@ -63,7 +63,7 @@ def show() -> None:
         _downloads(steps, given, what_if.still_in(history, model))
     check, step = steps.results.check, steps.next_step()
     with phrases:
-        show_phrases(steps.leading())
+        show_phrases(steps.leading(), struck=bool(draft.removed))
     if check:
         so_far = "So far: " * bool(step)
         verdict.markdown(f":material/balance: **{literal(so_far + check.verdict)}** [See the tests](#believe)")

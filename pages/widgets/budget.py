@@ -23,9 +23,11 @@ def show_budget(lines: Iterable[str]) -> None:
 def may_send(models: Iterable[StoredModel], lines: Iterable[str]) -> bool:
     """A page that works as soon as it opens first asks, once a tab, before texts leave for a model's server."""
     allowed: set[str] = st.session_state.setdefault("may_send", set())
-    hosts = {each.revision: getattr(loaded(each), "destination", "") for each in models if is_metered(each)}
-    if waiting := {revision: host for revision, host in hosts.items() if host and revision not in allowed}:
-        st.info(literal(" ".join([*filter(None, lines), "Nothing has been sent yet."])))
+    hosts = {each.id: getattr(loaded(each), "destination", "") for each in models if is_metered(each)}
+    if waiting := {
+        f"{model}/{host}": host for model, host in hosts.items() if host and f"{model}/{host}" not in allowed
+    }:
+        st.info(literal(" ".join([*filter(None, lines), "This text has not been sent."])))
         label = literal(f"Send to {' and '.join(dict.fromkeys(waiting.values()))}")
         st.button(label, type="primary", key=f"send/{'/'.join(waiting)}", on_click=allowed.update, args=(waiting,))
     return not waiting

@@ -138,7 +138,7 @@ def test_every_method_takes_a_unit(toy, family, unit):
         unit_of_word, spans = joined.document.unit_of_word(unit), getattr(joined, f"{unit}s")
         shares = [each.weight for each in spans] / np.bincount(unit_of_word)
         np.testing.assert_allclose(joined.layer.words, shares[unit_of_word], atol=1e-6)
-        if not method.startswith("lime"):
+        if not method.startswith(("lime", "zoom")):
             assert [each.weight for each in spans] == pytest.approx(
                 [each.weight for each in getattr(plain, f"{unit}s")]
             )

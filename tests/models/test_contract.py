@@ -82,6 +82,7 @@ def test_it_is_stored_whole_as_json_and_safetensors(model, tmp_path):
     np.testing.assert_allclose(loaded.predict_proba(TEXTS), model.predict_proba(TEXTS), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_new_process_gives_the_same_answers_without_unpickling(toy, tmp_path):
     for family in FAMILIES:
         toy(family).save(tmp_path / family)

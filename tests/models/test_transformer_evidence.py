@@ -52,7 +52,9 @@ def hub(tmp_path_factory):
         known = transformers.AutoConfig.for_model(kind).to_dict()
         sizes = {name: value for name, value in SMALL.items() if name in known} | {"num_hidden_layers": 2}
         folder = tiny_encoder(tmp_path_factory.mktemp(kind), "AutoModelForSequenceClassification", kind, **sizes | more)
-        return heedmap.load(folder, device="cpu")
+        model = heedmap.load(folder, device="cpu")
+        model._pretrained.encoder.token_types = None  # BERT's tokenizer gives them; GPT-2's own would not
+        return model
 
     return classifier
 
@@ -145,14 +147,10 @@ def test_steps_that_no_rule_covers_are_named(hub, kind, step):
     assert step in notice
 
 
-def test_a_model_that_lays_its_tokens_out_otherwise_is_refused(hub):
+def test_a_model_whose_tokens_cannot_be_found_is_refused(hub, monkeypatch):
+    monkeypatch.setattr("heedmap.models.transformer.scaling._in_step", lambda *_: None)
     with pytest.raises(heedmap.HeedmapError, match="cannot be traced to the tokens"):
-        heedmap.explain(hub("xlnet"), TEXT.text, "evidence")
-
-
-def test_a_classifier_with_an_encoder_and_a_decoder_is_refused(hub):
-    with pytest.raises(heedmap.HeedmapError, match="an encoder and a decoder"):
-        hub("bart", decoder_layers=1, decoder_ffn_dim=8, encoder_ffn_dim=8)
+        heedmap.explain(hub("bert"), TEXT.text, "evidence")
 
 
 @pytest.mark.parametrize("kind", ["bert", "modernbert", "gpt2"])

@@ -22,10 +22,12 @@ def test_explain_says_where_a_text_goes_before_it_goes_and_keeps_nothing(server,
     app = page("explain", model="remote", **PASTED)
     assert ("sends up to 340 texts to" in said(app.info), server.host in said(app.info)) == (True, True)
     assert server.requests == []
-    app = run(app.button(key=f"send/{heedmap.stored_model('remote').revision}").click())
+    app = run(app.button(key=f"send/{heedmap.stored_model('remote').id}/{server.host}").click())
     assert (list(panels(app)), "Zoom are faithful" in said(app.markdown)) == (["remote/zoom"], True)
     assert 0 < len(set(server.texts)) == len(server.texts) <= 340
     assert not (home / "cache/answers").exists()
+    heedmap.rename_classes("remote", ["bad", "good"])
+    assert "remote predicts good" in said(run(app).markdown)
 
 
 @pytest.mark.slow
@@ -37,9 +39,9 @@ def test_evaluate_compare_and_predict_show_their_calls_first(server):
     heedmap.store(heedmap.train("tfidf", REVIEWS, LABELS), "ours")
     chosen = {"model": "remote", "compared": ["remote", "ours"], "dataset": "reviews"}
     assert "no clear difference" in said(page("compare", **chosen, compare_view="On a dataset").markdown)
-    assert "Nothing has been sent yet" in said(page("compare", **chosen, **PASTED).info)
+    assert "has not been sent" in said(page("compare", **chosen, **PASTED).info)
     assert "sends no new text" in said(page("evaluate", **chosen, evaluate_view="Predict a file").caption)
-    assert "Measuring sends up to 6,120 texts" in said(page("faithfulness", **chosen).caption)
+    assert "Measuring with remote sends up to 6,120 texts" in said(page("faithfulness", **chosen).caption)
     assert len(server.texts) == 18
 
 
@@ -54,6 +56,7 @@ def test_a_pipeline_gets_evidence_beside_lime_and_its_classes_are_renamed():
     assert heedmap.stored_model("pipe").classes == ["bad", "praise"]
 
 
+@pytest.mark.slow
 def test_a_browser_adds_no_code_and_no_url_and_sees_a_changed_file(server, tmp_path, monkeypatch):
     (mine := tmp_path / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\n{FUNCTIONS}")
     monkeypatch.setenv("HEEDMAP_ALLOW_FOLDER", str(tmp_path))

@@ -1,5 +1,6 @@
 """The table of explanation methods, and the one way in to all of them."""
 
+import math
 from dataclasses import dataclass, replace
 from importlib import import_module
 from numbers import Integral, Real
@@ -17,7 +18,7 @@ from heedmap.core.model.capabilities import (
     OffersTermWeights,
 )
 from heedmap.core.model.classifier import check_seed
-from heedmap.core.model.predictor import Predictor
+from heedmap.core.model.predictor import LEAST_PROBABILITY, Predictor
 from heedmap.core.model.target import Target
 from heedmap.core.model.training_set import Label
 from heedmap.core.system.progress import Progress, silent
@@ -117,6 +118,10 @@ def explain_document(
     request = Request(model, document, reading, target, check_seed(seed), samples, seconds, progress, whole)
     finding = chosen.explain(request)
     layers = {name: layer.shared_within(document, whole, ~reading.unread) for name, layer in finding.layers.items()}
+    if model.gives_labels_alone() and method in ("lime", "zoom"):
+        turn = -2 * math.log(LEAST_PROBABILITY)  # in log-odds, from certainly not to certainly
+        meaning = f"The {whole}'s part in turning the label; 1 is a whole turn"
+        layers = {name: layer.rescaled(1 / turn, meaning) for name, layer in layers.items()}
     return Explanation(
         document=document,
         model=model.name,

@@ -48,11 +48,10 @@ class Adapter:
         except Exception as error:  # the user's own code; its traceback stays attached
             wants_numbers = self._is_estimator and "could not convert string" in str(error)
             wants_numbers |= self._is_estimator and not hasattr(self._owner, "steps") and isinstance(error, ValueError)
+            cure = "It is given a list of texts, not one." if "'list'" in str(error) else "Mend that, and try again."
             raise HeedmapError(
                 f"{self.name} failed ({type(error).__name__}: {first_line(error)}).",
-                "It must take raw strings, so a pipeline needs its vectorizer."
-                if wants_numbers
-                else "Mend that cause, and try again.",
+                "It must take raw strings, so a pipeline needs its vectorizer." if wants_numbers else cure,
             ) from error
         return answers_in(returned, len(texts))
 

@@ -8,14 +8,17 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qs, urlsplit
 
-from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.errors import Cure, HeedmapError, first_line
 
 ATTEMPTS = 5
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 120  # seconds
 _PASSING = {408, 425, 429, 500, 502, 503, 504}
 _MOST_BYTES = 50_000_000
 _SECRET = re.compile(r"key|token|secret|password|auth|sig|^code$", re.IGNORECASE)
-_BY_VARIABLE = "Put the key in an environment variable, and give that variable's name as key_env."
+_PUT = "Put the key in an environment variable, and add the model with that variable's name"
+_BY_VARIABLE = Cure(
+    "Ask whoever runs this dashboard to add it with a key.", f"{_PUT} after --key-env.", f"{_PUT} as key_env."
+)
 
 
 class Refused(HeedmapError):
@@ -38,7 +41,7 @@ def check_url(url: str) -> None:
 def check_key_variable(name: str | None) -> None:
     """What is no variable's name may be the key itself, so it is not repeated."""
     if name is not None and name not in os.environ:
-        raise HeedmapError("key_env names no environment variable that is set.", _BY_VARIABLE)
+        raise HeedmapError("The key's setting names no environment variable that is set.", _BY_VARIABLE)
 
 
 class Client:

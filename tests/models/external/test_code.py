@@ -24,6 +24,7 @@ from sklearn.svm import LinearSVC
 
 import heedmap
 from heedmap.core.system.storage import MODEL
+from heedmap.models.external.answers import names_in, settled_names
 from heedmap.models.external.code.classifiers import as_model
 from heedmap.workspace.models import import_packed
 from tests.support.own_models import FUNCTIONS, LABELS, LETTER, MOODS, REVIEWS, label, pipeline, praise, rows, scored
@@ -58,7 +59,15 @@ def test_what_people_return_is_read(form):
     np.testing.assert_allclose(found, expected, atol=1e-6)
     explanation = heedmap.explain(function, REVIEWS[-1], samples=100, class_names=MOODS)
     assert explanation.top_words(1)[0].text == "warm"
+    assert ("Log-odds" in explanation.layer.meaning) == (form in SOFT)
+    assert form in SOFT or explanation.top_words(1)[0].weight == pytest.approx(1, abs=0.15)
     assert ("only a label" in " ".join(explanation.notices)) == (form in HARD_LABELS)
+
+
+@pytest.mark.parametrize("names", [["good", "bad"], ["bl", "pr"], ["BLAME", "PRAISE"]])
+def test_given_names_match_the_models_own_or_else_follow_its_order(names):
+    own = names_in([{"praise": 0.9, "blame": 0.1}, {"praise": 0.2, "blame": 0.8}])
+    assert dict(zip(*settled_names("m", own, names), strict=True))["praise"] in ("good", "pr", "PRAISE")
 
 
 def test_scores_by_name_need_no_class_names():
@@ -69,11 +78,12 @@ def test_scores_by_name_need_no_class_names():
     ("function", "message"),
     [
         (lambda texts: None, "returned None, not a list"),
-        (lambda texts: [0.5] * (len(texts) + 1), "2 answers for 1 texts"),
+        (lambda texts: [0.5] * (len(texts) + 1), "2 answers for a list of 1"),
         (lambda texts: [None] * len(texts), "returned None for a text"),
         (lambda texts: ["maybe"] * len(texts), "'maybe', which is none of its classes"),
         (lambda texts: [[np.nan, 1]] * len(texts), "not probabilities"),
         (lambda texts: [[0.9, 0.9]] * len(texts), "multi-label"),
+        (lambda text: text.lower(), "a list of texts"),
         (lambda texts: 1 / 0, r"ZeroDivisionError: division by zero\)\. Mend"),
     ],
 )
@@ -162,6 +172,7 @@ def test_a_crash_a_hang_or_an_error_costs_one_answer(mine):
         assert model.predict([f"A lovely {text}"]) == ["praise"]
 
 
+@pytest.mark.slow
 def test_a_changed_file_is_noticed_even_where_the_answer_is_kept(mine):
     heedmap.add_model(f"{mine}:rows", classes=MOODS)
     (model := heedmap.load("rows")).predict([LETTER])
@@ -169,8 +180,9 @@ def test_a_changed_file_is_noticed_even_where_the_answer_is_kept(mine):
     for each in (model, heedmap.load("rows")):
         with pytest.raises(heedmap.HeedmapError, match=r"mine\.py has changed"):
             each.predict([LETTER])
-    heedmap.add_model(f"{mine}:rows", classes=MOODS, overwrite=True)
-    assert heedmap.load("rows").predict([LETTER]) == ["blame"]
+    heedmap.rename_classes("rows", {"blame": "bad"})
+    heedmap.add_model(f"{mine}:rows", overwrite=True)
+    assert heedmap.load("rows").predict([LETTER]) == ["bad"]
 
 
 @pytest.mark.slow
@@ -204,6 +216,7 @@ def test_no_file_brings_in_a_model_that_runs_code(mine, tmp_path):
     assert json.loads((stored.folder / MODEL.manifest).read_text())["card"]["source"] == f"{mine}:rows"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "message"),
     [

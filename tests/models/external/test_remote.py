@@ -60,7 +60,8 @@ def test_a_throttled_request_waits_as_long_as_it_is_told(server, pauses):
         ((307, b"", {"Location": "/elsewhere"}), "follows no redirect", 1),
         ((200, b"<html>Welcome</html>", {}), "did not answer in JSON: <html>Welcome", 1),
         ({"status": "ok"}, "returned {'status': 'ok'}, not a list", 1),
-        ({"probabilities": []}, "0 answers for 1 texts", 1),
+        ({"error": "Still loading"}, "the error 'Still loading'", 1),
+        ({"probabilities": []}, "0 answers for a list of 1", 1),
         ({"probabilities": [[5, -2]]}, "not probabilities", 1),
         ({"classes": 3, "probabilities": [[0.5, 0.5]]}, "one score for each class", 1),
         ({"predictions": ["spam"]}, "none of its classes", 1),
@@ -96,7 +97,10 @@ def test_a_stopped_evaluation_keeps_what_it_paid_for(server):
     heedmap.rename_model("remote", "renamed")
     heedmap.rename_classes("renamed", {"blame": "BLAME"})
     assert heedmap.evaluate(heedmap.load("renamed"), CORPUS, progress=said.append).accuracy.mean == 1
-    assert (server.texts, said[0].stage) == (REVIEWS[12:], f"Scoring sends up to 6 texts to {server.host}.")
+    assert (server.texts, said[0].stage) == (
+        REVIEWS[12:],
+        f"Scoring with renamed sends up to 6 texts to {server.host}.",
+    )
 
 
 def test_requests_overlap_up_to_the_bound_and_no_further(server):
@@ -136,7 +140,7 @@ def test_a_command_says_its_budget_first(server, tmp_path, capsys):
     server.answer = lambda _: (400, b"", {})
     with pytest.raises(SystemExit):
         main(["explain", "remote", str(tmp_path / "letter.txt")])
-    assert capsys.readouterr().err.startswith(f"Explaining sends up to 340 texts to {server.host}.\nError:")
+    assert capsys.readouterr().err.startswith(f"Explaining with remote sends up to 340 texts to {server.host}.\nError:")
 
 
 def test_a_server_that_answers_at_random_is_never_faithful(server):
@@ -210,7 +214,7 @@ def test_classes_are_renamed_later_and_match_in_any_case(tmp_path):
     np.testing.assert_allclose(heedmap.load("tiny").predict_proba(REVIEWS), before.outputs.probabilities[:, ::-1])
     for names, message in (
         (["a"], "has the classes blame, praise"),
-        (["a", "a"], "all different"),
+        (["a", "A"], "all different"),
         ({"c": "d"}, "Unknown"),
     ):
         with pytest.raises(heedmap.HeedmapError, match=message):
