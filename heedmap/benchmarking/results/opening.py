@@ -35,7 +35,7 @@ def _stored_dataset(run: Run, row: Row) -> str:
     alike = [each.name for each in datasets.stored_datasets()[0] if each.health.texts == row.data.texts]
     own = datasets.DATASETS.find(row.data.id)
     for name in [*([own.name] if own else []), *alike]:
-        if fingerprint_of(datasets.read_corpus(name)) == row.data.fingerprint:
+        if fingerprint_of(datasets.read_corpus(name).without_drawn_split()) == row.data.fingerprint:
             return name
     corpus = datasets.read_corpus(row.data.id or row.data.source, **run.reading).without_drawn_split()
     if fingerprint_of(corpus) != row.data.fingerprint:
