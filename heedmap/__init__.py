@@ -17,6 +17,7 @@ from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.corpus import Corpus
 from heedmap.data.quality.boilerplate import trim
 from heedmap.data.quality.health import Health
+from heedmap.data.reading.documents import read_document
 from heedmap.evaluating.class_words import class_words
 from heedmap.evaluating.comparison import Comparison, compare
 from heedmap.evaluating.contrast import Contrast, compare_on_text
@@ -90,6 +91,7 @@ __all__ = [
     "nearest",
     "predict_file",
     "read_corpus",
+    "read_document",
     "rename_classes",
     "rename_dataset",
     "rename_model",

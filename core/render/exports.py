@@ -3,16 +3,22 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
 from heedmap.core.explain.explanation import Explanation
 from heedmap.core.render.wording import encodable
 
+_LONGEST_FORMULA = 8_192
 _COLUMNS = ("model", "method", "layer", "class", "against", "unit", "start", "end", "text", "weight", "status")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+_ACTS = re.compile(r"[^\W\d][\d.]{0,4}\(|\w\s*\|\s*['\w][^!]{0,200}!['\w]|\]\w*'?!")  # a call, DDE, or another file
+_OPERAND = r"[-+(\s]*+(?:\$?[A-Z]{1,3}\$?\d+|[\d.]++)[)%\s]*+"
+_SUM = re.compile(rf"(?=.*[+*/^&A-Z]){_OPERAND}(?:[-+*/^&]{_OPERAND})+|\$?[A-Z]{{1,3}}\$?\d+")
 
 
 def as_dict(explanation: Explanation) -> dict[str, Any]:
@@ -78,6 +84,14 @@ def as_csv(explanations: Sequence[Explanation]) -> str:
 def as_cell(value: object) -> object:
     """A spreadsheet would run text that starts like a formula; an apostrophe before it keeps it text."""
     return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
+
+
+def would_run(cell: str) -> bool:
+    """The narrow test, for a user's own cells: -37.5, +44 20, @user and a dash before words compute nothing."""
+    if not (cell := cell.lstrip()).startswith(_FORMULA_STARTS) or len(cell) == 1:
+        return False
+    cell = normalize("NFKC", cell[:_LONGEST_FORMULA])
+    return cell[0] == "=" or bool(_ACTS.search(cell) or (cell[0] != "@" and _SUM.fullmatch(cell[1:200])))
 
 
 def rows_as_csv(rows: Iterable[Iterable[object]]) -> str:

@@ -15,11 +15,23 @@ _HINTS = {
     "label": ("labels", "sentiment", "topic", "intent", "tag"),
 }
 ROLES = ("text", "label", "split", "group", "id", "rationales")
-_SAMPLE = 2_000  # rows looked at
 
 
 def plain(name: object) -> str:
     return " ".join(as_text(name).casefold().split())
+
+
+def distinct(header: Sequence[str]) -> list[str]:
+    """Names that all differ and are not blank. The first of a name keeps it."""
+    names: dict[str, None] = {}
+    written = set(header)
+    for place, given in enumerate(header, 1):
+        name = base = given if given.strip() else f"column {place}"
+        copy = 1
+        while name in names or (name != given and name in written):
+            name = f"{base}_{(copy := copy + 1)}"
+        names[name] = None
+    return list(names)
 
 
 def names_role(cells: Sequence[object], role: str, options: ReadOptions) -> bool:
@@ -61,7 +73,7 @@ class _Finder:
     def __init__(self, table: Table) -> None:
         self.table, self.found = table, Columns()
         self.names = list(map(plain, table.header))
-        self.sample = table.rows[:: max(len(table.rows) // _SAMPLE, 1) | 1]  # odd, for classes that take turns
+        self.sample = table.sample()
 
     def take_named(self, role: str, names: tuple[str, ...]) -> None:
         places = []
@@ -88,7 +100,7 @@ class _Finder:
                 return
 
     def guess(self, role: str) -> None:
-        fits = {"text": _is_prose, "label": _is_classes, "split": _is_split}[role]
+        fits = {"text": is_prose, "label": _is_classes, "split": _is_split}[role]
         hinted = [place for place in self._free() if self.names[place] in _HINTS.get(role, ())]
         fitting = [place for place in self._free() if fits(self._values(place))]
         if matches := [place for place in hinted if place in fitting] or fitting or hinted:
@@ -130,7 +142,7 @@ class _Finder:
         return [value for row in self.sample if (value := as_text(row[place]).strip())]
 
 
-def _is_prose(values: list[str]) -> bool:
+def is_prose(values: list[str]) -> bool:
     # Scripts without spaces are told by their length.
     wordy = sum(len(value.split(None, 3)) > 3 or (len(value) > 12 and not value[::4].isascii()) for value in values)
     return 2 * wordy > len(values) and 2 * len(set(values)) > min(len(values), 100)

@@ -7,9 +7,9 @@ from heedmap.core.errors import HeedmapError, first_line
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.data.corpus import SPLIT_NAMES, Split
 from heedmap.data.reading.archives import Member
-from heedmap.data.reading.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, extract_text
+from heedmap.data.reading.documents import DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES, FileText, extract_text
 from heedmap.data.reading.limits import check_size
-from heedmap.data.reading.table import Table
+from heedmap.data.reading.table import ReadOptions, Table
 
 _PROBLEMS_QUOTED = 5
 
@@ -22,13 +22,13 @@ def is_document(member: Member) -> bool:
     return member.read is not None and suffix_of(member) in ("", *DOCUMENT_SUFFIXES)
 
 
-def read_class_folders(members: list[Member], name: str, encoding: str | None, progress: Progress = silent) -> Table:
+def read_class_folders(members: list[Member], name: str, options: ReadOptions, progress: Progress = silent) -> Table:
     """Documents that lie side by side in one folder have no labels."""
     check_size(sum(member.size for member in members if is_document(member)), name)
     members = _unwrapped(members)
     folders = {member.parts[0] for member in members if len(member.parts) > 1 and is_document(member)}
     is_split = any(split_of(member.parts[0]) for member in members if len(member.parts) > 2)
-    for folder in folders if is_split else ():
+    for folder in folders if is_split and not options.every_row else ():
         if split_of(folder) is None:
             raise HeedmapError(
                 f"{folder} lies beside the train or test folder but is neither.", "Move it into one of them."
@@ -36,20 +36,29 @@ def read_class_folders(members: list[Member], name: str, encoding: str | None, p
     labelled = is_split or len(folders) > 1
     table = Table(name, ["id", "text", *["label"] * labelled, *["split"] * is_split], unit="file")
     problems: list[str] = []
+    notices: list[str] = []
     for done, member in enumerate(members):
         progress(Update("Reading documents", done, len(members)))
+        outside = len(member.parts) <= labelled + is_split
         if not is_document(member):
             table.left_out[f"{suffix_of(member)} files" if member.read else "links"] += 1
-        elif len(member.parts) <= labelled + is_split:
+            continue
+        if outside and not options.every_row:
             table.left_out["files outside a class folder"] += 1
-        elif (text := _text(member, encoding, problems)) is None:
-            table.left_out["files that could not be read"] += 1
-        else:
-            cells = [member.path, text, member.parts[is_split] if labelled else None, split_of(member.parts[0])]
-            table.rows.append(cells[: len(table.header)])
+            continue
+        try:
+            found = _read(member, options.encoding)
+        except HeedmapError as error:
+            problems.append(str(error))
+            if not options.every_row:
+                table.left_out["files that could not be read"] += 1
+                continue
+            table.problems[len(table.rows)], found = str(error), FileText("")
+        notices += found.notices
+        label = member.parts[is_split] if labelled and not outside else None
+        table.rows.append([member.path, found.text, label, split_of(member.parts[0])][: len(table.header)])
     table.numbers = list(range(1, len(table.rows) + 1))
-    more = len(problems) - _PROBLEMS_QUOTED
-    table.warnings = problems[:_PROBLEMS_QUOTED] + [f"{more:,} more files have such problems."] * (more > 0)
+    table.warnings = [*_first_few(problems, "files could not be read"), *_first_few(notices, "notices are like these")]
     if not table.rows:
         cure = "Put each class's documents in a folder named after it."
         raise HeedmapError(" ".join([f"{name} has no class folders with readable documents.", *table.warnings]), cure)
@@ -72,16 +81,15 @@ def _unwrapped(members: list[Member]) -> list[Member]:
         members = [replace(member, parts=member.parts[1:] or member.parts) for member in members]
 
 
-def _text(member: Member, encoding: str | None, problems: list[str]) -> str | None:
+def _first_few(messages: list[str], rest: str) -> list[str]:
+    more = len(messages) - _PROBLEMS_QUOTED
+    return messages[:_PROBLEMS_QUOTED] + [f"{more:,} more {rest}."] * (more > 0)
+
+
+def _read(member: Member, encoding: str | None) -> FileText:
     assert member.read is not None
+    check_size(member.size, member.path, MAX_DOCUMENT_BYTES)
     try:
-        check_size(member.size, member.path, MAX_DOCUMENT_BYTES)
-        found = extract_text(member.read(), member.path, encoding)
-    except HeedmapError as error:
-        problems.append(str(error))
+        return extract_text(member.read(), member.path, encoding)
     except OSError as error:
-        problems.append(f"Could not read {member.path}: {first_line(error)}.")
-    else:
-        problems += found.notices
-        return found.text
-    return None
+        raise HeedmapError(f"Could not read {member.path}: {first_line(error)}.") from error

@@ -6,6 +6,8 @@ MAX_BYTES = 1_000_000_000  # of a file, and of all that it unpacks to
 MAX_ROWS = 2_000_000
 MAX_FILES = 1_000_000
 MAX_CELLS = 100_000_000  # in the used range of a sheet, or in a Parquet file
+# Of a table's other columns, a corpus keeps as many as these allow.
+MAX_OTHER_COLUMNS, MAX_OTHER_CELLS = 100, 20_000_000
 _MB = 1_000_000
 
 

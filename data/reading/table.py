@@ -2,10 +2,15 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from heedmap.data.reading.rows import Row, Rows
+
 ColumnName = str | Literal[False] | None  # None is "find it", and False is "there is none"
+Quotes = Literal["doubled", "escaped", "plain"]  # how a delimited file writes a quote inside a cell
+_SAMPLE_ROWS, _SAMPLE_CELLS = 2_000, 150_000
 
 
 @dataclass(frozen=True)
@@ -20,6 +25,7 @@ class ReadOptions:
     sheet: str | None = None
     merge_labels: bool = False  # those that differ only by case, spaces or a final full stop
     id_column: ColumnName = None
+    every_row: bool = False  # to give the file back: blank rows and unreadable files stay, and so does the content
 
     def __post_init__(self) -> None:
         names = [self.text_column] if isinstance(self.text_column, str) else self.text_column or ()
@@ -33,20 +39,49 @@ class ReadOptions:
         return () if name is False else (str(name),) if name else None
 
 
+@dataclass(frozen=True, repr=False)
+class Origin:
+    """The file that a table was read from, and how."""
+
+    suffix: str
+    content: bytes
+    encoding: str | None = None
+    separator: str = ","
+    quotes: Quotes = "doubled"
+    sheet: str = ""
+    text_column: tuple[str, ...] = ()  # as it was named, which can decide the shape of a JSON file
+
+
 @dataclass(repr=False)
 class Table:
     file: str
     header: list[str]
-    rows: list[list[Any]] = field(default_factory=list)  # each as wide as the header
+    rows: Rows = field(default_factory=Rows)  # each as wide as the header
     numbers: list[int] = field(default_factory=list)  # where each row is in the file
     unit: str = "line"  # what `numbers` count
     passed_over: Counter[str] = field(default_factory=Counter)  # rows that held no data, by kind
     left_out: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
     sheets: list[str] = field(default_factory=list)  # of a workbook that has several, the one read first
+    header_number: int | None = None  # where the header is, in a grid that has one
+    places: list[str] = field(default_factory=list)  # of the rows, if they come from several files
+    problems: dict[int, str] = field(default_factory=dict)  # by row: why its file could not be read
+    origin: Origin | None = None  # only with `every_row`
 
     def place(self, row: int) -> str:
-        return f"{self.unit} {self.numbers[row]}"
+        return self.places[row] if self.places else f"{self.unit} {self.numbers[row]}"
+
+    def sample(self) -> list[Row]:
+        """Rows from all over it."""
+        wanted = min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // max(len(self.header), 1), 100))
+        return self.rows[:: max(len(self.rows) // wanted, 1) | 1]  # odd, for classes that take turns
+
+    def columns(self, places: Iterable[int]) -> dict[int, list[Any]]:
+        found: dict[int, list[Any]] = {place: [] for place in places}
+        for row in self.rows:
+            for place, cells in found.items():
+                cells.append(row[place])
+        return found
 
 
 def as_text(cell: object) -> str:
@@ -57,4 +92,4 @@ def as_text(cell: object) -> str:
         return ""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    return json.dumps(cell, default=str) if isinstance(cell, bool | list | dict) else str(cell)
+    return json.dumps(cell, default=str, ensure_ascii=False) if isinstance(cell, bool | list | dict) else str(cell)

@@ -6,13 +6,12 @@ from contextlib import suppress
 from typing import Any
 
 from heedmap.core.errors import Cure, HeedmapError
-from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.core.text.document import MAX_CHARACTERS, check_length
 from heedmap.data.corpus import SPLIT_NAMES, Corpus, Rationale, Split
-from heedmap.data.reading.columns import Columns, find_columns
+from heedmap.data.reading.columns import Columns, distinct, find_columns
+from heedmap.data.reading.labels import check_labels, without_hidden
+from heedmap.data.reading.metadata import other_columns
 from heedmap.data.reading.table import ReadOptions, Table, as_text
-
-_FEWEST_IDS = 10  # rows; in fewer, every label may well be different
 
 
 def settled_columns(table: Table, options: ReadOptions) -> Columns:
@@ -23,65 +22,94 @@ def settled_columns(table: Table, options: ReadOptions) -> Columns:
 
 
 def texts_of(table: Table, columns: Columns) -> list[str]:
-    """One a row, even if empty. Several columns are joined as paragraphs."""
-    parts = [_cells(table, place, "text") for place in columns.places["text"]]
-    texts = parts[0] if len(parts) == 1 else ["\n\n".join(filter(str.strip, row)) for row in zip(*parts, strict=True)]
-    for row, text in enumerate(texts):
-        if len(text) > MAX_CHARACTERS:
-            check_length(len(text), f"The text on {table.place(row)} of {table.file}")
-    return texts
+    """One a row, even if empty or unfit."""
+    return texts_and_faults(table, columns)[0]
+
+
+def texts_and_faults(table: Table, columns: Columns) -> tuple[list[str], dict[int, str]]:
+    """A row whose text is unfit gets an empty one, and the cause."""
+    texts, faults = [], dict(table.problems)
+    for row, cells in enumerate(table.rows):
+        try:
+            texts.append(_text([cells[place] for place in columns.places["text"]], table, row))
+        except HeedmapError as error:
+            texts.append("")
+            faults[row] = error.cause
+    return texts, faults
 
 
 def to_corpus(table: Table, name: str, options: ReadOptions) -> Corpus:
-    columns = settled_columns(table, options)
-    places = columns.places
+    columns, names = settled_columns(table, options), distinct(table.header)
+    places, read = columns.places, table.columns(columns.taken())
 
     def column(role: str) -> list[str]:
-        return list(map(str.strip, _cells(table, places[role][0], role))) if role in places else [""] * len(table.rows)
+        cells = read[places[role][0]] if role in places else [""] * len(table.rows)
+        return [_plain(cell, role, table, row).strip() for row, cell in enumerate(cells)]
 
-    labels, labelled = column("label"), "label" in places
+    splits, labelled = column("split"), "label" in places
+    labels, hidden = without_hidden(column("label"), splits, table.file)
     if labelled:
-        _check_labels(labels, table, table.header[places["label"][0]])
-    corpus = Corpus(name, left_out=Counter(table.left_out), warnings=(*table.warnings, *columns.guesses))
+        check_labels(labels, table, names[places["label"][0]])
+    others, dropped = other_columns(table, columns, names)
+    changed = [*(places["text"] if len(places["text"]) > 1 else ()), *places.get("split", ())]
+    corpus = Corpus(name, left_out=Counter(table.left_out), passed_over=dict(table.passed_over))
+    corpus.warnings = (*table.warnings, *columns.guesses, *hidden, *dropped)
     if not labelled and options.label_column is None:
         corpus.warnings += (f"{table.file} has no labels, so it can be predicted but not trained on.",)
-    corpus.columns = {role: tuple(table.header[place] for place in each) for role, each in places.items()}
-    corpus.passed_over = dict(table.passed_over)
-    cells = zip(column("id"), texts_of(table, columns), labels, column("split"), column("group"), strict=True)
-    for row, (row_id, text, label, split, group) in enumerate(cells):
-        marked = table.rows[row][places["rationales"][0]] if "rationales" in places else None
-        rationale = _rationale(marked, len(text), table, row) if marked else None
-        part = _split(split, table, row)
-        corpus.add(row_id or table.place(row), text, label if labelled else None, part, group or None, rationale)
+    rows = zip(table.rows, _row_ids(column("id"), table), labels, splits, column("group"), strict=True)
+    for row, (cells, row_id, label, split, group) in enumerate(rows):
+        text = _text([read[place][row] for place in places["text"]], table, row)
+        marked = cells[places["rationales"][0]] if "rationales" in places else None
+        corpus.add(
+            row_id,
+            text,
+            label if labelled else None,
+            # A row without a label is never scored, so its part may have any name, such as "unsupervised".
+            _split(split, table, row) if label or not labelled else SPLIT_NAMES.get(split.casefold()),
+            group or None,
+            _rationale(marked, len(text), table, row) if marked else None,
+            metadata={names[place]: as_text(cells[place]) for place in others},
+            originals={names[place]: as_text(read[place][row]) for place in changed},
+        )
     if not corpus:
         raise HeedmapError(
             " ".join([f"{table.file} has no text with a label.", *corpus.notices()]), "Check its content."
         )
+    for part in filter(None, (corpus, corpus.unlabelled)):
+        part.header = tuple(names[place] for place in sorted({*columns.taken(), *others}))
+        part.columns = {role: tuple(names[place] for place in each) for role, each in places.items()}
     return corpus.with_merged_labels() if options.merge_labels else corpus
 
 
-def _cells(table: Table, place: int, role: str) -> list[str]:
-    cells = [row[place] for row in table.rows]
-    for row, cell in enumerate(cells):
-        if not isinstance(cell, str):
-            if isinstance(cell, list | dict | bytes):
-                raise HeedmapError(
-                    f"The {role} on {table.place(row)} of {table.file} is a list, an object or raw bytes.",
-                    "Give one plain value a row.",
-                )
-            cells[row] = as_text(cell)
-    return cells
+def _row_ids(given: list[str], table: Table) -> list[str]:
+    return [row_id or table.place(row) for row, row_id in enumerate(given)]
 
 
-def _check_labels(labels: list[str], table: Table, column: str) -> None:
-    filled, distinct = len(labels) - labels.count(""), len(set(labels) - {""})
-    said = f"The label column {column!r} of {table.file} has {distinct:,} different values in {filled:,} rows"
-    if filled >= _FEWEST_IDS and distinct > 0.9 * filled and table.unit != "file":
-        raise HeedmapError(f"{said}, so it holds unique ids or texts, not classes.", "Name another label column.")
-    if distinct > MAX_CLASSES:
+def _text(cells: list[Any], table: Table, row: int) -> str:
+    """Several columns are joined as paragraphs."""
+    parts = [_plain(cell, "text", table, row) for cell in cells]
+    text = parts[0] if len(parts) == 1 else "\n\n".join(filter(str.strip, parts))
+    if len(text) > MAX_CHARACTERS:
+        check_length(len(text), f"The text on {table.place(row)} of {table.file}")
+    return text
+
+
+def _plain(cell: Any, role: str, table: Table, row: int) -> str:
+    if isinstance(cell, str):
+        return cell
+    if role == "label" and isinstance(cell, list):  # as tools for annotating write even a single one
+        if len(cell) > 1:
+            raise HeedmapError(
+                f"The label on {table.place(row)} of {table.file} is a list of {len(cell)}, and a text can have one.",
+                "Keep one label a row.",
+            )
+        cell = cell[0] if cell else None
+    if isinstance(cell, list | dict | bytes):
         raise HeedmapError(
-            f"{said}, over the limit of {MAX_CLASSES:,} classes.", "If they are ids, name another label column."
+            f"The {role} on {table.place(row)} of {table.file} is a list, an object or raw bytes.",
+            "Give one plain value a row.",
         )
+    return as_text(cell)
 
 
 def _split(cell: str, table: Table, row: int) -> Split:

@@ -8,10 +8,12 @@ import typer
 from heedmap.cli import terminal
 from heedmap.cli.reading import Sheet, TextColumns
 from heedmap.cli.terminal import AsJson, Device, Encoding, ModelName
-from heedmap.core.errors import HeedmapError
+from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.model.classifier import Model
 from heedmap.core.render.wording import percent, snippet
+from heedmap.core.text.document import Document
 from heedmap.data.reading.sources import holds_many
+from heedmap.data.writing.delimited import GUARDED
 from heedmap.evaluating.prediction import predict_documents, predict_file, prediction_budget
 from heedmap.workspace.datasets import is_named
 from heedmap.workspace.models import load
@@ -22,7 +24,9 @@ def predict(
     files: Annotated[
         list[str], typer.Argument(metavar="FILE...", help="Documents, - for stdin, or one table, folder or dataset.")
     ],
-    out: Annotated[Path | None, typer.Option(help="Write a table's rows with their predictions as CSV.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Write the table with its predictions, in the format of this suffix.")
+    ] = None,
     evidence: Annotated[str | None, typer.Option(help="The method that finds a row's top sentence, or none.")] = None,
     device: Device = "auto",
     text_column: TextColumns = None,
@@ -45,9 +49,11 @@ def predict(
         found = predict_file(
             classifier, files[0], evidence, text_column=text_column, sheet=sheet, encoding=encoding, progress=progress
         )
-    terminal.note(found.notices)
+    terminal.note(
+        [*(each for each in found.notices if not each.startswith(GUARDED)), *(found.save(out) if out else ())]
+    )
     if out:
-        terminal.write(out, found.to_csv().encode("utf-8-sig"))
+        terminal.tell(f"Wrote {out}")
     if as_json:
         terminal.print_json(found.to_dicts())
     elif not out:
@@ -61,11 +67,23 @@ def predict(
 
 
 def _predict_documents(model: Model, files: list[str], encoding: str | None, as_json: bool) -> None:
-    texts = [terminal.read_text(file, encoding) for file in files]
+    read, unread = [], []
+    for file in files:
+        try:
+            text = terminal.read_text(file, encoding)
+            if len(files) > 1 and not Document(text).tokens:
+                raise HeedmapError(f"{file} has no words to read.")
+            read.append((file, text))
+        except HeedmapError as error:
+            if len(files) == 1:
+                raise
+            terminal.tell(f"Note: {error.told('command')}")
+            unread.append(file)
+    texts = [text for _, text in read]
     if budget := prediction_budget(model, texts, evidence=False):
         terminal.tell(budget)
-    found = predict_documents(model, texts)
-    rows: list[dict[str, Any]] = [{"file": file} | each for file, each in zip(files, found, strict=True)]
+    found = predict_documents(model, texts) if texts else []
+    rows: list[dict[str, Any]] = [{"file": file} | each for (file, _), each in zip(read, found, strict=True)]
     for row in rows:
         for notice in row["notices"]:
             terminal.tell(f"Note on {row['file']}: {notice}")
@@ -74,3 +92,7 @@ def _predict_documents(model: Model, files: list[str], encoding: str | None, as_
     else:
         cells = ([row["file"], row["label"], percent(row["probability"])] for row in rows)
         terminal.print_table(["File", "Label", "Probability"], cells)
+    if unread:
+        raise HeedmapError(
+            f"{len(unread):,} of {len(files):,} files got no label: {listing(unread)}.", "See the notes above."
+        )

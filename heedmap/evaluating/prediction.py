@@ -3,8 +3,8 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,12 +13,18 @@ from heedmap.core.explain.methods import check_method, explain_document
 from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.training_set import Label
-from heedmap.core.render.exports import rows_as_csv
+from heedmap.core.render.wording import snippet
 from heedmap.core.system.progress import Progress, Update, announce, silent
+from heedmap.core.system.storage import write_file
 from heedmap.core.text.document import Document
+from heedmap.data.reading.columns import distinct
+from heedmap.data.reading.rows import Rows
 from heedmap.data.reading.sources import read_table
 from heedmap.data.reading.table import ReadOptions, Table, as_text
-from heedmap.data.reading.tabulating import settled_columns, texts_of
+from heedmap.data.reading.tabulating import settled_columns, texts_and_faults
+from heedmap.data.writing import own_suffix, written
+from heedmap.data.writing.addition import Addition
+from heedmap.data.writing.delimited import as_delimited
 from heedmap.evaluating.class_words import quick_effort, quick_method
 from heedmap.evaluating.outputs import batches
 from heedmap.models.external.code.classifiers import as_model
@@ -26,6 +32,8 @@ from heedmap.workspace.datasets import is_named, read_corpus
 
 NO_EVIDENCE = "none"
 _ADDED = ("predicted_label", "confidence", "evidence", "note")
+_PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 30
+_LONGEST_EVIDENCE = 16_000  # characters; a spreadsheet's cell has a limit
 
 
 class Prediction(NamedTuple):
@@ -41,26 +49,43 @@ class PredictedTable:
     predictions: list[Prediction]  # one a row of the table
     notices: list[str]
 
+    @property
+    def suffix(self) -> str:
+        """Of the format that the table came in, or `.csv`."""
+        return own_suffix(self.table)
+
     def to_csv(self) -> str:
-        """The file's own columns, then the predictions. No cell can run as a formula."""
-        rows = (
-            [*map(as_text, cells), as_text(label), "" if confidence is None else round(confidence, 4), *said]
-            for cells, (label, confidence, *said) in zip(self.table.rows, self.predictions, strict=True)
-        )
-        return rows_as_csv(chain([self._header()], rows))
+        """The file's own cells, then the predictions. Only a cell that would run as a formula gains an apostrophe."""
+        return as_delimited(self._addition(), ".csv")[0]
 
     def to_dicts(self) -> list[dict[str, Any]]:
-        header, rows = self._header(), zip(self.table.rows, self.predictions, strict=True)
+        header, rows = self._addition().header(), zip(self.table.rows, self.predictions, strict=True)
         return [dict(zip(header, [*map(as_text, cells), *found], strict=True)) for cells, found in rows]
 
-    def _header(self) -> list[str]:
-        """A file that was predicted before, or repeats a name, keeps all its columns."""
-        names: list[str] = []
-        for name in (*self.table.header, *_ADDED):
-            while name in names:
-                name += "_2"
-            names.append(name)
-        return names
+    def save(self, path: str | os.PathLike[str]) -> list[str]:
+        """Write the format that the path's suffix names; `suffix` gives the file back as it came. Returns notices."""
+        content, notices = written(self._addition(), os.fspath(path))
+        write_file(Path(path).expanduser(), content)
+        return notices
+
+    def start(self) -> list[dict[str, str]]:
+        """The first rows in brief, for a preview: the predictions, then the file's first columns."""
+        addition, own = self._addition(), len(self.table.header)
+        header = addition.header()
+        shown = [*range(own, len(header)), *range(min(own, _PREVIEW_COLUMNS))]
+        rows = islice(addition.rows(), _PREVIEW_ROWS)
+        return [{header[place]: snippet(as_text(row[place]), 80) for place in shown} for row in rows]
+
+    def _addition(self) -> Addition:
+        cells = [
+            (label, confidence and round(confidence, 4), _within_a_cell(evidence), note)
+            for label, confidence, evidence, note in self.predictions
+        ]
+        return Addition(self.table, _ADDED, cells)
+
+
+def _within_a_cell(evidence: str) -> str:
+    return evidence if len(evidence) <= _LONGEST_EVIDENCE else f"{evidence[:_LONGEST_EVIDENCE]}…"
 
 
 def evidence_method(kind: type[Model]) -> str:
@@ -93,7 +118,7 @@ def predict_file(
         progress: A function that receives each update.
 
     Returns:
-        The rows with their predictions, for `to_csv` or `to_dicts`.
+        The rows with their predictions, for `save`, `to_csv` or `to_dicts`.
 
     Example:
         print(heedmap.predict_file(model, "sotu", "none").to_dicts()[0]["predicted_label"])
@@ -103,10 +128,13 @@ def predict_file(
     if method != NO_EVIDENCE:
         check_method(model, method)
     names = (text_column,) if isinstance(text_column, str) else tuple(text_column or ())
-    options = ReadOptions(names, False, False, False, encoding, sheet)
-    table = _stored_table(str(source)) if is_named(source) else read_table(Path(source).expanduser(), options, progress)
+    options = ReadOptions(names, False, False, False, encoding, sheet, every_row=True)
+    if is_named(source):
+        table, options = _stored_table(str(source)), replace(options, text_column=names or ("text",))
+    else:
+        table = read_table(Path(source).expanduser(), options, progress)
     columns = settled_columns(table, options)
-    texts, classes = texts_of(table, columns), model.classes_.tolist()
+    (texts, faults), classes = texts_and_faults(table, columns), model.classes_.tolist()
     predictions: list[Prediction] = []
     announce(progress, prediction_budget(model, texts, method != NO_EVIDENCE))
     for documents in batches(texts, "", silent, model.texts_at_once):
@@ -119,11 +147,13 @@ def predict_file(
                 label, note = classes[row.argmax()], " ".join(model.reading(document).notices())
                 predictions.append(Prediction(label, float(row.max()), _evidence(model, document, method, label), note))
             else:
-                predictions.append(Prediction(None, None, "", "No words to read."))
+                predictions.append(Prediction(None, None, "", faults.get(len(predictions), "No words to read.")))
     skipped = table.left_out + Counter(table.passed_over)
-    notices = [*table.warnings, *columns.guesses, *(f"Not in the result, {why}: {n:,}." for why, n in skipped.items())]
+    notices = [*table.warnings, *columns.guesses, *(f"Not labelled, {why}: {n:,}." for why, n in skipped.items())]
     if noted := sum(bool(each.note) for each in predictions):
         notices.append(f"Rows with a caution in the note column: {noted:,}.")
+    if not table.origin or table.origin.suffix in (".csv", ".tsv"):
+        notices += as_delimited(PredictedTable(table, predictions, [])._addition(), own_suffix(table))[1]
     return PredictedTable(table, predictions, notices)
 
 
@@ -147,10 +177,17 @@ def predict_documents(model: Model, texts: Iterable[str]) -> list[dict[str, Any]
 
 
 def _stored_table(name: str) -> Table:
+    """With its other columns, and its unlabelled rows in their places."""
     corpus = read_corpus(name)
-    columns = {"id": corpus.ids, "text": corpus.texts} | ({"label": corpus.labels} if corpus.classes else {})
-    rows = [list(row) for row in zip(*columns.values(), strict=True)]
-    return Table(corpus.name, list(columns), rows, list(range(1, len(rows) + 1)), "row")
+    rows, places = [], []
+    for part in filter(None, (corpus, corpus.unlabelled)):
+        others = [part.metadata.get(column) or [""] * len(part) for column in corpus.metadata]
+        rows += map(list, zip(part.ids, part.texts, *[part.labels] * bool(corpus.classes), *others, strict=True))
+        places += part.places
+    if len(places) == len(rows):
+        rows = [rows[row] for row in sorted(range(len(rows)), key=places.__getitem__)]
+    header = distinct(["id", "text", *["label"] * bool(corpus.classes), *corpus.metadata])
+    return Table(corpus.name, header, Rows(rows), list(range(1, len(rows) + 1)), "row")
 
 
 def _evidence(model: Model, document: Document, method: str, label: Label) -> str:

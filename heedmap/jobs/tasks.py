@@ -93,9 +93,10 @@ def _analyse(job: Job, order: dict[str, Any], progress: Progress) -> Finish:
 def _predict(job: Job, order: dict[str, Any], progress: Progress) -> Finish:
     source = job.folder / "input" / order["file"] if order["upload"] else order["file"]
     found = predict_file(load(order["model"]), source, **order["options"], progress=progress)
-    write_file(job.folder / PREDICTIONS, found.to_csv().encode("utf-8-sig"))  # Excel needs the mark to read UTF-8
+    file = (job.folder / PREDICTIONS).with_suffix(found.suffix)
+    found.save(file)
     shutil.rmtree(job.folder / "input", ignore_errors=True)
-    return lambda: {"rows": len(found.predictions), "notices": found.notices}
+    return lambda: {"rows": len(found.predictions), "notices": found.notices, "file": file.name, "start": found.start()}
 
 
 def _fetch(job: Job, order: dict[str, Any], progress: Progress) -> Finish:

@@ -1,11 +1,7 @@
 """Labelling a whole file or dataset, and downloading the result."""
 
-import csv
-from itertools import islice
-
 import streamlit as st
 
-from heedmap.core.render.wording import snippet
 from heedmap.data.reading.tabulating import settled_columns, texts_of
 from heedmap.evaluating.class_words import quick_method
 from heedmap.evaluating.prediction import NO_EVIDENCE, prediction_budget
@@ -23,7 +19,7 @@ from heedmap.pages.widgets.text import literal, showing_errors, warn
 from heedmap.workspace.models import StoredModel
 from heedmap.workspace.store import Item, as_name
 
-_PREVIEW_ROWS, _JOBS_SHOWN = 5, 5
+_JOBS_SHOWN = 5
 
 
 def predict_a_file(model: StoredModel, dataset: Item) -> None:
@@ -54,11 +50,16 @@ def _form(model: StoredModel, dataset: Item) -> None:
             persist_state="session",
         )
     if is_metered(model):
-        texts = texts_of(read[0], settled_columns(*read)) if upload and read else corpus_of(dataset).texts
+        texts = texts_of(read[0], settled_columns(*read)) if upload and read else _all_texts(dataset)
         show_budget([prediction_budget(loaded(model), texts, evidence)])
     if start:
         options["evidence"] = quick_method(model_class(model.family)) if evidence else NO_EVIDENCE
         orders.predict(model.id, file, upload.content if upload else None, options)
+
+
+def _all_texts(dataset: Item) -> list[str]:
+    corpus = corpus_of(dataset)
+    return [*corpus.texts, *(corpus.unlabelled.texts if corpus.unlabelled else ())]
 
 
 def _job(job: Job) -> None:
@@ -66,11 +67,10 @@ def _job(job: Job) -> None:
         job_line(job, removable=True)
         if job.status != "done":
             return
-        result, name = job.folder / PREDICTIONS, as_name(job.order()["file"].partition(".")[0])
-        label, key = f"Download {job.result['rows']:,} rows (CSV)", f"download/{job.id}"
-        st.download_button(label, result.read_bytes, f"{name}-predicted.csv", "text/csv", key=key, on_click="ignore")
+        result = job.folder / job.result.get("file", PREDICTIONS)
+        name = f"{as_name(job.order()['file'].partition('.')[0])}-predicted{result.suffix}"
+        label = f"Download {job.result['rows']:,} rows ({result.suffix[1:].upper()})"
+        st.download_button(label, result.read_bytes, name, key=f"download/{job.id}", on_click="ignore")
         warn(job.result["notices"])
-        csv.field_size_limit(2**31 - 1)
-        with result.open(encoding="utf-8-sig", newline="") as lines:
-            rows = islice(csv.DictReader(lines), _PREVIEW_ROWS)
-            st.dataframe([{column: snippet(cell, 80) for column, cell in row.items()} for row in rows])
+        if start := job.result.get("start"):
+            st.dataframe(start)

@@ -43,7 +43,8 @@ FORMS = {
 def test_tables_as_people_save_them_give_the_clean_result(tmp_path, name):
     corpus = read(tmp_path, FORMS[name], name)
     assert (corpus.texts, corpus.labels) == CLEAN
-    assert (corpus.splits, corpus.notices()) == ([None] * 12, [])
+    assert corpus.splits == [None] * 12
+    assert ["'Café'" in notice for notice in corpus.notices()] == [True] * (name in ("semicolons.csv", "unicode.tsv"))
 
 
 def test_labels_stay_text_and_rows_left_out_are_counted(tmp_path):

@@ -7,39 +7,45 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from heedmap.core.errors import HeedmapError, first_line
 from heedmap.data.reading.columns import names_role
-from heedmap.data.reading.decoding import decode
-from heedmap.data.reading.formats.grid import HEAD_ROWS, extent, named_header, table_in
-from heedmap.data.reading.table import ReadOptions, Table
+from heedmap.data.reading.decoding import Decoded
+from heedmap.data.reading.formats.grid import HEAD_ROWS, Numbered, extent, named_header, table_in
+from heedmap.data.reading.formats.quoting import Dialect, find_dialect
+from heedmap.data.reading.table import Origin, ReadOptions, Table
 
 _SEPARATORS = "\t;,|"
 _HEAD_CHARACTERS = 300_000
-_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+DECLARATION = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)  # Excel's first line
 
 
 def read_delimited(content: bytes, file: str, options: ReadOptions) -> Table:
+    return delimited_table(Decoded.of(content, file, options.encoding), options)
+
+
+def delimited_table(source: Decoded, options: ReadOptions) -> Table:
     csv.field_size_limit(2**31 - 1)
-    text = decode(content, file, options.encoding)
-    declared = re.match(r'"?sep=([^\r\n"])"?[,;\t]*(?=[\r\n])', text, re.IGNORECASE)
-    separator = declared[1] if declared else _find_separator(text[:_HEAD_CHARACTERS], options)
-    return table_in(islice(numbered_rows(text, separator, file), bool(declared), None), file, "line", options)
+    start = _start(source)
+    declared = DECLARATION.match(start)
+    dialect, notices = find_dialect(source, declared[1] if declared else _find_separator(start, options))
+    records = islice(dialect.records(source.lines(), source.name), bool(declared), None)
+    table = table_in((record[:2] for record in records), source.name, options, dialect.separator)
+    table.warnings[:0] = [*source.notices(), *notices]
+    if options.every_row:
+        suffix = ".csv" if ".csv" in source.name.lower() else ".tsv"
+        table.origin = Origin(suffix, source.content, source.encoding, dialect.separator, dialect.quotes)
+    return table
 
 
-def numbered_rows(text: str, separator: str, file: str) -> Iterator[tuple[int, list[str]]]:
-    # Not StringIO, which would hold a copy of four bytes a character.
-    lines = (match[0] for match in _LINE.finditer(text))
-    reader = csv.reader(lines, delimiter=separator, strict=True, skipinitialspace=separator != " ")
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise HeedmapError(
-            f"Line {line} of {file} is not valid CSV ({first_line(error)}).",
-            "Put texts that hold quotes in quotes, and double the quotes inside them.",
-        ) from error
+def numbered_rows(text: str, separator: str, file: str) -> Iterator[Numbered]:
+    return (record[:2] for record in Dialect(separator).records(io.StringIO(text, newline=""), file))
+
+
+def _start(source: Decoded) -> str:
+    start = io.StringIO(newline="")
+    for line in source.lines():
+        if not start.write(line[: _HEAD_CHARACTERS - start.tell()]):
+            break
+    return start.getvalue()
 
 
 def _find_separator(start: str, options: ReadOptions) -> str:

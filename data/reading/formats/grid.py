@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 
 from heedmap.core.errors import HeedmapError
 from heedmap.data.reading.columns import names_role, plain
+from heedmap.data.reading.formats.spills import mend_spills, too_many_cells
 from heedmap.data.reading.limits import check_rows
 from heedmap.data.reading.table import ReadOptions, Table
 
+Numbered = tuple[int, list[str]]
 HEAD_ROWS = 100  # the header is looked for among this many filled rows
 _LONGEST_NAME = 7  # words; a longer cell that is no question is a text
 
@@ -24,43 +26,63 @@ def named_header(head: Sequence[Sequence[str]], options: ReadOptions) -> int | N
     return next((row for row, found in enumerate(named) if found and _could_head(head, row, options)), None)
 
 
-def table_in(rows: Iterator[tuple[int, list[str]]], file: str, unit: str, options: ReadOptions) -> Table:
-    """`rows` are numbered as in the file. Only in a CSV file (unit "line") is a cell past the header a fault."""
-    table = Table(file, [], unit=unit)
+def table_in(rows: Iterator[Numbered], file: str, options: ReadOptions, separator: str | None = None) -> Table:
+    """`rows` are numbered as in the file. Only in a CSV file, which has a `separator`, can a row be too long."""
+    table = Table(file, [], unit="line" if separator else "row")
+    start: list[Numbered] = []
+    head: list[Numbered] = []
 
-    def filled() -> Iterator[tuple[int, list[str]]]:
-        for count, (number, cells) in enumerate(rows):
+    def counted() -> Iterator[Numbered]:
+        for count, row in enumerate(rows):
             check_rows(count - HEAD_ROWS, file)  # blank rows count too, or a flood of them would never end
-            if any(map(str.strip, cells)):
-                yield number, cells
-            else:
-                table.passed_over["blank rows"] += 1
+            yield row
 
-    remaining = filled()
-    numbered = list(islice(remaining, HEAD_ROWS))
-    if not numbered:
+    remaining = counted()
+    for row in remaining:
+        start.append(row)
+        head += [row] * any(map(str.strip, row[1]))
+        if len(head) == HEAD_ROWS:
+            break
+    if not head:
         raise HeedmapError(f"{file} is empty.", "Give a table with a text and a label column.")
-    first, header = _find_header([cells for _, cells in numbered], table, options)
-    width, repeated = len(header), list(map(plain, header))
-    for number, cells in chain(numbered[first:], remaining):
+    at, has_header = _find_header([cells for _, cells in head], table, options)
+    number, first = head[at]
+    table.header_number = number if has_header else None
+    table.header = first if has_header else [""] * len(first)
+    above = sum(each < number for each, _ in start)
+    table.passed_over += Counter({"blank rows": above - at})
+    used = _fill(table, chain(start[above + has_header :], remaining), options.every_row)
+    check_rows(len(table.rows), file)
+    named = extent(table.header)
+    if separator and 0 < named <= max(used) and mend_spills(table, named, separator):
+        used = [place for place in used if place < named]
+    if len(used) < len(table.header):
+        table.rows.change(lambda row: [row[place] for place in used])
+    table.header = [table.header[place].strip() or f"column {place + 1}" for place in used]
+    return table
+
+
+def _fill(table: Table, rows: Iterator[Numbered], every_row: bool) -> list[int]:
+    """Adds the rows under the header. Gives the columns that have a name or a cell."""
+    header, width = table.header, len(table.header)
+    repeated, last = list(map(plain, header)), extent(header) - 1
+    empty = {place for place, name in enumerate(header) if not name.strip()}
+    for number, cells in rows:
+        # An empty line is a row only where a row is one cell.
+        if not any(map(str.strip, cells)) and not (every_row and (cells or width == 1)):
+            table.passed_over["blank rows"] += 1
+            continue
         if len(cells) != width:
-            if unit == "line" and extent(cells) > width:
-                raise HeedmapError(
-                    f"Line {number} of {file} has {extent(cells)} cells under a header of {width}.",
-                    "Put texts that hold the separator in quotes, and give every column a name.",
-                )
+            if table.unit == "line" and extent(cells) > width:
+                raise too_many_cells(number, extent(cells), width, table.file)
             cells = cells[:width] + [""] * (width - len(cells))
-        if len(cells[-1]) == len(header[-1]) and list(map(plain, cells)) == repeated:
+        if last >= 0 and cells[last].casefold() == header[last].casefold() and list(map(plain, cells)) == repeated:
             table.passed_over["repeats of the header"] += 1
         else:
             table.rows.append(cells)
             table.numbers.append(number)
-    check_rows(len(table.rows), file)
-    used = [place for place, name in enumerate(header) if name.strip() or any(row[place].strip() for row in table.rows)]
-    table.header = [header[place].strip() or f"column {place + 1}" for place in used]
-    if len(used) < width:
-        table.rows = [[row[place] for place in used] for row in table.rows]
-    return table
+            empty = empty and {place for place in empty if not cells[place].strip()}
+    return [place for place in range(width) if place not in empty]
 
 
 def _could_head(head: Sequence[Sequence[str]], row: int, options: ReadOptions) -> bool:
@@ -70,17 +92,16 @@ def _could_head(head: Sequence[Sequence[str]], row: int, options: ReadOptions) -
     return row == _likeliest_header(head, options)
 
 
-def _find_header(head: list[list[str]], table: Table, options: ReadOptions) -> tuple[int, list[str]]:
-    """The first row of data, and the header."""
+def _find_header(head: list[list[str]], table: Table, options: ReadOptions) -> tuple[int, bool]:
+    """The table's first row, and whether that is a header."""
     named = named_header(head, options)
     row = _likeliest_header(head, options) if named is None else named
-    header = head[row][: extent(head[row])] if table.unit == "line" else head[row]
     if row:
         table.passed_over["rows above the header"] = row
     if named is None and _is_data(head[row], head[row + 1 :]):
         table.warnings.append(f"{table.file} seems to have no header, so its first row is read as data.")
-        return row, [""] * len(head[row])
-    return row + 1, header
+        return row, False
+    return row, True
 
 
 def _likeliest_header(head: Sequence[Sequence[str]], options: ReadOptions) -> int:

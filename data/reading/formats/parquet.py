@@ -1,8 +1,12 @@
 """Parquet files."""
 
+import json
+from contextlib import suppress
+from typing import Any
+
 from heedmap.core.errors import HeedmapError, first_line
 from heedmap.data.reading.limits import check_cells, check_rows, check_size
-from heedmap.data.reading.table import ReadOptions, Table
+from heedmap.data.reading.table import Origin, ReadOptions, Table
 
 
 def read_parquet(content: bytes, file: str, options: ReadOptions) -> Table:
@@ -17,11 +21,42 @@ def read_parquet(content: bytes, file: str, options: ReadOptions) -> Table:
         groups = map(about.row_group, range(about.num_row_groups))
         check_size(sum(group.total_byte_size for group in groups), f"{file}, unpacked,")
         table, size = Table(file, source.schema_arrow.names, unit="row"), 0
+        named = _class_names(source.schema_arrow.metadata or {})
         # Measured as it is read too: a value that is stored once can fill every row.
         for batch in source.iter_batches(512):
             check_size(size := size + batch.nbytes, f"{file}, unpacked,")
-            table.rows += map(list, zip(*(column.to_pylist() for column in batch.columns), strict=True))
+            columns = [column.to_pylist() for column in batch.columns]
+            for place, name in enumerate(table.header):
+                if name in named:
+                    columns[place] = [_named(cell, named[name], name, file) for cell in columns[place]]
+            for row in zip(*columns, strict=True):
+                table.rows.append(list(row))
     except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
         raise HeedmapError(f"Could not read {file} ({first_line(error)}).", "Write it again as Parquet.") from error
     table.numbers = list(range(1, len(table.rows) + 1))
+    table.origin = Origin(".parquet", content) if options.every_row else None
     return table
+
+
+def _class_names(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
+    """By column: the names that Hugging Face's datasets keep beside a column of class numbers."""
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        features = json.loads(metadata[b"huggingface"])["info"]["features"]
+        inner = {
+            name: each[0] if isinstance(each, list) else each.get("feature", each) for name, each in features.items()
+        }
+        return {name: list(each["names"]) for name, each in inner.items() if each.get("_type") == "ClassLabel"}
+    return {}
+
+
+def _named(cell: Any, names: list[str], column: str, file: str) -> Any:
+    if isinstance(cell, list):
+        return [_named(each, names, column, file) for each in cell]
+    if not isinstance(cell, int):
+        return cell
+    if cell >= len(names):
+        raise HeedmapError(
+            f"The column {column!r} of {file} has the class {cell}, but the file names only {len(names)} classes.",
+            "Write it again with a name for each.",
+        )
+    return names[cell] if cell >= 0 else None  # -1 is a label that is not given

@@ -9,7 +9,7 @@ from heedmap.core.errors import Cure, HeedmapError, first_line, listing, unknown
 from heedmap.data.reading.columns import plain
 from heedmap.data.reading.formats.grid import HEAD_ROWS, named_header, table_in
 from heedmap.data.reading.limits import check_cells, check_rows, check_size
-from heedmap.data.reading.table import ReadOptions, Table, as_text
+from heedmap.data.reading.table import Origin, ReadOptions, Table, as_text
 
 _LAST_CELL = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
@@ -45,7 +45,9 @@ def read_workbook(content: bytes, file: str, options: ReadOptions) -> Table:
         raise HeedmapError(
             f"Could not read {file} ({first_line(error)}).", "Save it again as .xlsx, without a password."
         ) from error
-    table = table_in(enumerate(rows, 1), file, "row", options)
+    table = table_in(enumerate(rows, 1), file, options)
+    if options.every_row:
+        table.origin = Origin(".xlsm" if ".xlsm" in file.lower() else ".xlsx", content, sheet=chosen[0].name)
     if others := [sheet.name for sheet in sheets if sheet is not chosen[0]]:
         table.warnings.append(f"Read the sheet {chosen[0].name!r} of {file}, and not: {listing(others)}.")
         table.sheets = [chosen[0].name, *others]

@@ -85,7 +85,7 @@ def _uploaded() -> Given | None:
     upload = keep_upload("document", "Your document", DOCUMENT_SUFFIXES, MAX_DOCUMENT_BYTES)
     if upload is None:
         return None
-    encoding = encoding_input("document") if upload.name.lower().endswith((".txt", ".md")) else None
+    encoding = encoding_input("document", upload) if upload.name.lower().endswith((".txt", ".md")) else None
     found = recall("read", (upload.id, encoding), lambda: extract_text(upload.content, upload.name, encoding), most=1)
     if not found.text.strip():
         raise HeedmapError(f"{upload.name} has no text in it.", "Choose another file.")

@@ -12,7 +12,7 @@ from heedmap.data.reading.table import ReadOptions, Table, as_text
 from heedmap.pages.widgets.inputs.uploads import Upload, encoding_input
 from heedmap.pages.widgets.progress import working
 from heedmap.pages.widgets.session import recall
-from heedmap.pages.widgets.text import literal
+from heedmap.pages.widgets.text import literal, warn
 
 _NONE = " (none)"  # headers are stripped, so no column has this name
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 30
@@ -29,10 +29,10 @@ def table_input(upload: Upload, key: str, roles: tuple[str, ...]) -> tuple[Table
     scope, suffix = f"{key}/{hash(upload.id)}", table_suffix(upload.name)
     columns_slot, preview_slot, reading_slot = st.container(), st.container(), st.container(horizontal=True)
     absent = {f"{role}_column": False for role in _ROLES if role not in roles}
-    options = ReadOptions(**absent)  # type: ignore[arg-type]
+    options = ReadOptions(**absent, every_row=not roles)  # type: ignore[arg-type]
     with reading_slot:
         if suffix not in (".xlsx", ".xlsm", ".parquet"):
-            options = replace(options, encoding=encoding_input(key))
+            options = replace(options, encoding=encoding_input(key, upload))
         if sheets := st.session_state.get(f"{scope}/sheets"):
             options = replace(
                 options, sheet=st.selectbox("Sheet", sheets, None, key=f"{scope}/sheet", persist_state="session")
@@ -50,6 +50,8 @@ def table_input(upload: Upload, key: str, roles: tuple[str, ...]) -> tuple[Table
         st.session_state.update({f"{scope}/sheets": table.sheets, f"{scope}/sheet": table.sheets[0]})
         st.rerun()
     with preview_slot:
+        if not roles:  # otherwise the corpus tells them
+            warn(table.warnings)
         _preview(table)
     with columns_slot:
         chosen = _choose_columns(table, options, f"{scope}/{hash(tuple(table.header))}", roles)

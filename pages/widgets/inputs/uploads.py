@@ -12,11 +12,11 @@ from heedmap.core.system.progress import Progress
 from heedmap.data.reading import limits
 from heedmap.data.reading.archives import ARCHIVES, members_among
 from heedmap.data.reading.formats import READERS
-from heedmap.data.reading.sources import read_collection, read_table
+from heedmap.data.reading.sources import TEXT_SUFFIXES, read_collection, read_table
 from heedmap.data.reading.table import ReadOptions, Table
 from heedmap.pages.widgets.text import literal
 
-DATASET_SUFFIXES = (*READERS, ".gz", *dict.fromkeys(Path("a" + each).suffix for each in ARCHIVES))
+DATASET_SUFFIXES = (*READERS, *TEXT_SUFFIXES, ".gz", *dict.fromkeys(Path("a" + each).suffix for each in ARCHIVES))
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,10 @@ def keep_upload(
     return upload
 
 
-def encoding_input(key: str) -> str | None:
+def encoding_input(key: str, upload: Upload) -> str | None:
+    """Each upload has a box of its own, so that what is typed for one does not garble the next."""
     label, hint = "Encoding, if letters look wrong", "Detected; or name one, such as cp1252"
-    return st.text_input(label, placeholder=hint, key=f"{key}_encoding", persist_state="session").strip() or None
+    return (
+        st.text_input(label, placeholder=hint, key=f"{key}/{hash(upload.id)}/encoding", persist_state="session").strip()
+        or None
+    )

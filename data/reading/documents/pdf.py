@@ -1,0 +1,103 @@
+"""PDF files: the text layer, and what was typed into a form or onto a page."""
+
+import io
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+from heedmap.core.errors import HeedmapError
+from heedmap.core.text.document import check_length
+from heedmap.data.reading.documents.typesetting import as_written
+
+_HIDDEN, _PASSWORD = 1 << 1, 1 << 13  # flags of an annotation, and of a field
+_DEEPEST = 20  # parents of a field
+
+
+def read_pdf(content: bytes, name: str) -> tuple[str, list[str]]:
+    """The text, and notices."""
+    import pypdf
+
+    logging.getLogger("pypdf").setLevel(logging.ERROR)  # it reports each harmless flaw that it mends
+    reader = pypdf.PdfReader(io.BytesIO(content))
+    if reader.is_encrypted and not reader.decrypt(""):
+        raise HeedmapError(f"{name} is protected by a password.", "Save a copy without one.")
+    pages, characters, blank, answered, commented = [], 0, 0, False, False
+    for page in reader.pages:
+        printed, marks = page.extract_text().strip(), _annotations(page)
+        # A form that was flattened can have an answer both printed and in its field.
+        typed = [each for each in dict(_typed(marks)).values() if each and not (len(each) > 20 and each in printed)]
+        pages.append("\n\n".join(filter(None, [printed, *typed])))
+        blank, answered = blank + (not printed), answered or bool(typed)
+        commented = commented or any(map(_is_comment, marks))
+        check_length(characters := characters + len(pages[-1]), name)
+    if not characters:
+        raise HeedmapError(f"{name} has no text in it; it may be a scan.", "Run it through OCR first.")
+    is_xfa = bool(_entry(_entry(reader.root_object, "/AcroForm"), "/XFA")) and not answered
+    notices = {
+        f"{name} has no text on {blank} of its {len(pages)} pages; they may be scans.": blank,
+        f"{name} has comments, which are not read.": commented,
+        f"{name} is an XFA form, whose answers are not read. To have them, print it to PDF.": is_xfa,
+    }
+    return as_written("\n\n".join(filter(None, pages))), [notice for notice, applies in notices.items() if applies]
+
+
+def _entry(holder: Any, key: str) -> Any:
+    from pypdf.generic import NullObject
+
+    found = holder[key] if isinstance(holder, dict) and key in holder else None  # get() follows no reference
+    return None if isinstance(found, NullObject) else found
+
+
+def _annotations(page: Any) -> list[Any]:
+    """Those that show, from the top of the page down."""
+
+    def position(mark: Any) -> tuple[float, float]:
+        box = [each.get_object() for each in _entry(mark, "/Rect") or ()]
+        is_box = len(box) == 4 and all(isinstance(each, int | float) for each in box)
+        return (-round(max(box[1], box[3]) / 5), box[0]) if is_box else (0, 0)
+
+    listed = _entry(page, "/Annots")
+    marks = [each.get_object() for each in listed] if isinstance(listed, list) else []
+    return sorted((each for each in marks if not int(_entry(each, "/F") or 0) & _HIDDEN), key=position)
+
+
+def _is_comment(mark: Any) -> bool:
+    return _entry(mark, "/Subtype") not in ("/Widget", "/FreeText", "/Link") and bool(_entry(mark, "/Contents"))
+
+
+def _typed(marks: list[Any]) -> Iterator[tuple[int, str]]:
+    """Each with its field's identity, since one field can show in several places."""
+    for mark in marks:
+        if _entry(mark, "/Subtype") == "/FreeText":
+            yield id(mark), _as_text(_entry(mark, "/Contents"))
+        elif _entry(mark, "/Subtype") == "/Widget":
+            line = [mark]
+            while len(line) < _DEEPEST and (parent := _entry(line[-1], "/Parent")):
+                line.append(parent)
+            yield id(next((each for each in line if _entry(each, "/V") is not None), mark)), _answer(line)
+
+
+def _answer(line: list[Any]) -> str:
+    """Of a field, given with its parents, from which it inherits."""
+
+    def inherited(key: str) -> Any:
+        return next((found for each in line if (found := _entry(each, key)) is not None), None)
+
+    kind, value = inherited("/FT"), inherited("/V")
+    if kind == "/Btn":
+        ticked = _as_text(value).removeprefix("/")
+        return "" if ticked in ("", "Off") else f"{_as_text(inherited('/TU') or inherited('/T'))}: {ticked}"
+    if kind == "/Ch":  # a list stores a code for the words that it shows
+        options = [each.get_object() for each in inherited("/Opt") or ()]
+        shown = {_as_text(each[0]): _as_text(each[-1]) for each in options if isinstance(each, list) and each}
+        chosen = map(_as_text, value if isinstance(value, list) else [value])
+        return ", ".join(shown.get(each, each) for each in chosen)
+    return _as_text(value) if kind == "/Tx" and not int(inherited("/Ff") or 0) & _PASSWORD else ""
+
+
+def _as_text(value: Any) -> str:
+    from pypdf.generic import StreamObject, create_string_object
+
+    value = None if value is None else value.get_object()
+    value = create_string_object(value.get_data()) if isinstance(value, StreamObject) else value
+    return "" if value is None else "\n".join(str(value).splitlines()).strip()

@@ -1,0 +1,148 @@
+"""What a quote means in a delimited file: CSV's quoting, the same with backslashes, or just a character."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple
+
+from heedmap.core.errors import HeedmapError, first_line
+from heedmap.data.reading.decoding import Decoded
+from heedmap.data.reading.formats.grid import HEAD_ROWS
+from heedmap.data.reading.limits import check_rows
+from heedmap.data.reading.table import Quotes
+
+_ESCAPE = re.compile(r'\\([\\"])')
+_DIGITS = re.compile(r"\d+")
+_SAMPLE_CELLS = 50_000
+_SHORT = 60  # characters of a label or an id
+_CURE = "Put texts that hold quotes in quotes, and double the quotes inside them."
+
+
+class Record(NamedTuple):
+    number: int  # of its first line
+    cells: list[str]
+    lines: list[str]  # as the file has them
+
+
+class _BadQuote(HeedmapError):
+    """The quotes cannot be CSV's."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    quotes: Quotes = "doubled"
+
+    def records(self, lines: Iterable[str], file: str, *, trim: bool = True) -> Iterator[Record]:
+        """`trim` passes over the spaces after a separator."""
+        taken: list[str] = []
+
+        def noted() -> Iterator[str]:
+            for line in lines:
+                taken.append(line)
+                yield _ESCAPE.sub(_unescaped, line) if self.quotes == "escaped" else line
+
+        csv.field_size_limit(2**31 - 1)
+        reader = csv.reader(
+            noted(),
+            delimiter=self.separator,
+            strict=True,
+            skipinitialspace=trim and self.separator != " ",
+            quoting=csv.QUOTE_NONE if self.quotes == "plain" else csv.QUOTE_MINIMAL,
+        )
+        number = 1
+        try:
+            for cells in reader:
+                yield Record(number, cells, taken.copy())
+                number += len(taken)
+                taken.clear()
+        except csv.Error as error:
+            raise _BadQuote(f"Line {number} of {file} is not valid CSV ({first_line(error)}).", _CURE) from error
+
+
+def find_dialect(source: Decoded, separator: str) -> tuple[Dialect, list[str]]:
+    """With notices. CSV's own quoting stands unless it fails, or makes one cell of what are plainly rows."""
+    standard = Dialect(separator)
+    if b'"' not in source.content:
+        return standard, []
+    try:
+        swallowed, doubtful = _swallowing(source, standard)
+    except _BadQuote:
+        if any('\\"' in line for line in source.lines()) and _parses(source, replace(standard, quotes="escaped")):
+            return replace(standard, quotes="escaped"), []
+        # Texts hold commas, so a file of commas cannot do without quoting.
+        if separator == "," or not _is_unquoted(source, separator):
+            raise
+    else:
+        if swallowed is None or not _is_unquoted(source, separator):
+            odd = swallowed or doubtful
+            return standard, [_doubt(odd, source.name)] if odd else []
+    notice = f"The quotes in {source.name} are not CSV quoting, so each line is a row and its quotes are kept."
+    return replace(standard, quotes="plain"), [notice]
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    # Not the csv module's escapechar, which would take the backslash out of C:\new too.
+    return '""' if match[1] == '"' else match[1]
+
+
+def _doubt(record: Record, file: str) -> str:
+    return (
+        f"A quote makes one row of lines {record.number} to {record.number + len(record.lines) - 1} of {file}, "
+        f"though they look like rows of their own. If they are, {_CURE[0].lower()}{_CURE[1:]}"
+    )
+
+
+def _parses(source: Decoded, dialect: Dialect) -> bool:
+    try:
+        for count, _ in enumerate(dialect.records(source.lines(), source.name)):
+            check_rows(count - HEAD_ROWS, source.name)
+    except _BadQuote:
+        return False
+    return True
+
+
+def _swallowing(source: Decoded, dialect: Dialect) -> tuple[Record | None, Record | None]:
+    """The first record whose lines are rows like the others, and the first whose lines only have as many tabs."""
+    known: set[tuple[int, str]] | None = None
+    doubtful = None
+    for count, record in enumerate(dialect.records(source.lines(), source.name)):
+        check_rows(count - HEAD_ROWS, source.name)
+        if len(record.lines) == 1 or len(record.cells) == 1:
+            continue
+        lines = [line.split(dialect.separator) for line in record.lines if line.strip()]
+        even = [cells for cells in lines if len(cells) == len(record.cells)]
+        if len(even) > max(len(lines) / 2, 1):
+            known = _usual_cells(source, dialect, len(record.cells)) if known is None else known
+            alike = Counter(place for cells in even for place, shape in _shapes(cells) if (place, shape) in known)
+            if 2 * max(alike.values(), default=0) > len(lines):
+                return record, None
+            if dialect.separator == "\t" and even == lines:
+                doubtful = doubtful or record
+    return None, doubtful
+
+
+def _usual_cells(source: Decoded, dialect: Dialect, width: int) -> set[tuple[int, str]]:
+    single = (each.cells for each in dialect.records(source.lines(), source.name) if len(each.lines) == 1)
+    return {shape for cells in islice(single, _SAMPLE_CELLS // width + 1) for shape in _shapes(cells)}
+
+
+def _shapes(cells: list[str]) -> Iterator[tuple[int, str]]:
+    """Short cells by their place. All numbers are one, so that ids and dates look alike."""
+    return (
+        (place, _DIGITS.sub("0", cell.strip())) for place, cell in enumerate(cells) if 0 < len(cell.strip()) < _SHORT
+    )
+
+
+def _is_unquoted(source: Decoded, separator: str) -> bool:
+    """Is every line under the titles equally wide, and are most without a cell in quotes?"""
+    widths, quoted = [], 0
+    for line in filter(str.strip, source.lines()):
+        cells = line.rstrip("\r\n").split(separator)
+        widths.append(len(cells))
+        quoted += '"' in line and any(len(cell) > 1 and cell[0] == '"' == cell[-1] for cell in cells)
+    usual = Counter(widths).most_common(1)[0][0]
+    return 2 * quoted < len(widths) and set(widths[widths.index(usual) :]) == {usual}

@@ -1,0 +1,46 @@
+"""Cells under the unnamed columns at the end of a CSV header, where a text with a bare separator ends up."""
+
+from heedmap.core.errors import HeedmapError
+from heedmap.data.reading.columns import is_prose
+from heedmap.data.reading.rows import Row
+from heedmap.data.reading.table import Table
+
+_RARE = 0.3  # of the rows; a column that is fuller is one in its own right
+
+
+def too_many_cells(number: int, cells: int, width: int, file: str) -> HeedmapError:
+    return HeedmapError(
+        f"Line {number} of {file} has {cells} cells under a header of {width}.",
+        "Put texts that hold the separator in quotes, and give every column a name.",
+    )
+
+
+def mend_spills(table: Table, named: int, separator: str) -> bool:
+    """Joins what lies past the `named` columns to the last of them, if that is a text and few rows run over."""
+    ends = [
+        [cell for cell in row[named - 1 :] if cell.strip()] if any(map(str.strip, row[named:])) else []
+        for row in table.rows
+    ]
+    spilled = [row for row, cells in enumerate(ends) if cells]
+    if not spilled or len(spilled) > max(_RARE * len(ends), 1):
+        return False
+    last = [row[named - 1].strip() for row, cells in zip(table.rows, ends, strict=True) if not cells]
+    if not is_prose(last):
+        usual = set(last)
+        for row in spilled:
+            if ends[row][-1].strip() in usual and ends[row][0].strip() not in usual:  # pushed along by an earlier cell
+                raise too_many_cells(table.numbers[row], named - 1 + len(ends[row]), named, table.file)
+        return False
+    if separator == "\t":  # no sentence holds one
+        return False
+
+    def joined(row: Row) -> Row:
+        rest = [cell for cell in row[named:] if cell.strip()]
+        return [*row[: named - 1], f"{separator} ".join([row[named - 1], *rest]), *[""] * (len(row) - named)]
+
+    table.rows.change(joined)
+    table.warnings.append(
+        f"Rows of {table.file} whose text runs on into columns with no name: {len(spilled):,}, the first on "
+        f"{table.place(spilled[0])}. Those cells are read as part of the text; to keep them apart, name their columns."
+    )
+    return True

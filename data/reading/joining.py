@@ -1,0 +1,51 @@
+"""One table out of those that hold a dataset's parts, such as train.csv and test.csv."""
+
+import re
+
+from heedmap.core.errors import HeedmapError, listing
+from heedmap.data.corpus import SPLIT_NAMES
+from heedmap.data.reading.columns import distinct, plain
+from heedmap.data.reading.limits import check_rows
+from heedmap.data.reading.table import Table
+
+
+def part_named(path: tuple[str, ...]) -> str | None:
+    """The word of a file's name, or else of its folder's, that says which part it is."""
+    for name in reversed(path[-2:]):
+        if words := {word for word in re.findall("[a-z]+", name.casefold()) if word in SPLIT_NAMES}:
+            return words.pop() if len(words) == 1 else None
+    return None
+
+
+def joined_parts(parts: list[tuple[str, Table]], name: str) -> Table:
+    """Columns are matched by name. A part may lack some, as a test file often lacks its labels."""
+    parts = sorted(parts, key=lambda part: (SPLIT_NAMES[part[0]] == "test", part[0]))
+    keys = [distinct(list(map(plain, table.header))) for _, table in parts]
+    names: dict[str, str] = {}
+    for (_, table), own in zip(parts, keys, strict=True):
+        _check_columns(table, own, parts[0][1], keys[0])
+        names |= {key: shown for key, shown in zip(own, table.header, strict=True) if key not in names}
+    names.setdefault("split", "split")
+    whole = Table(name, list(names.values()), unit="row")
+    for (part, table), own in zip(parts, keys, strict=True):
+        for row, cells in enumerate(table.rows):
+            by_key = dict(zip(own, cells, strict=True))
+            by_key["split"] = by_key.get("split") or part
+            whole.rows.append([by_key.get(key) for key in names])
+            whole.places.append(f"{table.file} {table.place(row)}")
+        check_rows(len(whole.rows), name)
+        whole.numbers += table.numbers
+        whole.passed_over += table.passed_over
+        whole.warnings += table.warnings
+    return whole
+
+
+def _check_columns(table: Table, own: list[str], first: Table, wanted: list[str]) -> None:
+    differ = not (set(own) <= set(wanted) or set(wanted) <= set(own))
+    # Without names, nothing says which column is the missing one.
+    if differ or (len(own) != len(wanted) and table.header[-1] == f"column {len(own)}"):
+        raise HeedmapError(
+            f"The columns of {table.file} ({listing(table.header)}) are not those of {first.file} "
+            f"({listing(first.header)}).",
+            "Give them the same header, or give one of the files.",
+        )

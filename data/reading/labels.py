@@ -1,0 +1,48 @@
+"""A table's label column: what in it is a class, and what only stands for a label that is not given."""
+
+from collections import defaultdict
+
+from heedmap.core.errors import HeedmapError
+from heedmap.core.model.training_set import MAX_CLASSES
+from heedmap.data.corpus import SPLIT_NAMES
+from heedmap.data.reading.table import Table
+
+_FEWEST_IDS = 10  # rows; in fewer, every label may well be different
+_STAND_INS = {"-1", "-1.0", "-100", "?", "-", "na", "n/a", "nan", "none", "null", "unknown", "unlabeled", "unlabelled"}
+
+
+def without_hidden(labels: list[str], splits: list[str], file: str) -> tuple[list[str], list[str]]:
+    """The labels, and notices. A stand-in such as -1 is no class if it fills a part and no other part has it."""
+    by_part = defaultdict(set)
+    for label, split in zip(labels, splits, strict=True):
+        if label:
+            by_part[split.casefold()].add(label)
+    classes = set(labels) - {""}
+    for label in sorted(each for each in classes if each.casefold() in _STAND_INS):
+        parts = [part for part, found in by_part.items() if label in found]
+        if len(classes) > 2 and all(by_part[part] == {label} and not part.startswith("train") for part in parts):
+            where = " and ".join(part or "unmarked" for part in parts)
+            notice = f"Every {where} row of {file} is labelled {label} and no other is, so that is read as no label."
+            return ["" if each == label else each for each in labels], [notice]
+    trained = {label for part, found in by_part.items() if SPLIT_NAMES.get(part) == "train" for label in found}
+    if _may_be_missing(classes) or (len(trained) > 1 and "-1" in classes - trained):
+        notice = f"The label -1 of {file} counts as a class. If it means that none is given, empty those cells."
+        return labels, [notice]
+    return labels, []
+
+
+def _may_be_missing(classes: set[str]) -> bool:
+    """Is -1 there, and no part of a scale around zero?"""
+    numbers = {each.removesuffix(".0").removeprefix("+") for each in classes}
+    return "-1" in numbers and "-2" not in numbers and numbers not in ({"-1", "1"}, {"-1", "0", "1"})
+
+
+def check_labels(labels: list[str], table: Table, column: str) -> None:
+    filled, distinct = len(labels) - labels.count(""), len(set(labels) - {""})
+    said = f"The label column {column!r} of {table.file} has {distinct:,} different values in {filled:,} rows"
+    if filled >= _FEWEST_IDS and distinct > 0.9 * filled and table.unit != "file":
+        raise HeedmapError(f"{said}, so it holds unique ids or texts, not classes.", "Name another label column.")
+    if distinct > MAX_CLASSES:
+        raise HeedmapError(
+            f"{said}, over the limit of {MAX_CLASSES:,} classes.", "If they are ids, name another label column."
+        )

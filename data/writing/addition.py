@@ -1,0 +1,35 @@
+"""The columns that are added to a table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from heedmap.data.reading.columns import distinct
+from heedmap.data.reading.table import Origin, Table
+
+
+@dataclass(frozen=True, repr=False)
+class Addition:
+    table: Table
+    wanted: Sequence[str]  # names
+    cells: Sequence[Sequence[Any]]  # for each row of the table
+
+    def header(self) -> list[str]:
+        """The table's and the added names. A file that was added to before, or repeats a name, keeps every column."""
+        own = distinct(self.table.header)
+        return distinct([*own, *self.wanted])
+
+    def names(self) -> list[str]:
+        return self.header()[len(self.table.header) :]
+
+    def rows(self) -> Iterator[list[Any]]:
+        return ([*own, *added] for own, added in zip(self.table.rows, self.cells, strict=True))
+
+    def by_number(self) -> dict[int, Sequence[Any]]:
+        """What goes at the end of each line or row of the file, the header too."""
+        header = {self.table.header_number: self.names()} if self.table.header_number else {}
+        return {**header, **dict(zip(self.table.numbers, self.cells, strict=True))}
+
+    def origin(self, *suffixes: str) -> Origin | None:
+        """The file that the table came in, if it is of such a kind."""
+        return self.table.origin if self.table.origin and self.table.origin.suffix in suffixes else None

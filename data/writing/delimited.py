@@ -1,0 +1,68 @@
+"""CSV and TSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from heedmap.core.render.exports import would_run
+from heedmap.core.render.wording import encodable
+from heedmap.data.reading.decoding import Decoded
+from heedmap.data.reading.formats.quoting import Dialect, Record
+from heedmap.data.reading.table import Origin, as_text
+from heedmap.data.writing.addition import Addition
+
+GUARDED = "Cells that a spreadsheet would run as a formula"
+
+
+def as_delimited(addition: Addition, suffix: str) -> tuple[str, list[str]]:
+    """The text, and notices. A file of this kind keeps its own lines, with the new cells at their ends."""
+    origin = addition.origin(suffix)
+    writer = _Writer(origin.separator if origin else "\t" if suffix == ".tsv" else ",")
+    if origin:
+        lines = _own_lines(addition, origin, writer)
+    else:
+        lines = (writer.line(map(as_text, row)) + "\r\n" for row in chain([addition.header()], addition.rows()))
+    text = encodable("".join(lines))
+    notice = f"{GUARDED}, and so have an apostrophe before them in {suffix[1:].upper()}: {writer.guarded:,}."
+    return text, [notice] * bool(writer.guarded)
+
+
+class _Writer:
+    def __init__(self, separator: str) -> None:
+        self.separator, self.guarded = separator, 0
+
+    def line(self, cells: Iterable[str]) -> str:
+        """Without its end."""
+        safe = []
+        for cell in cells:
+            self.guarded += (runs := would_run(cell))
+            safe.append("'" * runs + cell)
+        output = io.StringIO()
+        csv.writer(output, delimiter=self.separator).writerow(safe)
+        return output.getvalue().removesuffix("\r\n")
+
+
+def _own_lines(addition: Addition, origin: Origin, writer: _Writer) -> Iterator[str]:
+    table, added = addition.table, addition.by_number()
+    source = Decoded.of(origin.content, table.file, origin.encoding)
+
+    def records() -> Iterator[Record]:
+        return Dialect(origin.separator, origin.quotes).records(
+            source.lines(), table.file, trim=origin.quotes != "plain"
+        )
+
+    width = max((len(record.cells) for record in records() if record.number in added), default=0)
+    end = "\r\n"
+    for number, cells, lines in records():
+        whole = "".join(lines)
+        own = whole.rstrip("\r\n")
+        end = whole[len(own) :] or end
+        # Other quoting is mended, since a spreadsheet would misread it and the new cells with it.
+        if (origin.quotes != "doubled" and '"' in own) or any(map(would_run, cells)):
+            own = writer.line(cells)
+        if table.header_number is None and table.numbers and number == table.numbers[0]:
+            yield writer.line([*(f"column {place + 1}" for place in range(width)), *addition.names()]) + end
+        if number in added:
+            own += origin.separator * (width - max(len(cells), 1) + 1) + writer.line(map(as_text, added[number]))
+        yield own + end

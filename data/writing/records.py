@@ -1,0 +1,53 @@
+"""JSON, JSON Lines and Parquet, whose cells keep their types."""
+
+import io
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from heedmap.core.render.wording import encodable
+from heedmap.data.reading.decoding import Decoded
+from heedmap.data.reading.formats.records import json_lines, records_in
+from heedmap.data.reading.table import ReadOptions, as_text
+from heedmap.data.writing.addition import Addition
+
+
+def as_json(addition: Addition) -> bytes:
+    """A list of objects."""
+    return ("[\n" + ",\n".join(_objects(addition)) + "\n]\n").encode()
+
+
+def as_json_lines(addition: Addition) -> bytes:
+    return "".join(f"{each}\n" for each in _objects(addition)).encode()
+
+
+def as_parquet(addition: Addition) -> bytes:
+    import pyarrow
+    import pyarrow.parquet
+
+    def array(cells: list[Any]) -> Any:
+        return pyarrow.array([encodable(cell) if isinstance(cell, str) else cell for cell in cells])
+
+    if origin := addition.origin(".parquet"):
+        whole = pyarrow.parquet.read_table(pyarrow.BufferReader(origin.content))
+    else:
+        own = addition.table.columns(range(len(addition.table.header)))
+        whole = pyarrow.table({addition.header()[at]: array(list(map(as_text, cells))) for at, cells in own.items()})
+    for place, name in enumerate(addition.names()):
+        whole = whole.append_column(name, array([cells[place] for cells in addition.cells]))
+    pyarrow.parquet.write_table(whole, output := io.BytesIO())
+    return output.getvalue()
+
+
+def _objects(addition: Addition) -> Iterator[str]:
+    if origin := addition.origin(".json", ".jsonl"):
+        source, names = Decoded.of(origin.content, addition.table.file, origin.encoding), addition.names()
+        if origin.suffix == ".json":
+            own = records_in(json.loads(source.text(), strict=False), source.name, ReadOptions(origin.text_column))
+        else:
+            own = [record for _, record in json_lines(source)]
+        records = (each | dict(zip(names, cells, strict=True)) for each, cells in zip(own, addition.cells, strict=True))
+    else:
+        header = addition.header()
+        records = (dict(zip(header, row, strict=True)) for row in addition.rows())
+    return (encodable(json.dumps(record, ensure_ascii=False, default=str)) for record in records)
