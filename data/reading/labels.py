@@ -8,7 +8,7 @@ from heedmap.data.corpus import SPLIT_NAMES
 from heedmap.data.reading.table import Table
 
 _FEWEST_IDS = 10  # rows; in fewer, every label may well be different
-_STAND_INS = {"-1", "-1.0", "-100", "?", "-", "na", "n/a", "nan", "none", "null", "unknown", "unlabeled", "unlabelled"}
+_STAND_INS = {"-1", "-1.0", "-100", "?", "-", "unknown", "unlabeled", "unlabelled"}
 
 
 def without_hidden(labels: list[str], splits: list[str], file: str) -> tuple[list[str], list[str]]:

@@ -3,8 +3,10 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 
+from heedmap.core.errors import HeedmapError
 from heedmap.core.render.exports import would_run
 from heedmap.core.render.wording import encodable
 from heedmap.data.reading.decoding import Decoded
@@ -47,10 +49,10 @@ def _own_lines(addition: Addition, origin: Origin, writer: _Writer) -> Iterator[
     table, added = addition.table, addition.by_number()
     source = Decoded.of(origin.content, table.file, origin.encoding)
 
+    dialect = Dialect(origin.separator, origin.quotes)
+
     def records() -> Iterator[Record]:
-        return Dialect(origin.separator, origin.quotes).records(
-            source.lines(), table.file, trim=origin.quotes != "plain"
-        )
+        return dialect.records(source.lines(), table.file)
 
     width = max((len(record.cells) for record in records() if record.number in added), default=0)
     end = "\r\n"
@@ -60,9 +62,18 @@ def _own_lines(addition: Addition, origin: Origin, writer: _Writer) -> Iterator[
         end = whole[len(own) :] or end
         # Other quoting is mended, since a spreadsheet would misread it and the new cells with it.
         if (origin.quotes != "doubled" and '"' in own) or any(map(would_run, cells)):
-            own = writer.line(cells)
+            own = writer.line(_untrimmed(cells, lines, dialect))
         if table.header_number is None and table.numbers and number == table.numbers[0]:
             yield writer.line([*(f"column {place + 1}" for place in range(width)), *addition.names()]) + end
         if number in added:
             own += origin.separator * (width - max(len(cells), 1) + 1) + writer.line(map(as_text, added[number]))
         yield own + end
+
+
+def _untrimmed(cells: list[str], lines: list[str], dialect: Dialect) -> list[str]:
+    """With their leading spaces, unless those stand before a quote that opens the cell."""
+    with suppress(HeedmapError):
+        whole = next(dialect.records(lines, "", trim=False)).cells
+        if [cell.lstrip(" ") for cell in whole] == [cell.lstrip(" ") for cell in cells]:
+            return whole
+    return cells

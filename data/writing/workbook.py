@@ -4,7 +4,7 @@ and the values of its formulas."""
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -32,7 +32,7 @@ def as_workbook(addition: Addition) -> bytes:
     return _with_cells(empty.getvalue(), book.sheetnames[0], rows)
 
 
-def _with_cells(content: bytes, sheet: str, added: dict[int, Sequence[Any]]) -> bytes:
+def _with_cells(content: bytes, sheet: str, added: Mapping[int, Sequence[Any]]) -> bytes:
     from lxml import etree  # type: ignore[import-untyped]
 
     output = io.BytesIO()
@@ -48,7 +48,7 @@ def _with_cells(content: bytes, sheet: str, added: dict[int, Sequence[Any]]) -> 
     return output.getvalue()
 
 
-def _add_to_sheet(root: Any, added: dict[int, Sequence[Any]]) -> None:
+def _add_to_sheet(root: Any, added: Mapping[int, Sequence[Any]]) -> None:
     """To the right of the last column that holds anything."""
     data = root.find("{*}sheetData")
     space, rows, number, first = data.tag.removesuffix("sheetData"), {}, 0, 1

@@ -11,7 +11,6 @@ from heedmap.cli.terminal import AsJson, Device, Encoding, ModelName
 from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.model.classifier import Model
 from heedmap.core.render.wording import percent, snippet
-from heedmap.core.text.document import Document
 from heedmap.data.reading.sources import holds_many
 from heedmap.data.writing.delimited import GUARDED
 from heedmap.evaluating.prediction import predict_documents, predict_file, prediction_budget
@@ -70,10 +69,7 @@ def _predict_documents(model: Model, files: list[str], encoding: str | None, as_
     read, unread = [], []
     for file in files:
         try:
-            text = terminal.read_text(file, encoding)
-            if len(files) > 1 and not Document(text).tokens:
-                raise HeedmapError(f"{file} has no words to read.")
-            read.append((file, text))
+            read.append((file, terminal.read_text(file, encoding)))
         except HeedmapError as error:
             if len(files) == 1:
                 raise

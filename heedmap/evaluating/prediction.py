@@ -179,7 +179,8 @@ def predict_documents(model: Model, texts: Iterable[str]) -> list[dict[str, Any]
 def _stored_table(name: str) -> Table:
     """With its other columns, and its unlabelled rows in their places."""
     corpus = read_corpus(name)
-    rows, places = [], []
+    rows: list[list[str]] = []
+    places = []
     for part in filter(None, (corpus, corpus.unlabelled)):
         others = [part.metadata.get(column) or [""] * len(part) for column in corpus.metadata]
         rows += map(list, zip(part.ids, part.texts, *[part.labels] * bool(corpus.classes), *others, strict=True))

@@ -68,14 +68,14 @@ def test_driving_words_neighbours_and_the_map_find_the_planted_structure(toy, fa
 
 
 def test_a_predicted_file_keeps_every_row_and_column_and_runs_no_formula(model, tmp_path):
-    rows = [["Ref", "Text"], ["@x", "Bamon derel. My parcel fitis. Lupod."], ["2", None], ["+3", "-invoice"]]
+    rows = [["Ref", "Text"], ["@x", "Bamon derel. My parcel fitis. Lupod."], ["2", None], ["+3", "-invoice(1)"]]
     (tmp_path / "new.xlsx").write_bytes(workbook(S=rows))
     first, empty, last = csv.DictReader(io.StringIO(heedmap.predict_file(model, tmp_path / "new.xlsx").to_csv()))
-    assert (first["Ref"], first["predicted_label"], first["evidence"]) == ("'@x", "shipping", "My parcel fitis.")
+    assert (first["Ref"], first["predicted_label"], first["evidence"]) == ("@x", "shipping", "My parcel fitis.")
     assert (empty["predicted_label"], empty["note"]) == ("", "No words to read.")
     assert (last["predicted_label"], last["evidence"], float(last["confidence"]) > 0.5) == (
         "billing",
-        "'-invoice",
+        "'-invoice(1)",
         True,
     )
 

@@ -134,7 +134,8 @@ def test_evaluate_predicts_a_file(stored):
         b"Ref;Text\n1;My parcel is late\n2;=invoice\n",
     )
     result = finish_jobs(run(app.button(key="predict").click())).dataframe[-1].value
-    assert (result["predicted_label"].tolist(), result["Text"][1]) == (["shipping", "billing"], "'=invoice")
+    assert (result["predicted_label"].tolist(), result["Text"][1]) == (["shipping", "billing"], "=invoice")
+    assert "would run as a formula" in said(app.warning)
 
 
 def test_compare_on_a_document_and_a_dataset(stored):
@@ -172,3 +173,12 @@ def test_explaining_a_training_text_says_that_the_model_has_seen_it():
     for split in ("train", "test"):
         app = page("explain", model="mine", seconds=0, **showing_row("noisy", corpus.splits.index(split)))
         assert ("trained on this very text" in said(app.warning)) == (split == "train")
+
+
+def test_an_encoding_typed_for_one_upload_does_not_stay_for_the_next():
+    def box(app):
+        return next(each for each in app.text_input if each.label.startswith("Encoding"))
+
+    app = upload(page("datasets"), "a.csv", "text,label\ncafé,a\nthé,b\n".encode("cp1252"))
+    app = upload(run(box(app).set_value("cp1252")), "b.csv", "text,label\ncafé,a\nthé,b\n".encode())
+    assert (box(app).value, app.dataframe[0].value["text"][0]) == ("", "café")

@@ -25,7 +25,7 @@ def mend_spills(table: Table, named: int, separator: str) -> bool:
     if not spilled or len(spilled) > max(_RARE * len(ends), 1):
         return False
     last = [row[named - 1].strip() for row, cells in zip(table.rows, ends, strict=True) if not cells]
-    if not is_prose(last):
+    if not is_prose(list(filter(None, last))):
         usual = set(last)
         for row in spilled:
             if ends[row][-1].strip() in usual and ends[row][0].strip() not in usual:  # pushed along by an earlier cell
