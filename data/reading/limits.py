@@ -8,6 +8,7 @@ MAX_FILES = 1_000_000
 MAX_CELLS = 100_000_000  # in the used range of a sheet, or in a Parquet file
 # Of a table's other columns, a corpus keeps as many as these allow.
 MAX_OTHER_COLUMNS, MAX_OTHER_CELLS = 100, 20_000_000
+MAX_NUMBER_COLUMNS = 20  # among them, once there are too many: the rest are most likely a vector
 _MB = 1_000_000
 
 

@@ -15,7 +15,9 @@ def other_columns(table: Table, columns: Columns, names: list[str]) -> tuple[lis
     notices = [f"Columns of vectors or raw bytes are not kept: {listing([names[at] for at in bulky])}."] * bool(bulky)
     most = min(limits.MAX_OTHER_COLUMNS, limits.MAX_OTHER_CELLS // max(len(table.rows), 1))
     if len(others) > most:
-        others.sort(key=lambda place: _bulk_rank([as_text(row[place]) for row in sample]))
+        ranks = {place: _bulk_rank([as_text(row[place]) for row in sample]) for place in others}
+        others.sort(key=ranks.__getitem__)
+        most = min(most, list(ranks.values()).count(0) + limits.MAX_NUMBER_COLUMNS)
         lost = [names[place] for place in sorted(others[most:])]
         notices.append(
             f"Of the {len(others):,} other columns of {table.file}, {most:,} are kept, which is the limit for its "

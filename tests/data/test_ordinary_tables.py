@@ -214,12 +214,12 @@ def test_the_other_columns_are_kept_under_distinct_names(tmp_path, name):
 def test_a_wide_table_keeps_its_words_and_takes_little_memory(tmp_path):
     numbers = [f"{place / 997:.4f}" for place in range(768)]
     rows = [["text", *(f"e{place}" for place in range(768)), "channel", "label"]]
-    rows += [[text, *numbers, "mail", label] for text, label in PAIRS * 200]
+    rows += [[text, *numbers, "mail", label] for text, label in PAIRS * 100]
     (file := tmp_path / "t.csv").write_bytes(table(rows))
     tracemalloc.start()
     corpus = heedmap.read_corpus(file, encoding="utf-8")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4 * file.stat().st_size
-    assert (len(corpus.metadata), corpus.metadata["channel"][0]) == (limits.MAX_OTHER_COLUMNS, "mail")
+    assert (len(corpus.metadata), corpus.metadata["channel"][0]) == (limits.MAX_NUMBER_COLUMNS + 1, "mail")
     assert says(corpus, "769 other columns")
