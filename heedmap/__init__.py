@@ -18,6 +18,7 @@ from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.corpus import Corpus
 from heedmap.data.quality.boilerplate import trim
 from heedmap.data.quality.health import Health
+from heedmap.data.reading.documents import read_document
 from heedmap.evaluating.class_words import class_words
 from heedmap.evaluating.comparison import Comparison, compare
 from heedmap.evaluating.contrast import Contrast, compare_on_text
@@ -95,6 +96,7 @@ __all__ = [
     "next_to_label",
     "predict_file",
     "read_corpus",
+    "read_document",
     "relabel",
     "rename_classes",
     "rename_dataset",
