@@ -120,6 +120,8 @@ def _on_dataset(models: list[StoredModel]) -> None:
     scores, listed = st.columns([2, 3], gap="large")
     with scores:
         heading(f"Scores on {len(scored[0].rows):,} texts")
+        for test in comparison.tests:
+            st.markdown(f"**{literal(test.verdict)}** {literal(test.grounds)}")
         if comparison.left_out and comparison.left_out not in comparison.notices:
             st.caption(literal(comparison.left_out))
         interval_chart({each.model: each.accuracy for each in scored}, "Accuracy", ".0%")
@@ -129,8 +131,6 @@ def _on_dataset(models: list[StoredModel]) -> None:
                 for each in scored
             ]
         )
-        for test in comparison.tests:
-            st.markdown(f"**{literal(test.verdict)}** {literal(test.grounds)}")
         st.caption("McNemar's exact test on the same texts, corrected for the number of pairs by Holm's method.")
         st.download_button(
             "Download (JSON)", lambda: json.dumps(comparison.to_dict()), "comparison.json", on_click="ignore"

@@ -81,10 +81,13 @@ class Format:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             replaced = self._replaced(folder)
+            # Format 1 knew it by its name alone, and a rename notes that only for a thing with no id yet.
+            former = {"former_name": folder.name} if replaced and "id" not in replaced else {}
             header = {
                 "format": f"heedmap-{self.noun}",
                 "format_version": self.version,
                 **(self.identity_of(replaced) if replaced else {"id": revision}),
+                **former,
                 self.payload: {"file": name, "sha256": hashlib.sha256(payload).hexdigest()},
             }
             content = json.dumps(header | manifest, allow_nan=False).encode() + b"\n"

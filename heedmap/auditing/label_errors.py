@@ -5,6 +5,8 @@ from numbers import Integral
 import numpy as np
 
 from heedmap.core.errors import HeedmapError
+from heedmap.core.model.classifier import Model
+from heedmap.core.model.training_set import text_hashes
 from heedmap.core.stats.folds import assign_folds, tie_rows
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.data.corpus import Corpus
@@ -15,6 +17,7 @@ from heedmap.workspace.datasets import require_corpus
 
 FOLDS = 5
 FAMILY = "tfidf"
+_WITNESS_TEXTS = 3_000
 MISSES = "The list misses some wrong labels, often just below its end."
 
 
@@ -37,6 +40,19 @@ def out_of_fold(corpus: Corpus, progress: Progress) -> Outputs:
         outputs = run_model(model, corpus.select(held.tolist()).texts, silent)
         probabilities[np.ix_(held, np.unique(targets[rest]))], words[held] = outputs.probabilities, outputs.words
     return Outputs(probabilities, words)
+
+
+def half_of(text: str) -> int:
+    return int(text_hashes([text])[0] % 2)
+
+
+def witness(corpus: Corpus, half: int) -> Model:
+    """A quick model whose evidence on the texts of one half is not swayed by their labels, right or wrong."""
+    others = np.flatnonzero(text_hashes(corpus.texts) % 2 != half)
+    rows = [row for row in np.random.default_rng(0).permutation(others).tolist() if corpus.labels[row]]
+    each_class = {corpus.labels[row]: row for row in rows}.values()
+    drawn = corpus.select(sorted({*rows[:_WITNESS_TEXTS], *each_class}))
+    return train(FAMILY, drawn.texts, drawn.labels)
 
 
 def judged(corpus: Corpus, outputs: Outputs) -> Evaluation:

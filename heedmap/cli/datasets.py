@@ -173,12 +173,12 @@ def queue(
 @app.command("export")
 def export(
     name: str,
-    file: Annotated[Path, typer.Argument(help="Ends in .csv or .jsonl.")],
+    file: Annotated[Path, typer.Argument(help="Ends in .csv, .tsv, .xlsx, .json, .jsonl or .parquet.")],
     version: Annotated[int | None, typer.Option(help="By default the newest.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a dataset as a table, in its own columns."""
-    versions.export_dataset(name, file, version=version)
+    terminal.note(versions.export_dataset(name, file, version=version))
     terminal.report({"file": str(file)}, f"Wrote {file}", as_json)
 
 

@@ -28,6 +28,7 @@ from heedmap.data.writing.delimited import as_delimited
 from heedmap.evaluating.class_words import quick_effort, quick_method
 from heedmap.evaluating.outputs import batches
 from heedmap.models.external.code.classifiers import as_model
+from heedmap.models.external.outside import NO_CLASS
 from heedmap.workspace.datasets import is_named, read_corpus
 
 NO_EVIDENCE = "none"
@@ -145,11 +146,18 @@ def predict_file(
             if document.tokens:
                 row = next(rows)
                 label, note = classes[row.argmax()], " ".join(model.reading(document).notices())
-                predictions.append(Prediction(label, float(row.max()), _evidence(model, document, method, label), note))
+                if NO_CLASS in note:
+                    predictions.append(Prediction(None, None, "", note))
+                else:
+                    predictions.append(
+                        Prediction(label, float(row.max()), _evidence(model, document, method, label), note)
+                    )
             else:
                 predictions.append(Prediction(None, None, "", faults.get(len(predictions), "No words to read.")))
     skipped = table.left_out + Counter(table.passed_over)
     notices = [*table.warnings, *columns.guesses, *(f"Not labelled, {why}: {n:,}." for why, n in skipped.items())]
+    if refused := sum(NO_CLASS in each.note for each in predictions):
+        notices.append(f"Not labelled, since {model.name} preferred no class: {refused:,}.")
     if noted := sum(bool(each.note) for each in predictions):
         notices.append(f"Rows with a caution in the note column: {noted:,}.")
     if not table.origin or table.origin.suffix in (".csv", ".tsv"):

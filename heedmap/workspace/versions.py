@@ -13,6 +13,7 @@ from heedmap.core.system.storage import write_file
 from heedmap.data.corpus import Corpus, Split
 from heedmap.data.quality.health import check_health
 from heedmap.data.revisions import Change, Version, in_force, revised
+from heedmap.data.writing.corpus import table_file
 from heedmap.workspace.datasets import (
     DATASETS,
     id_of,
@@ -22,7 +23,6 @@ from heedmap.workspace.datasets import (
     stored_dataset,
     write_dataset,
 )
-from heedmap.workspace.exporting import table_file
 from heedmap.workspace.policy import policy, require_writable
 from heedmap.workspace.store import Item, is_id, locked
 
@@ -119,19 +119,24 @@ def dataset_log(name: str) -> list[Version]:
     return [Version(1, stored_dataset(item.id).created, []), *read_history(item)[1]]
 
 
-def export_dataset(name: str, file: str | os.PathLike[str], *, version: int | None = None) -> None:
+def export_dataset(name: str, file: str | os.PathLike[str], *, version: int | None = None) -> list[str]:
     """Write a stored dataset as a table in its own columns, with its unlabelled rows in their places.
 
     Args:
         name: Its name or id.
-        file: Ends in `.csv` or `.jsonl`.
+        file: Its ending chooses CSV, TSV, xlsx, JSON, JSON Lines or Parquet. All cells are text.
         version: By default the newest.
+
+    Returns:
+        Notices, such as that cells which a spreadsheet would run were guarded.
 
     Example:
         heedmap.export_dataset("sotu", "passages.csv")
     """
     path = Path(file).expanduser()
-    write_file(path, table_file(read_corpus(DATASETS.get(name).id, version=version), path.suffix))
+    content, notices = table_file(read_corpus(DATASETS.get(name).id, version=version), path.name)
+    write_file(path, content)
+    return notices
 
 
 def remember_split(drawn: Corpus) -> None:

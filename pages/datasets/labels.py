@@ -8,6 +8,7 @@ from heedmap.auditing.label_queue import Wanted
 from heedmap.core.render.wording import percent, snippet
 from heedmap.data.corpus import Corpus
 from heedmap.data.revisions import Version, in_force
+from heedmap.data.writing.corpus import table_file
 from heedmap.evaluating.evaluation import Case
 from heedmap.jobs.cache import Analysis
 from heedmap.pages.widgets.analysing import result_of
@@ -16,7 +17,6 @@ from heedmap.pages.widgets.labelling.editor import label_editor
 from heedmap.pages.widgets.labelling.saving import saving_bar
 from heedmap.pages.widgets.session import action
 from heedmap.workspace.datasets import read_corpus
-from heedmap.workspace.exporting import table_file
 from heedmap.workspace.policy import policy
 from heedmap.workspace.store import Item
 from heedmap.workspace.versions import dataset_log, undo_relabel
@@ -62,9 +62,16 @@ def show_versions(dataset: Item) -> None:
 
 def export_button(dataset: Item, version: int) -> None:
     def content() -> bytes:
-        return table_file(read_corpus(dataset.id, version=version), ".csv")
+        return table_file(read_corpus(dataset.id, version=version), "table.csv").content
 
-    st.download_button("Export (CSV)", content, f"{dataset.name}-v{version}.csv", "text/csv", on_click="ignore")
+    st.download_button(
+        "Export (CSV)",
+        content,
+        f"{dataset.name}-v{version}.csv",
+        "text/csv",
+        on_click="ignore",
+        help="A cell that a spreadsheet would run gets an apostrophe before it.",
+    )
 
 
 def _shown(label: str | None) -> str:

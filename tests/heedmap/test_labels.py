@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import heedmap
 from heedmap import jobs
+from heedmap.auditing.label_errors import half_of, witness
 from heedmap.auditing.label_queue import most_useful
 from heedmap.cli import main
 from heedmap.data.revisions import Change, Version, revised
@@ -182,6 +183,12 @@ def test_more_candidates_go_on_below_the_bar_and_settled_rows_do_not_return(tick
     assert all(case.predicted != case.label for case in longer)
     heedmap.relabel(tickets, {likely[0].id: likely[0].label})
     assert likely[0].id not in {case.id for case in heedmap.find_label_errors(heedmap.read_corpus(tickets), more=20)}
+
+
+def test_the_evidence_on_a_row_comes_from_a_model_that_never_saw_it(tickets):
+    corpus = heedmap.read_corpus(tickets)
+    for half in (0, 1):
+        assert corpus.seen_by(witness(corpus, half)).tolist() == [half_of(text) != half for text in corpus.texts]
 
 
 def test_the_queue_takes_unsure_rows_from_different_places():

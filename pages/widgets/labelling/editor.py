@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import numpy as np
 import streamlit as st
 
+from heedmap.auditing.label_errors import half_of, witness
 from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.methods import explain_document, methods_of
 from heedmap.core.model.classifier import Model
@@ -18,14 +18,12 @@ from heedmap.pages.widgets.document_list import filtered, open_buttons, paged_li
 from heedmap.pages.widgets.phrases import show_phrases
 from heedmap.pages.widgets.session import action, attempt
 from heedmap.pages.widgets.text import literal
-from heedmap.training import train
 from heedmap.workspace import drafts
 from heedmap.workspace.policy import policy
 from heedmap.workspace.store import is_id
 from heedmap.workspace.versions import as_class
 
 _SHOWN = 20_000  # characters of the row's text
-_WITNESS_TEXTS = 3_000
 _KEYED = 9  # classes that have a number key
 
 
@@ -132,22 +130,21 @@ def _card(
 
 
 def _evidence(case: Case, corpus: Corpus, model: Model | None) -> None:
-    """By the model itself where that takes one pass, and else by a TF-IDF model of the dataset."""
+    """By the model itself where that takes one pass, and else by a TF-IDF model that never saw the row."""
     document = Document(corpus.texts[case.row])
     if not (case.predicted and document.tokens):
         return
     own = model if model and "evidence" in methods_of(type(model)) else None
     try:
-        witness = own or _witness(corpus.id, corpus.version, hash(tuple(corpus.labels)), corpus)
+        judge = own or _witness((corpus.id, hash((*corpus.ids, *corpus.labels))), half_of(document.text), corpus)
         rival = case.label if case.label and case.label != case.predicted else None
-        show_phrases(explain_document(witness, document, "evidence", case.predicted, against=rival), with_sum=False)
+        show_phrases(explain_document(judge, document, "evidence", case.predicted, against=rival), with_sum=False)
     except HeedmapError as error:
-        st.caption(literal(f"There is no evidence to show. {error.cause}"))
+        st.caption(
+            literal(f"There is no evidence to show. {error.cause if own else 'These classes have too few labels.'}")
+        )
 
 
-@st.cache_resource(max_entries=2, show_spinner="Looking for the evidence")
-def _witness(id: str | None, version: int, labels: int, _corpus: Corpus) -> Model:
-    rows = [row for row in np.random.default_rng(0).permutation(len(_corpus)).tolist() if _corpus.labels[row]]
-    each_class = {_corpus.labels[row]: row for row in rows}.values()
-    drawn = _corpus.select(sorted({*rows[:_WITNESS_TEXTS], *each_class}))
-    return train("tfidf", drawn.texts, drawn.labels)
+@st.cache_resource(max_entries=4, show_spinner="Looking for the evidence")
+def _witness(dataset: tuple[object, ...], half: int, _corpus: Corpus) -> Model:
+    return witness(_corpus, half)

@@ -183,6 +183,8 @@ def test_a_chat_model_that_names_no_class_is_reported(server):
     model = heedmap.load("chat")
     assert "preferred no class for 1 texts" in " ".join(heedmap.evaluate(model, CORPUS).notices)
     assert "preferred no class" in " ".join(heedmap.explain(model, REVIEWS[3]).notices)
+    predicted = heedmap.predict_file(model, heedmap.store_dataset(CORPUS))
+    assert (predicted.predictions[3].label, "preferred no class: 1." in " ".join(predicted.notices)) == (None, True)
     assert server.paths == {"/v1/chat/completions"}
     for answer, message in ((refusal, "names no single class"), ({"choices": []}, "as a chat server does")):
         server.answer = lambda _, answer=answer: answer

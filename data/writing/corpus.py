@@ -3,19 +3,19 @@
 import json
 from collections.abc import Sequence
 
-from heedmap.core.errors import HeedmapError
-from heedmap.core.render.exports import rows_as_csv
 from heedmap.data.corpus import Corpus
+from heedmap.data.reading.rows import Rows
+from heedmap.data.reading.table import Table
+from heedmap.data.writing import Written, written
+from heedmap.data.writing.addition import Addition
 
 
-def table_file(corpus: Corpus, suffix: str) -> bytes:
+def table_file(corpus: Corpus, name: str) -> Written:
+    """The name's suffix chooses the format."""
     columns = own_columns(corpus)
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
-    if suffix.lower() == ".csv":
-        return rows_as_csv([list(columns), *rows]).encode("utf-8-sig")  # Excel needs the mark to read UTF-8
-    if suffix.lower() == ".jsonl":
-        return "".join(json.dumps(dict(zip(columns, row, strict=True))) + "\n" for row in rows).encode()
-    raise HeedmapError(f"A dataset cannot be written as {suffix or 'a file with no ending'}.", "Use .csv or .jsonl.")
+    table = Table(corpus.name, list(columns), Rows(rows), list(range(1, len(rows) + 1)), "row")
+    return written(Addition(table, (), [()] * len(rows)), name)
 
 
 def own_columns(corpus: Corpus) -> dict[str, Sequence[str]]:
