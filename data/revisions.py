@@ -25,7 +25,7 @@ class Version:
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Version":
-        return cls(**saved | {"changes": [Change(*each) for each in saved["changes"]]})
+        return cls(saved["number"], saved["created"], [Change(*each) for each in saved["changes"]], saved["undoes"])
 
     @property
     def summary(self) -> str:
