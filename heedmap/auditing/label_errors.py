@@ -17,6 +17,7 @@ from heedmap.workspace.datasets import require_corpus
 
 FOLDS = 5
 FAMILY = "tfidf"
+_C = 0.2  # a looser fit than the default learns fewer of the wrong labels
 _WITNESS_TEXTS = 3_000
 MISSES = "The list misses some wrong labels, often just below its end."
 
@@ -36,7 +37,7 @@ def out_of_fold(corpus: Corpus, progress: Progress) -> Outputs:
             raise HeedmapError(
                 f"{corpus.name} has too few different texts to cross-validate.", "Add more of each class."
             )
-        model = train(FAMILY, training.texts, training.labels, groups=training.groups)
+        model = train(FAMILY, training.texts, training.labels, groups=training.groups, c=_C)
         outputs = run_model(model, corpus.select(held.tolist()).texts, silent)
         probabilities[np.ix_(held, np.unique(targets[rest]))], words[held] = outputs.probabilities, outputs.words
     return Outputs(probabilities, words)

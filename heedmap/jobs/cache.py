@@ -29,7 +29,7 @@ from heedmap.workspace.models import stored_model
 from heedmap.workspace.store import locked
 
 # Only a cache. Raise the version whenever an analysis would come out differently.
-_FORMAT = Format("analysis", 1)
+_FORMAT = Format("analysis", 2)
 _CACHE_BYTES = 2_000_000_000
 _CHARACTERS_A_WORD = 5.5
 _LIME_READINGS = 12  # what a quick LIME costs, in readings of the text
