@@ -1,8 +1,10 @@
 """Heedmap shows why a classifier labelled a long document as it did, and whether to believe it."""
 
 from heedmap import jobs, moved  # noqa: F401 - importing `moved` installs its hook
+from heedmap.auditing.audit import audit
 from heedmap.auditing.label_errors import find_label_errors
 from heedmap.auditing.label_queue import next_to_label
+from heedmap.auditing.result import Audit
 from heedmap.auditing.shortcuts import Shortcuts, shortcuts
 from heedmap.benchmarking.api import benchmark, export_benchmark, stored_benchmark
 from heedmap.benchmarking.results.leaderboard import Leaderboard
@@ -40,6 +42,7 @@ from heedmap.workspace.datasets import (
     store_dataset,
     stored_datasets,
 )
+from heedmap.workspace.judgements import judge_cue
 from heedmap.workspace.models import (
     delete_model,
     export_model,
@@ -55,6 +58,7 @@ __version__ = "0.1.0"
 __all__ = [
     "CATALOGUE",
     "MAX_CHARACTERS",
+    "Audit",
     "Check",
     "Classifier",
     "Comparison",
@@ -70,6 +74,7 @@ __all__ = [
     "Study",
     "UnreadTextWarning",
     "add_model",
+    "audit",
     "benchmark",
     "check",
     "class_words",
@@ -91,6 +96,7 @@ __all__ = [
     "import_model",
     "inspect",
     "jobs",
+    "judge_cue",
     "load",
     "nearest",
     "next_to_label",

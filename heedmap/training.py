@@ -22,6 +22,7 @@ from heedmap.models.transformer.settings import MULTILINGUAL
 from heedmap.workspace.datasets import read_corpus, require_corpus
 from heedmap.workspace.versions import remember_split
 
+TEST_SHARE = 0.2
 _FEW_LABELS = 500
 _ENGLISH = frozenset("the and of to that with this it for is you my have not from are".split())  # noqa: SIM905
 _ENGLISH_SHARE = 0.05

@@ -8,6 +8,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from heedmap.core.system.libraries import load_libraries
 from heedmap.pages import access, compare, faithfulness, guide, models
+from heedmap.pages.audit import page as audit
 from heedmap.pages.benchmark import page as benchmark
 from heedmap.pages.datasets import page as datasets
 from heedmap.pages.evaluate import page as evaluate
@@ -20,6 +21,7 @@ from heedmap.pages.widgets.text import showing_errors
 
 PAGES = {
     "explain": ("Explain", explain.show),
+    "audit": ("Audit", audit.show),
     "datasets": ("Datasets", datasets.show),
     "train": ("Train", train.show),
     "models": ("Models", models.show),
@@ -28,6 +30,11 @@ PAGES = {
     "faithfulness": ("Faithfulness", faithfulness.show),
     "benchmark": ("Benchmark", benchmark.show),
     "guide": ("How to read this", guide.show),
+}
+SECTIONS = {
+    "": ("explain", "audit", "benchmark", "guide"),
+    "Data and models": ("datasets", "train", "models"),
+    "Measure": ("evaluate", "compare", "faithfulness"),
 }
 # Drawn here, because Streamlit fetches its named page icons from the web.
 _ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">
@@ -60,7 +67,7 @@ def main() -> None:
         path: st.Page(show, title=title, url_path=path, default=path == "explain")
         for path, (title, show) in PAGES.items()
     }
-    current = st.navigation(list(pages.values()), position="top")
+    current = st.navigation({name: [pages[path] for path in paths] for name, paths in SECTIONS.items()}, position="top")
     if not access.logged_in():
         return
     if wanted := st.session_state.pop(DESTINATION, None):

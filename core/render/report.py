@@ -51,13 +51,16 @@ def report_page(
     Example:
         html = heedmap.report([heedmap.explain(model, text)], name="speech.txt")
     """
-    title = encodable(_text(f"Heedmap report on {name}" if name else "Heedmap report"))
     body = report_fragment(explanations, check, name=name, notices=notices)
-    return (
+    return html_page(f"Heedmap report on {name}" if name else "Heedmap report", body)
+
+
+def html_page(title: str, body: str) -> str:
+    return encodable(
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
         """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">"""
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<meta name="color-scheme" content="light dark"><title>{title}</title></head>'
+        f'<meta name="color-scheme" content="light dark"><title>{_text(title)}</title></head>'
         f'<body style="margin:1.5em">{body}</body></html>\n'
     )
 
@@ -95,7 +98,7 @@ def _text(value: object) -> str:
     return escape(str(value))
 
 
-def _table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
+def html_table(header: Iterable[object], rows: Iterable[Iterable[object]]) -> str:
     head = "".join(f"<th>{_text(cell)}</th>" for cell in header)
     body = "".join(f"<tr>{''.join(f'<td>{_text(cell)}</td>' for cell in row)}</tr>" for row in rows)
     return f"<table><tr>{head}</tr>{body}</table>"
@@ -107,11 +110,11 @@ def _probabilities(explanations: Sequence[Explanation]) -> str:
     labels = sorted(first, key=first.__getitem__, reverse=True)[:_CLASSES_LISTED]
     heading = "Class" if len(labels) == len(first) else f"The {len(labels)} likeliest of {len(first)} classes"
     rows = [[label, *(percent(each[label]) if label in each else "" for each in by_model.values())] for label in labels]
-    return _table([heading, *by_model], rows)
+    return html_table([heading, *by_model], rows)
 
 
 def _tests(check: Check) -> str:
-    return f"{_table(*rating_table(check))}<p><small>{_text(MEASURES)} {_text(INTERVALS)}</small></p>"
+    return f"{html_table(*rating_table(check))}<p><small>{_text(MEASURES)} {_text(INTERVALS)}</small></p>"
 
 
 def _side_by_side(style: str, explanations: Sequence[Explanation], cell: Callable[[Explanation], str]) -> str:

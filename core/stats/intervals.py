@@ -46,3 +46,11 @@ def share_interval(hits: int, total: int) -> Estimate:
     from scipy.stats import binomtest
 
     return Estimate(hits / total, *map(float, binomtest(hits, total).proportion_ci(method="wilson")))
+
+
+def paired_difference(only_first: int, only_second: int, total: int) -> Estimate:
+    """The first's share less the second's, from the cases in which they differ (Agresti and Min, 2005)."""
+    first, second, cases = only_first + 0.5, only_second + 0.5, total + 2
+    middle, margin = (first - second) / cases, Z_95 * (first + second - (first - second) ** 2 / cases) ** 0.5 / cases
+    mean = (only_first - only_second) / total
+    return Estimate(mean, min(max(middle - margin, -1), mean), max(min(middle + margin, 1), mean))

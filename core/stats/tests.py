@@ -14,6 +14,13 @@ def mcnemar(only_first: int, only_second: int) -> float:
     return float(binomtest(only_first, only_first + only_second).pvalue) if only_first or only_second else 1.0
 
 
+def sign_test(ahead: int, behind: int) -> float:
+    """The exact one-sided p-value."""
+    from scipy.stats import binom
+
+    return float(binom.sf(ahead - 1, ahead + behind, 0.5))
+
+
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's correction for making several comparisons at once, which scipy lacks."""
     order = np.argsort(p_values, kind="stable")

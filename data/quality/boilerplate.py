@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from heedmap.core.model.training_set import as_list, text_hashes
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
+from heedmap.data.quality.cues import Cue
 
 WORDS = "your words"
 TRIMMED_FROM = "Removed from the texts of "  # opens the notice of a trimmed copy
@@ -34,21 +36,26 @@ class Trimmer:
 
     kinds: tuple[str, ...] = ()
     tokens: frozenset[str] = frozenset()
+    cues: tuple[Cue, ...] = ()
 
     @classmethod
-    def of(cls, kinds: Iterable[str] = (), words: Iterable[str] = ()) -> Self:
+    def of(cls, kinds: Iterable[str] = (), words: Iterable[str] = (), phrases: Iterable[str | Cue] = ()) -> Self:
         chosen = tuple(as_list(kinds, "kinds of trimmings"))
         for kind in chosen:
             if not isinstance(kind, str) or kind not in TRIMMINGS:
                 raise unknown_name("kind of trimming", kind, TRIMMINGS)
-        return cls(chosen, frozenset(token for each in as_list(words, "words") for token in Document(each).tokens))
+        tokens = frozenset(token for each in as_list(words, "words") for token in Document(each).tokens)
+        cues = (
+            each if isinstance(each, Cue) else Cue(Document(each).text.strip()) for each in as_list(phrases, "phrases")
+        )
+        return cls(chosen, tokens, tuple(cues))
 
     def characters(self, document: Document) -> Mask:
         found = np.zeros(len(document.text), bool)
         spans = [match.span() for kind in self.kinds for match in TRIMMINGS[kind].finditer(document.text)]
         if not self.tokens.isdisjoint(document.tokens if self.tokens else ()):
             spans += document.word_spans[[token in self.tokens for token in document.tokens]].tolist()
-        for start, end in spans:
+        for start, end in chain(spans, *(cue.spans(document) for cue in self.cues)):
             found[start:end] = True
         return found
 
@@ -60,7 +67,12 @@ def cut(text: str, gone: Mask) -> str:
 
 
 def trim(
-    corpus: Corpus, kinds: Iterable[str] = tuple(TRIMMINGS), words: Iterable[str] = (), *, progress: Progress = silent
+    corpus: Corpus,
+    kinds: Iterable[str] = tuple(TRIMMINGS),
+    words: Iterable[str] = (),
+    *,
+    phrases: Iterable[str | Cue] = (),
+    progress: Progress = silent,
 ) -> Corpus:
     """Remove boilerplate from every text.
 
@@ -70,6 +82,7 @@ def trim(
         corpus: It stays as it is.
         kinds: Any of `headers`, `addresses`, `quotes` and `signatures`.
         words: Removed wherever they stand.
+        phrases: Removed where they stand whole, in any letter case and with any numbers. Marks too.
         progress: A function that receives each update.
 
     Returns:
@@ -78,7 +91,7 @@ def trim(
     Example:
         trimmed = heedmap.trim(corpus, ["addresses"], words=["Congress"])
     """
-    trimmer, texts = Trimmer.of(kinds, words), []
+    trimmer, texts = Trimmer.of(kinds, words, phrases), []
     for row, text in enumerate(corpus.texts):
         if row % 500 == 0:
             progress(Update("Trimming the texts", row, len(corpus)))
@@ -88,7 +101,10 @@ def trim(
         raise HeedmapError(f"Nothing of {corpus.name} would be left.", "Remove less.")
     # Rationales are places in the text as it was.
     rationales = [spans * (old == new) for spans, old, new in zip(corpus.rationales, corpus.texts, texts, strict=True)]
-    removed = ", ".join([*trimmer.kinds, *map(repr, sorted(trimmer.tokens))]) or "nothing"
+    removed = (
+        ", ".join([*trimmer.kinds, *map(repr, sorted(trimmer.tokens)), *(cue.name for cue in trimmer.cues)])
+        or "nothing"
+    )
     lost = " The texts that changed lost their rationales." * (rationales != corpus.rationales)
     return replace(
         corpus,

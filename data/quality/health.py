@@ -7,17 +7,20 @@ from typing import Any, Literal
 import numpy as np
 
 from heedmap.core.errors import listing
+from heedmap.core.render.wording import snippet
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.data.quality.boilerplate import TRIMMINGS
 from heedmap.data.quality.giveaways import Clue, telling_lines, telling_words
+from heedmap.data.quality.mining import mine
 
 FEWEST_A_CLASS = 5  # distinct texts or groups: one for each of five folds
 _LOPSIDED = 10  # times; the largest class against the smallest
 _LENGTH_BINS = 30
 _CLUES_LISTED = 20
-_SHORTCUTS = "Once you have a model, Shortcuts (under Evaluate) tests that, and makes a copy without them."
+_MUCH_BOILERPLATE = 0.1  # of a class
+_SHORTCUTS = "Once you have a model, its audit tests that, and can train without them."
 
 
 @dataclass(frozen=True)
@@ -61,11 +64,14 @@ class Health:
     telling_lines: list[Clue]
     texts_with_telling_line: int
     texts_with_headers: int = 0
+    boilerplate: list[Clue] | None = None  # None in a report that was stored without this search
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Health":
         clues: dict[str, Any] = {
-            name: [Clue(**each) for each in values[name]] for name in ("telling_words", "telling_lines")
+            name: [Clue(**each) for each in values[name]]
+            for name in ("telling_words", "telling_lines", "boilerplate")
+            if values.get(name) is not None
         }
         return cls(**{name: value for name, value in (values | clues).items() if name != "findings"})
 
@@ -79,7 +85,12 @@ class Health:
     @property
     def findings(self) -> list[Finding]:
         """Every check in words, the worst first."""
-        found = [*_of_texts(self), *(_of_labels(self) if self.classes else ()), *_of_split(self)]
+        found = [
+            *_of_texts(self),
+            *(_of_labels(self) if self.classes else ()),
+            *_of_boilerplate(self),
+            *_of_split(self),
+        ]
         return sorted(found, key=lambda finding: ("warning", "note", "ok").index(finding.level))
 
 
@@ -127,7 +138,14 @@ def check_health(corpus: Corpus, progress: Progress = silent) -> Health:
         telling_lines=lines[:_CLUES_LISTED],
         texts_with_telling_line=sum(line.in_class for line in lines),
         texts_with_headers=sum(bool(TRIMMINGS["headers"].match(text)) for text in corpus.texts),
+        boilerplate=_boilerplate(training or corpus, progress),
     )
+
+
+def _boilerplate(corpus: Corpus, progress: Progress) -> list[Clue]:
+    progress(Update("Searching for boilerplate"))
+    cues = [cue for cue in mine(corpus.texts, corpus.labels) if cue.signs][:_CLUES_LISTED]
+    return [Clue(cue.text, cue.label, cue.in_class, cue.elsewhere, cue.class_size, gives_away=True) for cue in cues]
 
 
 def _ceiling(corpus: Corpus) -> float:
@@ -218,6 +236,26 @@ def _of_labels(health: Health) -> list[Finding]:
             f"what they say. {_SHORTCUTS}",
             "No text opens with mail headers.",
         ),
+    ]
+
+
+def _of_boilerplate(health: Health) -> list[Finding]:
+    if health.boilerplate is None or len(health.classes) < 2:
+        return []
+    shares = [each.in_class / each.class_size for each in health.boilerplate]
+    named = [
+        f"“{snippet(each.clue, 40)}” ({share:.0%} of {each.label})"
+        for each, share in zip(health.boilerplate[:3], shares, strict=False)
+    ]
+    return [
+        _check(
+            "Boilerplate",
+            "warning" if max(shares, default=0) >= _MUCH_BOILERPLATE else "note",
+            named,
+            f"Footers, tags or the like go with one class, such as {', '.join(named)}. A model may learn those. "
+            + _SHORTCUTS,
+            "No footer, tag or stray word was found that goes with one class.",
+        )
     ]
 
 

@@ -2,29 +2,36 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from heedmap.auditing.checks import cues
+from heedmap.auditing.checks.cues import TriedCue
+from heedmap.auditing.probe import Budget, Probe
 from heedmap.core.arrays import Mask
 from heedmap.core.errors import HeedmapError, joined
 from heedmap.core.explain.budget import calls_line
+from heedmap.core.model.classifier import Model
 from heedmap.core.model.predictor import Predictor
-from heedmap.core.model.training_set import Label
+from heedmap.core.model.training_set import Label, as_list
 from heedmap.core.render.plain import plain, with_estimates
 from heedmap.core.stats.intervals import Estimate, share_interval
 from heedmap.core.stats.tests import SIGNIFICANT, holm, mcnemar
-from heedmap.core.system.progress import Progress, announce, silent
+from heedmap.core.system.progress import Progress, Update, announce, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.data.quality.boilerplate import TRIMMINGS, WORDS, Trimmer, cut
-from heedmap.evaluating.outputs import batches
+from heedmap.data.quality.mining import described
+from heedmap.evaluating.evaluation import Evaluation
+from heedmap.evaluating.outputs import batches, run_model
 from heedmap.evaluating.scoring import Scoring, classes_on
-from heedmap.models.external.code.classifiers import as_predictor
+from heedmap.models.external.code.classifiers import as_model
+from heedmap.workspace.judgements import judgements_on
 
-ALL = "all of these"
+ALL, GIVEN = "all of these", "suspected by you"
 _FOUND, _WITHOUT, _RANDOM, _ALONE = range(4)
 
 
@@ -51,7 +58,8 @@ class Shortcuts:
     Attributes:
         accuracy: On the whole texts.
         tests: One for each kind that occurs.
-        verdict: One or two sentences.
+        cues: The boilerplate that the audit's search finds, and the given words, each also inserted into other classes.
+        verdict: A few sentences.
 
     Example:
         print(heedmap.shortcuts(model, corpus, words=["Soviet"], documents=50).table())
@@ -62,9 +70,17 @@ class Shortcuts:
     accuracy: Estimate  # on the whole texts
     tests: list[Shortcut]  # of the kinds that occur
     notices: list[str]
+    cues: list[TriedCue] = field(default_factory=list)
 
     @property
     def verdict(self) -> str:
+        if not (proven := [each for each in self.cues if each.alarming]):
+            return self._on_deletions
+        said = f"{self.model} leans on {joined([each.name for each in proven[:3]])}. {proven[0].effect}"
+        return f"{said} {self._on_deletions}" if any(each.leans for each in self.tests) else said
+
+    @property
+    def _on_deletions(self) -> str:
         if not self.tests:
             return "These texts have none of the headers, addresses, quotes, signatures or words that were looked for."
         leaned = [each.kind for each in self.tests if each.leans and each.kind != ALL]
@@ -86,6 +102,10 @@ class Shortcuts:
         ]
         return f"With nothing else to read, it scores {joined(scores)}." if scores else ""
 
+    def _inserted(self, kind: str) -> bool:
+        own = [each for each in self.cues if each.cue.kind == kind or (kind == WORDS and GIVEN in each.cue.signs)]
+        return any(each.alarming for each in own)
+
     def table(self) -> list[dict[str, str]]:
         return [
             {
@@ -95,7 +115,11 @@ class Shortcuts:
                 "Accuracy without it": each.without.as_percent(),
                 "Without as many random words": f"{each.without_random.mean:.1%}",
                 "From it alone": f"{each.alone.mean:.1%}",
-                "Leans on it": "yes" if each.leans else "not clearly",
+                "Leans on it": "yes"
+                if each.leans
+                else "yes, when inserted"
+                if self._inserted(each.kind)
+                else "not clearly",
             }
             for each in self.tests
         ]
@@ -105,6 +129,7 @@ class Shortcuts:
         return vars(self) | {
             "accuracy": plain(self.accuracy),
             "tests": tests,
+            "cues": [each.to_dict() for each in self.cues],
             "verdict": self.verdict,
             "giveaways": self.giveaways,
         }
@@ -112,7 +137,8 @@ class Shortcuts:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         tests = [Shortcut(*(each[name] for name in Shortcut._fields)) for each in map(with_estimates, saved["tests"])]
-        return cls(saved["model"], saved["texts"], Estimate(**saved["accuracy"]), tests, saved["notices"])
+        tried = list(map(TriedCue.from_dict, saved.get("cues", ())))
+        return cls(saved["model"], saved["texts"], Estimate(**saved["accuracy"]), tests, saved["notices"], tried)
 
 
 def shortcuts(
@@ -126,6 +152,8 @@ def shortcuts(
     progress: Progress = silent,
 ) -> Shortcuts:
     """Score a model without the texts' headers, addresses, quotes and signatures, and without as many random words.
+
+    Boilerplate that goes with one class is also inserted into the other classes' texts, as in `audit`.
 
     Args:
         model: What `explain` takes.
@@ -142,13 +170,17 @@ def shortcuts(
     Example:
         print(heedmap.shortcuts(model, corpus, words=["Soviet"], documents=50).verdict)
     """
-    predictor = as_predictor(model, class_names)
+    predictor = as_model(model, class_names)
     return shortcuts_in(predictor, corpus, _rows(predictor, corpus, part, documents), words, progress)
 
 
 def shortcut_calls(texts: int) -> int:
-    """The most: each text whole, and in three forms for each kind, for the user's words, and for all together."""
-    return texts * (1 + 3 * (len(TRIMMINGS) + 2))
+    """The most: each text whole, and in three forms for each kind, for the user's words and for all; then cues."""
+    return texts * (2 + 3 * (len(TRIMMINGS) + 2)) + _cue_calls(texts)
+
+
+def _cue_calls(texts: int) -> int:
+    return cues.calls_for(cues.SUSPECTS, 0, min(texts, cues.HOSTS))
 
 
 def _rows(model: Predictor, corpus: Corpus, part: str, documents: int | None) -> list[int]:
@@ -158,9 +190,8 @@ def _rows(model: Predictor, corpus: Corpus, part: str, documents: int | None) ->
     return sorted(np.random.default_rng(0).permutation(rows)[:documents].tolist())
 
 
-def shortcuts_in(
-    model: Predictor, corpus: Corpus, rows: list[int], words: Iterable[str], progress: Progress
-) -> Shortcuts:
+def shortcuts_in(model: Model, corpus: Corpus, rows: list[int], words: Iterable[str], progress: Progress) -> Shortcuts:
+    words = as_list(words, "words")
     announce(progress, calls_line(model, "Testing for shortcuts", shortcut_calls(len(rows))))
     trimmers = {kind: Trimmer((kind,)) for kind in TRIMMINGS} | {WORDS: Trimmer.of(words=words)}
     kinds, classes = [*trimmers, ALL], np.array(classes_on(model, corpus), object)
@@ -208,7 +239,22 @@ def shortcuts_in(
         )
         for number, (has, without, at_random, alone), p_value in zip(present, marks[present], p_values, strict=True)
     ]
-    return Shortcuts(model.name, len(rows), _accuracy(whole), tests, _notices(model, corpus, rows))
+    tried = _cues(model, corpus, rows, words, progress)
+    return Shortcuts(model.name, len(rows), _accuracy(whole), tests, _notices(model, corpus, rows), tried)
+
+
+def _cues(model: Model, corpus: Corpus, rows: list[int], words: list[str], progress: Progress) -> list[TriedCue]:
+    progress(Update("Searching for cues"))
+    searched, judged = cues.searched(corpus, rows), judgements_on(corpus.id)
+    given = [each.strip() for word in words for each in word.split(",") if each.strip()]
+    own = [replace(cue, signs=[GIVEN]) for cue in described(given, searched.texts, searched.labels)]
+    if not (suspects := own + cues.candidates(searched, judged)[0]):
+        return []
+    drawn = sorted(np.random.default_rng(0).permutation(rows)[: 10 * cues.HOSTS].tolist())
+    outputs = run_model(model, [corpus.texts[row] for row in drawn], progress, vectors=False)
+    found = Evaluation(model.name, classes_on(model, corpus), corpus, drawn, outputs, None)
+    tried = cues.tried(Probe(model, found, Budget(_cue_calls(len(rows))), progress), suspects, cues.HOSTS)
+    return [replace(each, judgement=judged.get(each.cue.text)) for each in tried]
 
 
 def _notices(model: Predictor, corpus: Corpus, rows: list[int]) -> list[str]:

@@ -7,6 +7,7 @@ import typer
 
 import heedmap
 from heedmap.cli import benchmarking, datasets, jobs, models
+from heedmap.cli.auditing import audit
 from heedmap.cli.evaluating import compare, evaluate, label_errors, nearest, shortcuts
 from heedmap.cli.explaining import explain, faithfulness
 from heedmap.cli.predicting import predict
@@ -28,6 +29,7 @@ for command in (
     predict,
     explain,
     faithfulness,
+    audit,
     evaluate,
     compare,
     shortcuts,

@@ -16,7 +16,7 @@ from heedmap.core.render.wording import snippet
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.quality.boilerplate import TRIMMINGS, trim
 from heedmap.data.reading.sources import EXAMPLE_CORPUS
-from heedmap.workspace import datasets, versions
+from heedmap.workspace import datasets, judgements, versions
 
 app = typer.Typer(help="List, add, fetch, relabel, export, rename and delete datasets.")
 _PREVIEW_ROWS, _CLASSES_SHOWN = 3, 30
@@ -79,6 +79,7 @@ def add(
     name: Annotated[str | None, typer.Option(help="By default the file's.")] = None,
     without: Annotated[str, typer.Option(help=f"Remove some of: {','.join(TRIMMINGS)}")] = "",
     without_words: Annotated[str, typer.Option(help="Remove these words, with commas between.")] = "",
+    without_phrase: Annotated[list[str] | None, typer.Option(help="Remove this phrase or mark. Repeatable.")] = None,
     test_share: Annotated[float, typer.Option(help="Mark this share as test for good, if no row is marked so.")] = 0,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
@@ -94,8 +95,9 @@ def add(
         )
         corpus = corpus.with_test_part(test_share)
     with terminal.watching() as progress:
-        if without or without_words:
-            corpus = trim(corpus, filter(None, terminal.split_names(without)), [without_words], progress=progress)
+        if without or without_words or without_phrase:
+            kinds = filter(None, terminal.split_names(without))
+            corpus = trim(corpus, kinds, [without_words], phrases=without_phrase or (), progress=progress)
         health = datasets.inspect(corpus, progress=progress)
         name = datasets.store_dataset(corpus, name, overwrite=overwrite, health=health)
     terminal.note([*corpus.notices(), *(each.message for each in health.findings if each.level == "warning")])
@@ -168,6 +170,18 @@ def queue(
         terminal.print_table(
             ["Row", "Suggestion", "Text"], ([each.id, each.predicted or "", snippet(each.text, 100)] for each in wanted)
         )
+
+
+@app.command("judge")
+def judge(
+    name: str,
+    cue: Annotated[str, typer.Argument(help="As the audit gives it.")],
+    judgement: Annotated[str | None, typer.Argument(help="shortcut or fair. Without one, it is taken back.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say whether a cue is a shortcut, for later audits."""
+    judgements.judge_cue(name, cue, judgement)
+    terminal.report(judgements.judgements_on(name), f"{cue} is now {judgement or 'unjudged'} in {name}.", as_json)
 
 
 @app.command("export")

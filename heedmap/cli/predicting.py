@@ -13,7 +13,7 @@ from heedmap.core.model.classifier import Model
 from heedmap.core.render.wording import percent, snippet
 from heedmap.data.reading.sources import holds_many
 from heedmap.data.writing.delimited import GUARDED
-from heedmap.evaluating.prediction import predict_documents, predict_file, prediction_budget
+from heedmap.evaluating.prediction import needs_review, predict_documents, predict_file, prediction_budget
 from heedmap.workspace.datasets import is_named
 from heedmap.workspace.models import load
 
@@ -27,6 +27,9 @@ def predict(
         Path | None, typer.Option(help="Write the table with its predictions, in the format of this suffix.")
     ] = None,
     evidence: Annotated[str | None, typer.Option(help="The method that finds a row's top sentence, or none.")] = None,
+    review_below: Annotated[
+        float | None, typer.Option(min=0, max=1, help="Mark predictions under this confidence for review.")
+    ] = None,
     device: Device = "auto",
     text_column: TextColumns = None,
     sheet: Sheet = None,
@@ -42,11 +45,18 @@ def predict(
     terminal.refuse_overwriting(files[0], out)
     classifier = load(model, device=device)
     if not tables:
-        _predict_documents(classifier, files, encoding, as_json)
+        _predict_documents(classifier, files, encoding, review_below, as_json)
         return
     with terminal.watching() as progress:
         found = predict_file(
-            classifier, files[0], evidence, text_column=text_column, sheet=sheet, encoding=encoding, progress=progress
+            classifier,
+            files[0],
+            evidence,
+            text_column=text_column,
+            sheet=sheet,
+            encoding=encoding,
+            review_below=review_below,
+            progress=progress,
         )
     terminal.note(
         [*(each for each in found.notices if not each.startswith(GUARDED)), *(found.save(out) if out else ())]
@@ -57,7 +67,7 @@ def predict(
         terminal.print_json(found.to_dicts())
     elif not out:
         rows = (
-            [found.table.place(row), label, percent(confidence), snippet(sentence, 100)]
+            [found.table.place(row), label, _confidence(confidence, review_below), snippet(sentence, 100)]
             if confidence is not None
             else [found.table.place(row), "", "", note]
             for row, (label, confidence, sentence, note) in enumerate(found.predictions)
@@ -65,7 +75,13 @@ def predict(
         terminal.print_table(["Row", "Label", "Probability", "Evidence"], rows)
 
 
-def _predict_documents(model: Model, files: list[str], encoding: str | None, as_json: bool) -> None:
+def _confidence(confidence: float, review_below: float | None) -> str:
+    return percent(confidence) + ", review" * needs_review(confidence, review_below or 0)
+
+
+def _predict_documents(
+    model: Model, files: list[str], encoding: str | None, review_below: float | None, as_json: bool
+) -> None:
     read, unread = [], []
     for file in files:
         try:
@@ -81,12 +97,14 @@ def _predict_documents(model: Model, files: list[str], encoding: str | None, as_
     found = predict_documents(model, texts) if texts else []
     rows: list[dict[str, Any]] = [{"file": file} | each for (file, _), each in zip(read, found, strict=True)]
     for row in rows:
+        if review_below is not None:
+            row["review"] = needs_review(row["probability"], review_below)
         for notice in row["notices"]:
             terminal.tell(f"Note on {row['file']}: {notice}")
     if as_json:
         terminal.print_json(rows)
     else:
-        cells = ([row["file"], row["label"], percent(row["probability"])] for row in rows)
+        cells = ([row["file"], row["label"], _confidence(row["probability"], review_below)] for row in rows)
         terminal.print_table(["File", "Label", "Probability"], cells)
     if unread:
         raise HeedmapError(

@@ -54,15 +54,15 @@ def batches(texts: Sequence[str], stage: str, progress: Progress, at_once: int) 
             batch, characters = [], 0
 
 
-def run_model(model: Model, texts: Sequence[str], progress: Progress) -> Outputs:
+def run_model(model: Model, texts: Sequence[str], progress: Progress, *, vectors: bool = True) -> Outputs:
     from scipy.sparse import issparse, vstack
 
-    logits, vectors, words = [], [], []
+    logits, kept, words = [], [], []
     for documents in batches(texts, f"Reading the texts with {model.name}", progress, model.texts_at_once):
-        found = model.outputs(documents)
+        found = model.outputs(documents) if vectors or not model.has_vectors else (model.logits(documents), None)
         logits.append(found[0])
-        vectors += [found[1].astype(np.float32)] if model.has_vectors else []
+        kept += [found[1].astype(np.float32)] if vectors and model.has_vectors else []
         readings = map(model.reading, documents)
         words += [(len(each.unread), each.lost, each.unknown.sum()) for each in readings]
-    stacked = None if not vectors else vstack(vectors, "csr") if issparse(vectors[0]) else np.concatenate(vectors)
+    stacked = None if not kept else vstack(kept, "csr") if issparse(kept[0]) else np.concatenate(kept)
     return Outputs(softmax(np.concatenate(logits)), np.array(words, np.int64), stacked)

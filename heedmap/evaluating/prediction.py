@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.budget import QUICK_CALLS, calls_line
 from heedmap.core.explain.methods import check_method, explain_document
 from heedmap.core.model.capabilities import Metered
@@ -49,6 +51,7 @@ class PredictedTable:
     table: Table
     predictions: list[Prediction]  # one a row of the table
     notices: list[str]
+    review_below: float | None = None  # adds a column that marks the rows under this confidence
 
     @property
     def suffix(self) -> str:
@@ -61,7 +64,10 @@ class PredictedTable:
 
     def to_dicts(self) -> list[dict[str, Any]]:
         header, rows = self._addition().header(), zip(self.table.rows, self.predictions, strict=True)
-        return [dict(zip(header, [*map(as_text, cells), *found], strict=True)) for cells, found in rows]
+        return [
+            dict(zip(header, [*map(as_text, cells), *found, *self._review(found)], strict=True))
+            for cells, found in rows
+        ]
 
     def save(self, path: str | os.PathLike[str]) -> list[str]:
         """Write the format that the path's suffix names; `suffix` gives the file back as it came. Returns notices."""
@@ -79,10 +85,24 @@ class PredictedTable:
 
     def _addition(self) -> Addition:
         cells = [
-            (label, confidence and round(confidence, 4), _within_a_cell(evidence), note)
-            for label, confidence, evidence, note in self.predictions
+            (p.label, p.confidence and round(p.confidence, 4), _within_a_cell(p.evidence), p.note, *self._review(p))
+            for p in self.predictions
         ]
-        return Addition(self.table, _ADDED, cells)
+        return Addition(self.table, _ADDED + ("review",) * (self.review_below is not None), cells)
+
+    def _review(self, found: Prediction) -> list[str]:
+        return (
+            [] if self.review_below is None else ["yes" if needs_review(found.confidence, self.review_below) else "no"]
+        )
+
+
+def needs_review(confidence: float | None, threshold: float) -> bool:
+    return confidence is None or confidence < threshold
+
+
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+        raise HeedmapError(f"The confidence for a review cannot be {threshold!r}.", "Give a number from 0 to 1.")
 
 
 def _within_a_cell(evidence: str) -> str:
@@ -102,6 +122,7 @@ def predict_file(
     text_column: str | Sequence[str] | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    review_below: float | None = None,
     class_names: Iterable[Label] | None = None,
     progress: Progress = silent,
 ) -> PredictedTable:
@@ -115,6 +136,7 @@ def predict_file(
         text_column: As for `read_corpus`, like the next two.
         encoding: Detected if left out.
         sheet: Of a workbook that has several.
+        review_below: Mark the rows under this confidence in a column `review`. An audit finds the threshold.
         class_names: For a function: the names of its columns.
         progress: A function that receives each update.
 
@@ -125,6 +147,7 @@ def predict_file(
         print(heedmap.predict_file(model, "sotu", "none").to_dicts()[0]["predicted_label"])
     """
     model = as_model(model, class_names)
+    check_threshold(review_below)
     method = evidence or evidence_method(type(model))
     if method != NO_EVIDENCE:
         check_method(model, method)
@@ -160,9 +183,12 @@ def predict_file(
         notices.append(f"Not labelled, since {model.name} preferred no class: {refused:,}.")
     if noted := sum(bool(each.note) for each in predictions):
         notices.append(f"Rows with a caution in the note column: {noted:,}.")
+    if review_below is not None:
+        marked = sum(needs_review(each.confidence, review_below) for each in predictions)
+        notices.append(f"Marked for review, with a confidence under {review_below:g}: {marked:,} of {len(texts):,}.")
     if not table.origin or table.origin.suffix in (".csv", ".tsv"):
         notices += as_delimited(PredictedTable(table, predictions, [])._addition(), own_suffix(table))[1]
-    return PredictedTable(table, predictions, notices)
+    return PredictedTable(table, predictions, notices, review_below)
 
 
 def prediction_budget(model: Model, texts: Sequence[str], evidence: bool) -> str:
@@ -186,15 +212,9 @@ def predict_documents(model: Model, texts: Iterable[str]) -> list[dict[str, Any]
 
 def _stored_table(name: str) -> Table:
     """With its other columns, and its unlabelled rows in their places."""
-    corpus = read_corpus(name)
-    rows: list[list[str]] = []
-    places = []
-    for part in filter(None, (corpus, corpus.unlabelled)):
-        others = [part.metadata.get(column) or [""] * len(part) for column in corpus.metadata]
-        rows += map(list, zip(part.ids, part.texts, *[part.labels] * bool(corpus.classes), *others, strict=True))
-        places += part.places
-    if len(places) == len(rows):
-        rows = [rows[row] for row in sorted(range(len(rows)), key=places.__getitem__)]
+    corpus = read_corpus(name).with_unlabelled()
+    columns = [corpus.ids, corpus.texts, *[corpus.labels] * bool(corpus.classes), *corpus.metadata.values()]
+    rows = list(map(list, zip(*columns, strict=True)))
     header = distinct(["id", "text", *["label"] * bool(corpus.classes), *corpus.metadata])
     return Table(corpus.name, header, Rows(rows), list(range(1, len(rows) + 1)), "row")
 

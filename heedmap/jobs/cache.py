@@ -25,6 +25,7 @@ from heedmap.evaluating.class_words import EXACT, class_words, quick_method
 from heedmap.evaluating.outputs import Outputs, run_model
 from heedmap.models import model_class
 from heedmap.workspace import datasets
+from heedmap.workspace.judgements import judgements_on
 from heedmap.workspace.models import stored_model
 from heedmap.workspace.store import locked
 
@@ -48,7 +49,8 @@ class Analysis:
     @cached_property
     def key(self) -> str:
         model = self.model and stored_model(self.model).revision
-        asked = (self.kind, model, self.rows, self.most_texts, self.words)
+        judged = judgements_on(datasets.id_of(self.dataset)) if self.kind == "shortcuts" else None
+        asked = (self.kind, model, self.rows, self.most_texts, self.words, judged)
         return digest(
             _FORMAT.version, datasets.DATASETS.get(datasets.id_of(self.dataset) or self.dataset).revision, *asked
         )

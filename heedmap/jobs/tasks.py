@@ -14,6 +14,7 @@ from heedmap.core.system.progress import Progress, Update
 from heedmap.core.system.storage import write_file
 from heedmap.evaluating.prediction import predict_file
 from heedmap.explaining.faithfulness import faithfulness
+from heedmap.jobs import audits
 from heedmap.jobs.cache import Analysis
 from heedmap.jobs.record import Job
 from heedmap.training import train_on_corpus
@@ -114,4 +115,6 @@ _TASKS: dict[str, Callable[[Job, dict[str, Any], Progress], Finish]] = {
     "analyse": _analyse,
     "predict": _predict,
     "fetch": _fetch,
+    audits.AUDIT: audits.perform_audit,
+    audits.MEND: audits.perform_mending,
 }

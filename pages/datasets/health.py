@@ -21,8 +21,8 @@ def show_health(health: Health) -> None:
         if health.left_out:
             counts = ", ".join(f"{why} ({count:,})" for why, count in health.left_out.items())
             st.markdown(f"{_MARKS['note']} **Rows left out.** {literal(counts)}")
-        if clues := [*health.telling_lines, *health.telling_words]:
-            st.expander("The words and first lines that best tell each class").dataframe(
+        if clues := [*(health.boilerplate or ()), *health.telling_lines, *health.telling_words]:
+            st.expander("The words and lines that best tell each class").dataframe(
                 [
                     {
                         "Class": encodable(each.label),

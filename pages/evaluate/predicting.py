@@ -6,6 +6,7 @@ from heedmap.data.reading.tabulating import settled_columns, texts_of
 from heedmap.evaluating.class_words import quick_method
 from heedmap.evaluating.prediction import NO_EVIDENCE, prediction_budget
 from heedmap.jobs import Job, orders
+from heedmap.jobs.audits import audits_of
 from heedmap.jobs.tasks import PREDICTIONS
 from heedmap.models import model_class
 from heedmap.pages import access
@@ -49,6 +50,13 @@ def _form(model: StoredModel, dataset: Item) -> None:
             key="metered_evidence" if is_metered(model) else "evidence",
             persist_state="session",
         )
+        hand_off = next((each.hand_off for each in audits_of(model) if each.hand_off and each.hand_off.kept), None)
+        if (
+            hand_off
+            and hand_off.kept
+            and st.toggle(f"Mark rows under {hand_off.kept.threshold:g} for review", True, help=literal(hand_off.line))
+        ):
+            options["review_below"] = hand_off.kept.threshold
     if is_metered(model):
         texts = texts_of(read[0], settled_columns(*read)) if upload and read else _all_texts(dataset)
         show_budget([prediction_budget(loaded(model), texts, evidence)])

@@ -13,7 +13,7 @@ from heedmap.pages.widgets.analysing import result_of
 from heedmap.pages.widgets.charts import interval_chart
 from heedmap.pages.widgets.document_list import document_list
 from heedmap.pages.widgets.progress import working
-from heedmap.pages.widgets.session import rerun_with
+from heedmap.pages.widgets.session import link, rerun_with
 from heedmap.pages.widgets.text import heading, literal, showing_errors
 from heedmap.workspace import datasets
 
@@ -26,7 +26,8 @@ def show_shortcuts(found: Evaluation) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.caption(
             "A model can score well by knowing who wrote a text instead of what it says. Here it reads the same texts "
-            "without mail headers, e-mail and web addresses, quoted replies and signatures.",
+            "without mail headers, addresses, quoted replies and signatures, and with other classes' "
+            "boilerplate put in.",
             width="stretch",
         )
         words = st.text_input(
@@ -37,6 +38,8 @@ def show_shortcuts(found: Evaluation) -> None:
         return
     tested = Shortcuts.from_dict(result[0] | {"model": found.model})
     st.markdown(f":material/balance: **{literal(tested.verdict)}** {literal(tested.giveaways)}")
+    if any(each.alarming for each in tested.cues):
+        link("Audit it, and train without that", "audit", {}, "to_audit")
     if not tested.tests:
         return
     st.dataframe(tested.table())

@@ -20,6 +20,7 @@ _BOUNDS = NUMBERS | {"documents": (2, 1_000), "example": (0, 10**9), "row": (0, 
 _USUAL = {"unit": "word", "seconds": 3, "reference_samples": lime_reference.SAMPLES, "seed": 0}
 _KEPT = {
     "explain": ("model", *_QUESTION, *_DOCUMENT, "unit", "show", "hide", "others", *NUMBERS),
+    "audit": ("model", "dataset", "audit_view"),
     "datasets": ("datasets_view", "stored_view", "dataset", "catalogue"),
     "train": ("dataset",),
     "models": ("model",),

@@ -10,7 +10,7 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.chromium import column, downloaded, idle, open_list, serving, settled, watched_page
+from tests.support.chromium import column, downloaded, go_to, idle, open_list, serving, settled, watched_page
 from tests.support.samples import MISLABELLED, SMALL_HAN, mail_corpus, noisy_corpus, pdf_file, planted_text, workbook
 
 pytestmark = pytest.mark.browser
@@ -176,7 +176,7 @@ def test_from_a_messy_spreadsheet_to_a_mistake_compared_under_two_models(page, t
     page.get_by_role("button", name="Explain").first.click()
     expect(page.get_by_text("Tickets-tfidf predicts shipping").first).to_be_visible()
     expect(page.locator(".cell").first).to_contain_text(mistake[:15])
-    page.get_by_role("link", name="Compare").click()
+    go_to(page, "Compare")
     expect(page.locator(".head h3")).to_have_text(["Tickets-tfidf", "Tickets-han", "Where they differ"])
     for panel in ("Tickets-tfidf/lime", "Tickets-han/lime", "difference"):
         expect(column(page, panel).first).to_contain_text(mistake[:15])

@@ -15,7 +15,7 @@ from heedmap.core.render.wording import percent
 from heedmap.pages.navigation import PAGES
 from heedmap.workspace.policy import check_source
 from tests.support.apps import labelled, page, run, said, start
-from tests.support.chromium import column, paste, serving, watched_page
+from tests.support.chromium import column, go_to, paste, serving, watched_page
 from tests.support.samples import TICKETS, noisy_corpus
 from tests.support.source import ROOT
 
@@ -83,7 +83,7 @@ def test_a_cold_deep_link_asks_for_the_token_and_then_opens_its_view(shared, bro
         tab.goto(link)
         expect(tab.get_by_text("What each word adds")).to_be_visible()
         expect(tab.get_by_role("combobox", name="Model")).to_have_value("sotu-tfidf")
-        tab.get_by_role("link", name="Train").click()
+        go_to(tab, "Train")
         expect(tab.get_by_text("this dashboard is read-only")).to_be_visible()
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
+from heedmap.pages.navigation import PAGES, SECTIONS
 from tests.support.source import ROOT
 
 expect.set_options(timeout=60_000)
@@ -77,6 +78,13 @@ def watched_page(browser, url, **options):
     expect(page.locator("[data-testid=stException], .st-key-fault")).to_have_count(0)
     page.close()
     assert problems == []
+
+
+def go_to(page, title):
+    """Through the top bar, and its menu if the page is in one."""
+    if section := next(name for name, paths in SECTIONS.items() if title in (PAGES[path][0] for path in paths)):
+        page.get_by_test_id("stTopNavSection").filter(has_text=section).first.click()
+    page.get_by_role("link", name=title).click()
 
 
 def paste(page, text):

@@ -30,6 +30,10 @@ def showing_row(dataset: str, row: int) -> dict[str, Any]:
     return {"source": _DATASET, "dataset": found, f"row/{found}": row + 1}
 
 
+def showing_text(text: str) -> dict[str, Any]:
+    return {"source": _PASTE, "pasted": text, AFRESH: True}
+
+
 def document_input(dataset: Item | None = None) -> str | None:
     """The text, or None while no file is chosen. A page that has chosen a `dataset` already passes it."""
     given = given_document(dataset)

@@ -1,0 +1,105 @@
+"""A cue: a word, phrase, line or mark that goes with one class. How to find it in a text, and where it would stand."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from heedmap.core.render.wording import snippet
+from heedmap.core.text.document import Document
+
+Place = Literal["start", "end", "within"]
+MARK = re.compile(r"[^\w\s]+")
+EDGE = 3  # words; a cue this near to a text's start or end stands there
+FIXED, VERBATIM, FOREIGN = "fixed in place", "word for word", "foreign to the topic"
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    new: str
+
+
+def edited(text: str, edits: list[Edit]) -> str:
+    """The edits are in order, and do not overlap."""
+    pieces, cursor = [], 0
+    for start, end, new in edits:
+        pieces += [text[cursor:start], new]
+        cursor = end
+    return "".join([*pieces, text[cursor:]])
+
+
+@dataclass(frozen=True)
+class Cue:
+    text: str  # as it is most often written
+    label: str = ""
+    kind: str = "phrase"  # or word, line or mark; or a kind of boilerplate, such as headers
+    place: Place = "within"
+    gap: str = " "  # the white space that sets it off
+    anchored: bool = False  # it is a cue only in that place, and an ordinary word elsewhere
+    in_class: int = 0  # of the texts searched, those of its class that hold it
+    class_size: int = 0
+    elsewhere: int = 0
+    signs: list[str] = field(default_factory=list)  # of being boilerplate
+    controls: list[str] = field(default_factory=list)  # words or marks about as common, but tied to no class
+
+    @property
+    def name(self) -> str:
+        return f"“{snippet(self.text, 60)}”"
+
+    @cached_property
+    def _written(self) -> Document:
+        return Document(self.text)
+
+    @property
+    def words(self) -> int:
+        return len(self._written.tokens)
+
+    def spans(self, document: Document) -> list[tuple[int, int]]:
+        """In any letter case, and in a phrase with any numbers. Its own marks at either end go with it."""
+        if not (wanted := self._written.tokens):
+            return [match.span() for match in MARK.finditer(document.text) if match[0] == self.text]
+        tokens, size = document.tokens, len(wanted)
+        fixed = [(at, token) for at, token in enumerate(wanted) if size == 1 or not is_number(token)] or [
+            (0, wanted[0])
+        ]
+        if fixed[0][1] not in tokens:
+            return []
+        firsts = [at - fixed[0][0] for at, token in enumerate(tokens) if token == fixed[0][1]]
+        before, after = self.text[: self._written.word_spans[0, 0]], self.text[self._written.word_spans[-1, 1] :]
+        found: list[tuple[int, int]] = []
+        for first in firsts:
+            met, left = tokens[max(first, 0) : first + size], len(tokens) - first - size
+            if min(first, left) < 0 or (self.anchored and (first if self.place == "start" else left) > 0):
+                continue
+            if all(a == b or (is_number(a) and is_number(b)) for a, b in zip(met, wanted, strict=True)):
+                start, end = int(document.word_spans[first, 0]), int(document.word_spans[first + size - 1, 1])
+                opens, closes = document.text.endswith(before, 0, start), document.text.startswith(after, end)
+                start, end = start - len(before) * opens, end + len(after) * closes
+                if (not found or found[-1][1] <= start) and (not self.anchored or (opens and closes)):
+                    found.append((start, end))
+        return found
+
+    def insertion(self, document: Document, written: str, draw: float) -> Edit:
+        """Of `written`, where the cue usually stands. `draw`, from 0 to 1, picks among a text's inner places."""
+        if self.place == "start" or not document.tokens:
+            return Edit(0, 0, written + self.gap)
+        if self.place == "end":
+            return Edit(end := len(document.text.rstrip()), end, self.gap + written)
+        places = (document.word_spans if self.kind in ("word", "mark") else document.sentence_spans)[:, 0]
+        at = int(places[int(draw * len(places))])
+        return Edit(at, at, " " * bool(document.text[max(at - 1, 0) : at].strip()) + written + self.gap)
+
+    def control(self, random: np.random.Generator) -> str:
+        """As long as the cue, with the same marks."""
+        if not self.controls:
+            return ""
+        drawn = random.choice(self.controls, max(self.words, 1)).tolist()
+        swaps = [Edit(*span, word) for span, word in zip(self._written.word_spans.tolist(), drawn, strict=False)]
+        return edited(self.text, swaps) if swaps else str(drawn[0])
+
+
+def is_number(token: str) -> bool:
+    return token[0].isdigit() and token[-1].isdigit()

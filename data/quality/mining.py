@@ -1,0 +1,321 @@
+"""The search for cues in labelled texts. It needs no model, so the health report, Shortcuts and the audit share it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Ints
+from heedmap.core.text.document import Document
+from heedmap.data.quality.cues import EDGE, FIXED, FOREIGN, MARK, VERBATIM, Cue, Place, is_number
+
+MOST_TEXTS, _MOST_CHARACTERS = 6_000, 5_000_000
+LEAST_SHARE = 0.03  # of its class
+_FEWEST_TEXTS = 4
+_TIED = 10.8  # the G statistic at p = 0.001
+_TIMES_COMMONER = 3  # in its class than elsewhere
+_SEEDS_A_CLASS, _MOST_SEEDS = 40, 1_200
+_LONGEST = 80  # words
+_ALWAYS, _MOSTLY = 0.9, 0.8
+_VERBATIM_WORDS, _VERBATIM_SENTENCE = 8, 3
+_WIDESPREAD = 0.15  # of its class; sentences do not begin or end alike so often
+_FOREIGN_TEXTS, _FOREIGN_SHARE, _EXCLUSIVE, _HABIT = 8, 0.1, 20, 0.4
+_MOST_ALIKE = 3  # more cues of a class with one sign are its topic or its genre
+_CONTROLS, _LOOKED_AT = 30, 7
+_PARTING = re.compile(r"\n|[^\w\s,].*\s|\s.*[^\w\s,]")
+_BREAK, _NUMBER = 0, 1  # tokens: between two texts, and any rare number
+
+
+class _Seed(NamedTuple):
+    strength: float
+    label: int
+    length: int  # in tokens
+    starts: Ints  # of all its occurrences
+
+
+class _Form(NamedTuple):
+    text: str  # with the marks that cling to it
+    gap: str
+    own_line: bool
+    opens: bool  # a mark or a line's end parts it from the words before
+    closes: bool
+
+
+def mine(texts: Sequence[str], labels: Sequence[str]) -> list[Cue]:
+    """Those that look like boilerplate first, then the strongest. Of many texts, a seeded draw is searched."""
+    rows = _drawn(texts, labels)
+    if len({labels[row] for row in rows}) < 2:
+        return []
+    stream = _Stream([Document(texts[row]) for row in rows], [labels[row] for row in rows])
+    found = sorted([*stream.phrases(), *stream.marks()], key=lambda pair: -pair[0])
+    cues = [cue for _, cue in found]
+    alike = Counter((cue.label, sign) for cue in cues for sign in cue.signs if cue.place == "within")
+    cues = [
+        replace(cue, signs=[s for s in cue.signs if cue.place != "within" or alike[cue.label, s] <= _MOST_ALIKE])
+        for cue in cues
+    ]
+    if {cue.label for cue in cues if cue.signs == [FOREIGN]} == set(stream.classes):  # then those are the topics
+        cues = [replace(cue, signs=[]) if cue.signs == [FOREIGN] else cue for cue in cues]
+    lines = [cue for cue in cues if cue.signs and cue.kind != "mark"]
+    own = (cue for cue in cues if cue.kind != "mark" or not any(_is_part(cue, line) for line in lines))
+    return sorted(own, key=lambda cue: not cue.signs)
+
+
+def described(suspects: list[str], texts: Sequence[str], labels: Sequence[str]) -> list[Cue]:
+    """A user's own suspects, with their classes and places; without those that no text holds."""
+    rows = _drawn(texts, labels) if suspects else []
+    if len({labels[row] for row in rows}) < 2:
+        return []
+    stream, found = _Stream([Document(texts[row]) for row in rows], [labels[row] for row in rows]), []
+    for words in filter(None, (Document(each).tokens for each in suspects)):
+        if len(starts := stream.find([stream.number_of.get(word, -1) for word in words])):
+            counts = stream.holders(starts)
+            found.append(stream.cue(_Seed(0, int((counts * counts / stream.sizes).argmax()), len(words), starts)))
+    return list(filter(None, found))
+
+
+def _drawn(texts: Sequence[str], labels: Sequence[str]) -> list[int]:
+    """Different texts, the classes taking turns, so that a small class is searched whole."""
+    order = np.random.default_rng(0).permutation(len(texts)).tolist()
+    turns: Counter[str] = Counter()
+    turn = {}
+    for row in {texts[row]: row for row in order if labels[row]}.values():
+        turn[row] = turns[labels[row]] = turns[labels[row]] + 1
+    rows = sorted(turn, key=turn.__getitem__)[:MOST_TEXTS]
+    fitting = int(np.searchsorted(np.cumsum([len(texts[row]) for row in rows]), _MOST_CHARACTERS))
+    return rows[: max(fitting, 10 * len(turns))]
+
+
+def _once_each(texts: int, occurrences: int) -> bool:
+    """A text that is about something names it again."""
+    return texts >= max(_FOREIGN_TEXTS, 0.95 * occurrences)
+
+
+def _is_part(mark: Cue, line: Cue) -> bool:
+    return mark.label == line.label and mark.text in line.text and line.in_class >= mark.in_class / 2
+
+
+class _Stream:
+    """All the texts' tokens as one array of numbers, with a break before and after each text."""
+
+    def __init__(self, documents: list[Document], labels: list[str]) -> None:
+        self.documents = documents
+        self.classes, self.targets = np.unique(np.array(labels, object), return_inverse=True)
+        self.sizes = np.bincount(self.targets)
+        holding = Counter(chain.from_iterable(set(each.tokens) for each in documents))
+        self.words = [
+            "",
+            "",
+            *sorted(word for word in holding if holding[word] >= _FEWEST_TEXTS or not is_number(word)),
+        ]
+        self.number_of = (
+            dict.fromkeys(holding, _NUMBER) | {word: at for at, word in enumerate(self.words)} | {"": _BREAK}
+        )
+        joined = chain.from_iterable(("", *each.tokens, "") for each in documents)
+        self.tokens = np.fromiter(map(self.number_of.__getitem__, joined), np.int64)
+        self.lengths = np.array([len(each.tokens) for each in documents])
+        self.text_of = np.repeat(np.arange(len(documents)), self.lengths + 2)
+        self.first = np.cumsum(self.lengths + 2) - self.lengths - 1  # where each text's first word is
+        self._word_counts = self._counts(self.tokens, self.text_of, len(self.words))
+        self._neutral = self._untied([word * word.isalpha() for word in self.words], self._word_counts)
+
+    def find(self, run: list[int]) -> Ints:
+        starts = np.flatnonzero(self.tokens[: -len(run)] == run[0])
+        for at, token in enumerate(run):
+            starts = starts[self.tokens[starts + at] == token]
+        return starts
+
+    def holders(self, starts: Ints) -> Ints:
+        """For each class, its texts with any of these places."""
+        return np.bincount(self.targets[np.unique(self.text_of[starts])], minlength=len(self.classes))
+
+    def phrases(self) -> Iterator[tuple[float, Cue]]:
+        claimed, by_boilerplate = np.zeros(len(self.tokens), bool), np.zeros(len(self.tokens), bool)
+        for seed in sorted(self._seeds(), key=lambda seed: (-seed.strength, seed.length))[:_MOST_SEEDS]:
+            if by_boilerplate[self._places(seed)].mean() > 0.5:
+                continue
+            places = self._places(seed := self._grown(seed))
+            if (cue := self.cue(seed)) and (by_boilerplate if cue.signs else claimed)[places].mean() < 0.5:
+                claimed[places] = True
+                by_boilerplate[places] |= bool(cue.signs)
+                yield seed.strength, cue
+
+    def marks(self) -> Iterator[tuple[float, Cue]]:
+        held = [set(MARK.findall(each.text)) for each in self.documents]
+        number = {mark: at for at, mark in enumerate(sorted(set().union(*held)))}
+        items = np.array([number[mark] for marks in held for mark in marks], np.int64)
+        counts = self._counts(items, np.repeat(np.arange(len(held)), list(map(len, held))), len(number))
+        neutral, marks = self._untied(list(number), counts), list(number)
+        for strength, item, label in self._strongest(counts):
+            mark, inside = marks[item], int(counts[item, label])
+            texts = [
+                self.documents[row].text.strip() for row in np.flatnonzero(self.targets == label) if mark in held[row]
+            ]
+            opening, closing = (
+                np.mean([edge(text, mark) for text in texts]) for edge in (str.startswith, str.endswith)
+            )
+            place: Place = "start" if opening >= _MOSTLY else "end" if closing >= _MOSTLY else "within"
+            cue = self._counted(Cue(mark, kind="mark", place=place), counts[item], label, neutral)
+            exclusive = self._is_exclusive(counts[item], label) and _once_each(
+                inside, sum(MARK.findall(text).count(mark) for text in texts)
+            )
+            yield strength, replace(cue, signs=[FIXED] * (place != "within") + [FOREIGN] * exclusive)
+
+    def cue(self, seed: _Seed) -> Cue | None:
+        """None for what is only breaks and numbers."""
+        tokens = self.tokens[seed.starts[0] :][: seed.length]
+        if tokens.max() <= _NUMBER:
+            return None
+        opens, closes = bool(tokens[0] == _BREAK), bool(tokens[-1] == _BREAK)
+        words, starts = seed.length - opens - closes, self._inside(seed) + opens
+        rows = self.text_of[starts]
+        before = starts - self.first[rows]
+        after, holders = self.lengths[rows] - before - words, len(np.unique(rows))
+        at_start, at_end = (len(np.unique(rows[each <= EDGE])) / holders >= _MOSTLY for each in (before, after))
+        place: Place = "start" if opens or (at_start and not closes) else "end" if at_end else "within"
+        looked = np.linspace(0, len(rows) - 1, min(len(rows), _LOOKED_AT)).astype(int).tolist()
+        form = _usual([_as_written(self.documents[rows[at]], int(before[at]), words, place) for at in looked])
+        counts = self.holders(seed.starts)
+        # In a text of a few words, everything stands at an edge and much recurs.
+        an_aside = bool(np.median(self.lengths[rows]) >= max(2 * words, 2 * EDGE + words))
+        anchored, whole = self._is_anchored(seed, opens, closes), form.opens and form.closes
+        sentence = whole and not form.text.lstrip("\"'(")[0].islower()
+        neighbours = (self.tokens[starts + step] for step in (-1, words))
+        unrelated = all(np.bincount(each)[1:].max(initial=0) <= _HABIT * len(starts) for each in neighbours)
+        exclusive = self._is_exclusive(counts, seed.label)
+        widespread = holders >= max(_FOREIGN_TEXTS, _WIDESPREAD * self.sizes[seed.label]) and (
+            exclusive or not anchored
+        )
+        signs = {
+            FIXED: an_aside and (form.own_line or (place != "within" and (whole or widespread))),
+            VERBATIM: an_aside and words >= (_VERBATIM_SENTENCE if sentence else _VERBATIM_WORDS),
+            FOREIGN: unrelated and exclusive and (words == 1 or whole) and _once_each(holders, len(starts)),
+        }
+        kind = "line" if form.own_line else "word" if words == 1 else "phrase"
+        cue = self._counted(Cue(form.text, "", kind, place, form.gap, anchored), counts, seed.label, self._neutral)
+        return replace(cue, signs=[sign for sign, shown in signs.items() if shown])
+
+    def _is_anchored(self, seed: _Seed, opens: bool, closes: bool) -> bool:
+        """Whether its words also stand in other places."""
+        if not (opens or closes):
+            return False
+        own = self.tokens[seed.starts[0] + opens : seed.starts[0] + seed.length - closes]
+        return len(self.find(own.tolist())) > 1.25 * len(seed.starts)
+
+    def _counted(self, cue: Cue, counts: Ints, label: int, neutral: dict[str, int]) -> Cue:
+        inside, every = int(counts[label]), int(counts.sum())
+        names, held = list(neutral), np.fromiter(neutral.values(), float)
+        controls = [names[at] for at in np.argsort(np.abs(np.log(held / every)), kind="stable")[:_CONTROLS]]
+        sizes = {"in_class": inside, "class_size": int(self.sizes[label]), "elsewhere": every - inside}
+        return replace(cue, label=self.classes[label], controls=controls, **sizes)  # type: ignore[arg-type]
+
+    def _is_exclusive(self, counts: Ints, label: int) -> bool:
+        share = counts[label] / self.sizes[label]
+        elsewhere = (counts.sum() - counts[label]) / (len(self.targets) - self.sizes[label])
+        return bool(share >= max(_FOREIGN_SHARE, _EXCLUSIVE * elsewhere))
+
+    def _seeds(self) -> Iterator[_Seed]:
+        """Runs of one to three tokens. A longer run is counted only where its beginning is common."""
+        starts, items, count = np.arange(len(self.tokens)), self.tokens, len(self.words)
+        for length in (1, 2, 3):
+            counts = self._word_counts if length == 1 else self._counts(items, self.text_of[starts], count)
+            for strength, item, label in self._strongest(counts):
+                yield _Seed(strength, label, length, starts[items == item])
+            if length < 3:
+                kept = (counts.sum(axis=1) >= _FEWEST_TEXTS)[items] & (starts + length < len(self.tokens))
+                starts, items = starts[kept], items[kept]
+                kept = self.text_of[starts + length] == self.text_of[starts]
+                starts, keys = starts[kept], items[kept] * len(self.words) + self.tokens[starts[kept] + length]
+                _, items, met = np.unique(keys, return_inverse=True, return_counts=True)
+                common = met[items] >= _FEWEST_TEXTS
+                starts, items = starts[common], (np.cumsum(met >= _FEWEST_TEXTS) - 1)[items[common]]
+                count = int(np.sum(met >= _FEWEST_TEXTS))
+
+    def _counts(self, items: Ints, rows: Ints, count: int) -> Ints:
+        """(items, classes): the texts that hold each."""
+        pairs = np.sort(items * len(self.targets) + rows)
+        held, row = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(self.targets))
+        counts = np.zeros((count, len(self.classes)), np.int16)
+        np.add.at(counts, (held, self.targets[row]), 1)
+        return counts
+
+    def _strongest(self, counts: Ints) -> list[tuple[float, int, int]]:
+        """Strength, item and class. Those met in no other class have their own quota, beside the topic's words."""
+        found, every = [], counts.sum(axis=1)
+        for label, size in enumerate(self.sizes.tolist()):
+            items, others = (
+                np.flatnonzero(counts[:, label] >= max(_FEWEST_TEXTS, LEAST_SHARE * size)),
+                len(self.targets) - size,
+            )
+            inside = counts[items, label].astype(float)
+            outside = every[items] - inside
+            strength = _g_statistic(inside, size, outside, others)
+            order = np.argsort(-strength, kind="stable")
+            for times in (_TIMES_COMMONER, _EXCLUSIVE):
+                tied = order[((strength >= _TIED) & (inside / size >= times * outside / others))[order]]
+                found += [(float(strength[at]), int(items[at]), label) for at in tied[:_SEEDS_A_CLASS]]
+        return list(dict.fromkeys(found))
+
+    def _untied(self, names: list[str], counts: Ints) -> dict[str, int]:
+        """Those whose spread over the classes is no more uneven than chance's, with their numbers of texts."""
+        every = counts.sum(axis=1)
+        common = np.flatnonzero(every >= _FEWEST_TEXTS)
+        expected = np.outer(every[common], self.sizes / len(self.targets))
+        even = ((counts[common] - expected) ** 2 / expected).sum(axis=1) <= len(self.classes) - 1
+        return {names[item]: int(every[item]) for item in common[even].tolist() if names[item]}
+
+    def _inside(self, seed: _Seed) -> Ints:
+        return np.asarray(seed.starts[self.targets[self.text_of[seed.starts]] == seed.label])
+
+    def _places(self, seed: _Seed) -> Ints:
+        return np.asarray((self._inside(seed)[:, None] + np.arange(seed.length)).ravel())
+
+    def _grown(self, seed: _Seed) -> _Seed:
+        """By the words that nearly always stand beside it."""
+        for leftwards in (True, False):
+            while (
+                seed.length < _LONGEST and self.tokens[seed.starts[0] + (not leftwards) * (seed.length - 1)] != _BREAK
+            ):
+                step = -1 if leftwards else seed.length
+                met = self.tokens[self._inside(seed) + step]
+                token, count = Counter(met.tolist()).most_common(1)[0]
+                if token == _BREAK or count < _ALWAYS * len(met):
+                    break
+                starts = seed.starts[self.tokens[seed.starts + step] == token]
+                seed = seed._replace(length=seed.length + 1, starts=starts - leftwards)
+        return seed
+
+
+def _usual(forms: list[_Form]) -> _Form:
+    texts, gaps, *flags = zip(*forms, strict=True)
+    own_line, opens, closes = (bool(np.mean(each) >= _MOSTLY) for each in flags)
+    return _Form(Counter(texts).most_common(1)[0][0], Counter(gaps).most_common(1)[0][0], own_line, opens, closes)
+
+
+def _as_written(document: Document, first: int, words: int, place: Place) -> _Form:
+    text, spans = document.text, document.word_spans
+    start, end = int(spans[first, 0]), int(spans[first + words - 1, 1])
+    before = text[spans[first - 1, 1] if first else 0 : start]
+    after = text[end : spans[first + words, 0] if first + words < len(spans) else len(text)]
+    lead = re.search(r"(\s*)(\S*)\Z", before[-40:]) or [""] * 3
+    tail = re.match(r"(\S*)(\s*)", after[:40]) or [""] * 3
+    edges = (before, not first), (after, first + words == len(spans))
+    opening, closing = lead[2] * bool(lead[1] or edges[0][1]), tail[1] * bool(tail[2] or edges[1][1])
+    own_line = "\n" in before + after and all("\n" in gap or edge for gap, edge in edges)
+    opens, closes = (edge or bool(_PARTING.search(gap)) for gap, edge in edges)
+    gap = (tail[2] if place == "start" else lead[1]) if own_line or place != "within" else " "
+    written = opening + text[start:end] + closing
+    return _Form(written, "\n" * min(gap.count("\n"), 2) or " ", own_line, opens, closes)
+
+
+def _g_statistic(inside: Floats, size: int, outside: Floats, others: int) -> Floats:
+    from scipy.special import xlogy
+
+    def likelihood(hits: Floats, texts: int) -> Floats:
+        return np.asarray(xlogy(hits, hits / texts) + xlogy(texts - hits, 1 - hits / texts))
+
+    return 2 * (likelihood(inside, size) + likelihood(outside, others) - likelihood(inside + outside, size + others))

@@ -1,0 +1,286 @@
+"""Proving a cue: insert it into other classes' texts and delete it from its own, each beside a matched control."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
+from itertools import islice, zip_longest
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from heedmap.auditing.findings import EXAMPLES, Example, Finding, Tried
+from heedmap.auditing.probe import Probe
+from heedmap.core.errors import joined
+from heedmap.core.stats.intervals import Estimate, share_interval
+from heedmap.core.stats.tests import SIGNIFICANT, holm, sign_test
+from heedmap.core.text.document import Document
+from heedmap.data.corpus import Corpus
+from heedmap.data.quality.boilerplate import TRIMMINGS
+from heedmap.data.quality.cues import FIXED, Cue, Edit, edited
+from heedmap.data.quality.mining import LEAST_SHARE, mine
+
+SUSPECTS, OTHERS = 10, 8
+HOSTS, FEWEST_HOSTS = 400, 20  # texts that a suspect is inserted into
+_OWN_A_HOST, _OTHERS_HOSTS = 0.25, 0.3
+LEAST_CHANGE, _GRAVE = 0.02, 0.05  # of the predictions, beyond the control
+_MOVED = 1e-6
+_PARTS = {"headers": "mail headers", "signatures": "signatures"}  # they differ from text to text
+_SUBJECT = re.compile(r"^(?:subject|summary|keywords):.*\n(?:[ \t]+\S.*\n)*", re.IGNORECASE | re.MULTILINE)
+
+
+class Trial(NamedTuple):
+    """Of one way of altering texts."""
+
+    texts: int = 0
+    changed: int = 0  # predictions
+    by_control: int = 0
+    p_value: float = 1.0  # that it moves the class's probability no further than the control does
+
+    @property
+    def share(self) -> Estimate:
+        return share_interval(self.changed, self.texts) if self.texts else Estimate(0, 0, 1)
+
+    @property
+    def excess(self) -> float:
+        return (self.changed - self.by_control) / max(self.texts, 1)
+
+    @property
+    def proves(self) -> bool:
+        return self.p_value < SIGNIFICANT and self.excess >= LEAST_CHANGE and self.changed - self.by_control > 1
+
+
+@dataclass(frozen=True)
+class TriedCue:
+    cue: Cue
+    inserted: Trial
+    deleted: Trial
+    examples: list[Example] = field(default_factory=list)
+    judgement: str | None = None  # the user's: "shortcut" or "fair"
+
+    @property
+    def proven(self) -> bool:
+        return self.inserted.proves or self.deleted.proves
+
+    @property
+    def alarming(self) -> bool:
+        return self.proven and (self.judgement == "shortcut" if self.judgement else bool(self.cue.signs))
+
+    @property
+    def name(self) -> str:
+        return _PARTS.get(self.cue.kind) or self.cue.name
+
+    @property
+    def effect(self) -> str:
+        label, put, cut = self.cue.label, self.inserted, self.deleted
+        if self.cue.kind in _PARTS:
+            return (
+                f"With those of a text from another class, {put.changed:,} of {put.texts:,} predictions turned to that "
+                f"class; with those from its own class, {put.by_control:,} did. Deleting them changed "
+                f"{cut.changed:,} of "
+                f"{cut.texts:,} right predictions; deleting as many other words, {cut.by_control:,}."
+            )
+        said = [
+            f"Inserted into {put.texts:,} texts of other classes, it turned {put.changed:,} into {label}; "
+            f"a neutral one in its place turned {put.by_control:,}."
+        ] * bool(put.texts)
+        said += [
+            f"Deleting it changed {cut.changed:,} of {cut.texts:,} predictions of {label}; deleting as many "
+            f"other words, "
+            f"{cut.by_control:,}."
+        ] * bool(cut.texts)
+        return " ".join(said)
+
+    @property
+    def finding(self) -> Finding:
+        cue, by_insertion = self.cue, self.inserted.proves or not self.deleted.proves
+        trial, part = self.inserted if by_insertion else self.deleted, cue.kind in _PARTS
+        where = (
+            f"{cue.in_class:,} of the {cue.class_size:,} texts searched have them."
+            + " The subject lines stayed as they were." * (cue.kind == "headers")
+            if part
+            else f"Of the texts searched, it is in {cue.in_class:,} of the {cue.class_size:,} labelled "
+            f"{cue.label} and in "
+            f"{cue.elsewhere:,} others."
+        )
+        why = "You judged it a shortcut." if self.judgement else "" if part else f"It is {joined(cue.signs)}."
+        return Finding(
+            "shortcut",
+            "high" if trial.excess >= _GRAVE else "medium",
+            f"The model goes by {self.name}" + f" to choose {cue.label}" * (not part),
+            trial.share,
+            f"of predictions change when {'they are' if part else 'it is'} "
+            + ("deleted" if not by_insertion else "swapped" if part else "inserted"),
+            " ".join(filter(None, [self.effect, where, why])),
+            "If new texts may lack it, or carry it in any class, train without it. If it is a fair sign, say so.",
+            self.examples,
+            cue.text,
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        trials = {name: getattr(self, name)._asdict() for name in ("inserted", "deleted")}
+        return {"cue": asdict(self.cue), **trials, "judgement": self.judgement} | {
+            "examples": [each.to_dict() for each in self.examples]
+        }
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> Self:
+        trials = Trial(**saved["inserted"]), Trial(**saved["deleted"])
+        return cls(Cue(**saved["cue"]), *trials, list(map(Example.from_dict, saved["examples"])), saved["judgement"])
+
+
+class _Pair(NamedTuple):
+    place: int
+    label: int  # the class that the cue stands for
+    edits: list[Edit]
+    control: list[Edit]
+
+
+def searched(corpus: Corpus, scored: list[int]) -> Corpus:
+    """The rows that are not scored, so that the test rows have no say in what is removed; if those are few, all."""
+    rest = sorted(set(range(len(corpus))) - set(scored))
+    return corpus.select(rest) if len(rest) >= len(scored) / 4 else corpus
+
+
+def candidates(corpus: Corpus, judged: dict[str, str]) -> tuple[list[Cue], list[Cue], int]:
+    """The suspects, the strongest other cues with the classes taking turns, and how many suspects are left untested."""
+    found = [*_parts(corpus), *mine(corpus.texts, corpus.labels)]
+    suspects = [cue for cue in found if cue.signs or judged.get(cue.text) == "shortcut"]
+    suspects.sort(key=lambda cue: {"shortcut": 0, "fair": 2}.get(judged.get(cue.text, ""), 1))
+    by_class: dict[str, list[Cue]] = {}
+    for cue in (each for each in found if each not in suspects):
+        by_class.setdefault(cue.label, []).append(cue)
+    others = [cue for turn in zip_longest(*by_class.values()) for cue in turn if cue]
+    return suspects[:SUSPECTS], others[:OTHERS], len(suspects[SUSPECTS:])
+
+
+def _parts(corpus: Corpus) -> Iterator[Cue]:
+    drawn = corpus.texts[:: len(corpus) // 2_000 + 1]
+    for kind in _PARTS:
+        if (count := sum(bool(TRIMMINGS[kind].search(text)) for text in drawn)) >= max(LEAST_SHARE * len(drawn), 8):
+            yield Cue(kind, kind=kind, in_class=count, class_size=len(drawn), signs=[FIXED])
+
+
+def calls_for(suspects: int, others: int, hosts: int = HOSTS) -> int:
+    return round(2 * hosts * (1 + _OWN_A_HOST) * (suspects + _OTHERS_HOSTS * others))
+
+
+def hosts_within(calls: float, suspects: int, others: int) -> int:
+    return max(int(min(HOSTS, HOSTS * calls / max(calls_for(suspects, others), 1))), FEWEST_HOSTS)
+
+
+def tried(probe: Probe, cues: list[Cue], hosts: int, *, suspects: bool = True) -> list[TriedCue]:
+    """The strongest first. They are one family of tests. Those that the budget does not reach are left out."""
+    hosts = hosts if suspects else max(round(_OTHERS_HOSTS * hosts), FEWEST_HOSTS)
+    order, documents, found = probe.shuffled(0), {}, []
+
+    def document(place: int) -> Document:
+        if place not in documents:
+            documents[place] = Document(probe.text(place))
+        return documents[place]
+
+    for cue in cues:
+        if cue.kind not in _PARTS and cue.label not in probe.found.model_classes:
+            continue
+        texts = ((place, document(place)) for place in order)
+        insertions = list(islice((_swaps if cue.kind in _PARTS else _insertions)(probe, cue, texts), hosts))
+        own = (
+            place for place in order if probe.found.right[place] and cue.label in ("", probe.found.case(place).label)
+        )
+        texts = ((place, Document(probe.text(place))) for place in islice(own, 10 * hosts))
+        deletions = list(islice(_deletions(probe, cue, texts), round(_OWN_A_HOST * hosts)))
+        if 2 * (len(insertions) + len(deletions)) > probe.budget.left:
+            break
+        (inserted, turned), (deleted, lost) = (_run(probe, *each) for each in ((insertions, 1), (deletions, -1)))
+        found.append(TriedCue(cue, inserted, deleted, (turned if inserted.excess >= LEAST_CHANGE else lost or turned)))
+    p_values = iter(holm([trial.p_value for each in found for trial in (each.inserted, each.deleted)]))
+    for number, each in enumerate(found):
+        inserted, deleted = (trial._replace(p_value=next(p_values)) for trial in (each.inserted, each.deleted))
+        found[number] = replace(each, inserted=inserted, deleted=deleted)
+    return sorted(found, key=lambda each: (-each.inserted.excess, -each.deleted.excess))
+
+
+def _insertions(probe: Probe, cue: Cue, texts: Iterator[tuple[int, Document]]) -> Iterator[_Pair]:
+    found, random = probe.found, np.random.default_rng(0)
+    label = found.classes.index(cue.label)
+    for place, document in texts:
+        if label not in (found.truths[place], found.answers[place]) and not cue.spans(document):
+            draw = random.random()
+            real, control = (cue.insertion(document, each, draw) for each in (cue.text, cue.control(random)))
+            yield _Pair(place, label, [real], [control])
+
+
+def _swaps(probe: Probe, cue: Cue, texts: Iterator[tuple[int, Document]]) -> Iterator[_Pair]:
+    """Each text takes the part of a text of another class, and as a control that of one of its own."""
+    found, random = probe.found, np.random.default_rng(0)
+    donors: dict[int, list[tuple[int, str]]] = {}
+    for place in probe.shuffled(1)[: 10 * HOSTS]:
+        if found.truths[place] < len(found.model_classes) and (spans := _part_spans(cue, text := probe.text(place))):
+            donors.setdefault(int(found.truths[place]), []).append((place, "".join(text[a:b] for a, b in spans)))
+    for place, document in texts:
+        own = [part for donor, part in donors.get(int(found.truths[place]), ()) if donor != place]
+        others = [label for label in donors if label not in (found.truths[place], found.answers[place])]
+        if own and others and (spans := _part_spans(cue, document.text)):
+            label = others[random.integers(len(others))]
+            parts = donors[label][random.integers(len(donors[label]))][1], own[random.integers(len(own))]
+            real, control = ([Edit(*span, part * (span == spans[0])) for span in spans] for part in parts)
+            yield _Pair(place, label, real, control)
+
+
+def _part_spans(cue: Cue, text: str) -> list[tuple[int, int]]:
+    """Without a mail's subject, which is its topic."""
+    if not (match := TRIMMINGS[cue.kind].search(text)):
+        return []
+    kept = [each.span() for each in _SUBJECT.finditer(text, *match.span())] * (cue.kind == "headers")
+    edges = [match.start(), *(edge for span in kept for edge in span), match.end()]
+    return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+
+
+def _deletions(probe: Probe, cue: Cue, texts: Iterator[tuple[int, Document]]) -> Iterator[_Pair]:
+    random = np.random.default_rng(0)
+    for place, document in texts:
+        if spans := _part_spans(cue, document.text) if cue.kind in _PARTS else cue.spans(document):
+            units = document.mark_spans if cue.kind == "mark" else document.word_spans
+            inside = np.searchsorted(np.ravel(spans), units[:, 0], side="right") % 2 == 1
+            drawn = np.sort(random.permutation(np.flatnonzero(~inside))[: inside.sum()])
+            real, control = ([Edit(start, end, " ") for start, end in each] for each in (spans, units[drawn].tolist()))
+            yield _Pair(place, int(probe.found.answers[place]), real, control)
+
+
+def _run(probe: Probe, pairs: list[_Pair], direction: int) -> tuple[Trial, list[Example]]:
+    """`direction` is 1 if the edits should raise the class, and -1 if they should lower it."""
+    if not pairs:
+        return Trial(), []
+    texts = [edited(probe.text(pair.place), edits) for pair in pairs for edits in (pair.edits, pair.control)]
+    answers = probe.ask(texts, "Testing the cues").reshape(len(pairs), 2, -1)
+    labels = np.array([pair.label for pair in pairs])
+    changed = (answers.argmax(axis=2) == labels[:, None]) == (direction > 0)
+    real, control = np.log(answers[np.arange(len(pairs)), :, labels] + 1e-12).T
+    lead = direction * (real - control)
+    p_value = sign_test(int(np.sum(lead > _MOVED)), int(np.sum(lead < -_MOVED)))
+    shown = np.flatnonzero(changed[:, 0] & ~changed[:, 1]).tolist()
+    shown.sort(key=lambda at: (not probe.found.right[pairs[at].place], len(probe.text(pairs[at].place))))
+    examples = [
+        probe.example(pairs[at].place, pairs[at].edits, int(answers[at, 0].argmax())) for at in shown[:EXAMPLES]
+    ]
+    return Trial(len(pairs), *changed.sum(axis=0).tolist(), p_value), examples
+
+
+def account(found: list[TriedCue], wanted: int, untested: int) -> Tried:
+    search = (
+        f"Searched for words, phrases, lines and marks that are in at least {LEAST_SHARE:.0%} of one class "
+        f"and far rarer "
+        "in the others."
+    )
+    if not wanted:
+        return Tried("shortcut", f"{search} There is none.")
+    if not found:
+        return Tried("shortcut", f"{search} The budget did not allow a test of any.", skipped=True)
+    suspects = [each for each in found if each.cue.signs]
+    hosts = min(max(each.inserted.texts, 1) for each in suspects or found)
+    said = (
+        f"{search} Tested {len(found):,}, of which {len(suspects):,} look like boilerplate. Each of "
+        f"{'those' if suspects else 'them'} was inserted into at least {hosts:,} texts, which as a rule shows one that "
+        f"changes {min(max(2.5 * LEAST_CHANGE, 8 / hosts), 1):.0%} of predictions."
+    )
+    left = wanted - len(found) + untested
+    return Tried("shortcut", said + f" {left:,} weaker ones were not tested." * bool(left))

@@ -1,0 +1,41 @@
+"""Labels that look wrong."""
+
+from contextlib import suppress
+
+from heedmap.auditing.findings import EXAMPLES, Example, Finding, Tried
+from heedmap.auditing.label_errors import MISSES, doubted_labels, out_of_fold
+from heedmap.auditing.probe import Probe
+from heedmap.core.errors import HeedmapError
+from heedmap.core.stats.intervals import share_interval
+
+_CHARACTERS_CROSS_VALIDATED = 6_000_000
+_LEAST, _NOTABLE = 0.02, 0.05  # a clean dataset has some that any model disputes
+
+
+def check(probe: Probe) -> tuple[list[Finding], Tried]:
+    """In a large dataset the audited model judges the scored rows, since five trainings would take too long."""
+    found, corpus = probe.found, probe.found.corpus
+    cases, rows, judge = None, len(corpus), "A TF-IDF model that never saw them"
+    if sum(map(len, corpus.texts)) <= _CHARACTERS_CROSS_VALIDATED and probe.budget.elapsed < probe.budget.seconds:
+        with suppress(HeedmapError):  # too few texts
+            cases = doubted_labels(corpus, out_of_fold(corpus, probe.progress))
+    if cases is None:
+        settled = {row for row, place in enumerate(corpus.places) if place in corpus.reviewed}
+        cases, rows, judge = (
+            [case for case in found.label_errors if case.row not in settled],
+            len(found.rows),
+            found.model,
+        )
+    share = share_interval(len(cases), rows)
+    finding = Finding(
+        "labels",
+        "medium" if share.low >= _NOTABLE else "low",
+        "Some labels may be wrong",
+        share,
+        "of the labels are disputed",
+        f"{judge} is sure of another class for {len(cases):,} of {rows:,} rows. In some, it is the model that errs.",
+        "Read them under Label errors, and mend those that are wrong.",
+        [Example(*case[:4]) for case in cases[:EXAMPLES]],
+    )
+    said = f"{judge} judged {rows:,} rows and disputed {len(cases):,}; clearly over {_LEAST:.0%} is a finding. {MISSES}"
+    return [finding] * (share.low > _LEAST), Tried("labels", said)

@@ -1,0 +1,155 @@
+"""The search for groups of texts on which a model is worse."""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from heedmap.auditing.findings import EXAMPLES, Finding, Tried
+from heedmap.auditing.probe import Probe
+from heedmap.core.arrays import Ints, Mask
+from heedmap.core.errors import joined
+from heedmap.core.render.wording import snippet
+from heedmap.core.stats.intervals import share_interval
+from heedmap.core.stats.tests import holm
+from heedmap.data.columns import columns_of, grouped
+from heedmap.evaluating.evaluation import Evaluation
+
+FALSE_ALARMS = 0.03  # of the audits, over all the groups together
+FEWEST_TEXTS, _MOST_COLUMNS, MOST_LISTED = 10, 30, 5
+_LEAST_GAP, _GRAVE = 0.02, 0.15
+_PARTS = 5
+
+
+class Column(NamedTuple):
+    descriptions: list[str]  # of each group, to follow "texts"
+    group: Ints  # of each place
+    pairs: bool = True
+
+
+class Group(NamedTuple):
+    """The texts in one group of each of one or two columns."""
+
+    parts: tuple[tuple[Column, int], ...]
+    p_value: float
+
+    @property
+    def description(self) -> str:
+        first, *rest = (column.descriptions[group] for column, group in self.parts)
+        return joined([first, *(each.removeprefix("where ") for each in rest)])
+
+    @property
+    def members(self) -> Mask:
+        return np.asarray(np.all([column.group == group for column, group in self.parts], axis=0))
+
+
+def columns(found: Evaluation) -> tuple[list[Column], int]:
+    """Those that part the scored rows, and how many of the table's are past the limit."""
+    table = []
+    for name, cells in columns_of(found.corpus).items():
+        if len(table) < _MOST_COLUMNS:
+            values, group = np.unique(np.array(grouped(cells), object)[found.rows], return_inverse=True)
+            described = [f"where {snippet(name, 40)} is {snippet(each, 40)}" for each in values]
+            table += [Column(described, group)] * (len(values) > 1)
+            last = name
+    names = list(columns_of(found.corpus))
+    words, _, unknown = found.outputs.words.T
+    derived = [
+        _in_parts(words, "of {:,.0f} to {:,.0f} words"),
+        _in_parts(unknown / np.maximum(words, 1), "in which {:.1%} to {:.1%} of the words are unknown to it"),
+    ]
+    return [*table, *(each for each in derived if len(each.descriptions) > 1)], len(names) and len(
+        names
+    ) - 1 - names.index(last)
+
+
+def _in_parts(values: Ints, description: str) -> Column:
+    edges = np.quantile(values, np.linspace(0, 1, _PARTS + 1)[1:-1])
+    group = np.unique(np.searchsorted(edges, values), return_inverse=True)[1]
+    parts = (values[group == number] for number in range(group.max() + 1))
+    return Column([description.format(each.min(), each.max()) for each in parts], group, pairs=False)
+
+
+def _groups(searched: list[Column], right: Mask) -> Iterator[Group]:
+    """A pair must be worse than the rest of both of its groups, or any column would pair up with a weak one."""
+    from scipy.stats import hypergeom
+
+    totals = [(np.bincount(each.group), np.bincount(each.group, right)) for each in searched]
+    for column, (texts, hits) in zip(searched, totals, strict=True):
+        p_values = hypergeom.cdf(hits, len(right), right.sum(), texts)
+        for group in np.flatnonzero(texts >= FEWEST_TEXTS).tolist():
+            yield Group(((column, group),), p_values[group])
+    for a, b in combinations([at for at, each in enumerate(searched) if each.pairs], 2):
+        width = len(searched[b].descriptions)
+        both = searched[a].group * width + searched[b].group
+        texts, hits = np.bincount(both), np.bincount(both, right)
+        large = np.flatnonzero(texts >= FEWEST_TEXTS)
+        sides = np.divmod(large, width)
+        p_values = np.max(
+            [
+                hypergeom.cdf(hits[large], totals[at][0][side], totals[at][1][side], texts[large])
+                for at, side in zip((a, b), sides, strict=True)
+            ],
+            axis=0,
+        )
+        for first, second, p_value in zip(*sides, p_values, strict=True):
+            yield Group(((searched[a], first), (searched[b], second)), p_value)
+
+
+def weak_groups(searched: list[Column], right: Mask) -> tuple[list[Group], int]:
+    """And how many were tested. A group is left out if it is weak only through those before it, pairs first."""
+    from scipy.stats import hypergeom
+
+    groups = list(_groups(searched, right))
+    corrected = holm([each.p_value for each in groups])
+    weak = [each for each, p_value in zip(groups, corrected, strict=True) if p_value < FALSE_ALARMS]
+    kept, free = [], np.ones(len(right), bool)
+    for group in sorted(weak, key=lambda each: (-len(each.parts), each.p_value)):
+        members = group.members
+        own, gap = members & free, right[~members].mean() - right[members].mean()
+        if gap >= _LEAST_GAP and hypergeom.cdf(right[own].sum(), free.sum(), right[free].sum(), own.sum()) < 0.01:
+            kept.append(group)
+            free &= ~members
+    return kept, len(groups)
+
+
+def check(probe: Probe) -> tuple[list[Finding], Tried]:
+    from scipy.stats import hypergeom
+
+    right, (searched, beyond) = probe.found.right, columns(probe.found)
+    weak, tested = weak_groups(searched, right)
+    if not tested:
+        why = f"No column, length or share of unknown words sets {FEWEST_TEXTS} texts apart, so no group could show."
+        return [], Tried("slice", why, skipped=len(right) < 2 * FEWEST_TEXTS)
+    findings = sorted((_finding(probe, group) for group in weak), key=lambda each: each.size.high)
+    size = max(len(right) // 10, FEWEST_TEXTS)
+    visible = np.flatnonzero(hypergeom.cdf(np.arange(size + 1), len(right), right.sum(), size) < FALSE_ALARMS / tested)
+    own = sum(each.pairs for each in searched)
+    said = [
+        f"Compared {tested:,} groups with the other texts, by length, by unknown words"
+        + f", and by {own:,} of the table's columns, alone and in pairs" * bool(own)
+        + ".",
+        f"A group of {size:,} texts would show at an accuracy of {visible[-1] / size:.0%} or less."
+        if len(visible)
+        else f"With so few mistakes, no group of {size:,} texts could stand out.",
+        f"{beyond:,} further columns were not searched." * bool(beyond),
+        f"The worst {MOST_LISTED} of {len(findings):,} weak groups are listed." * (len(findings) > MOST_LISTED),
+    ]
+    return findings[:MOST_LISTED], Tried("slice", " ".join(filter(None, said)))
+
+
+def _finding(probe: Probe, group: Group) -> Finding:
+    members, right = group.members, probe.found.right
+    accuracy, elsewhere = share_interval(int(right[members].sum()), int(members.sum())), right[~members].mean()
+    return Finding(
+        "slice",
+        "high" if elsewhere - accuracy.high >= _GRAVE else "medium" if elsewhere - accuracy.high >= 0.05 else "low",
+        f"It is worse on texts {group.description}",
+        accuracy,
+        "accuracy there",
+        f"It is right on {accuracy.mean:.1%} of these {members.sum():,} texts, and on {elsewhere:.1%} of the others.",
+        "Read its mistakes there. If the labels are right, add training texts like these, or send them to a person.",
+        probe.examples(np.flatnonzero(members & ~right).tolist(), EXAMPLES),
+        group.description,
+    )

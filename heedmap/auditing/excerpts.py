@@ -1,0 +1,47 @@
+"""The part of an example's text that shows its point, with the model's weights on the words."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from heedmap.auditing.findings import Example, Piece
+from heedmap.auditing.probe import Probe
+from heedmap.core.explain.budget import QUICK_CALLS
+from heedmap.core.explain.methods import explain_document, probing_method
+from heedmap.core.model.capabilities import Metered, OffersEvidence
+from heedmap.core.text.document import Document
+from heedmap.data.quality.cues import edited
+
+_WORDS = 60
+_SAMPLES = 200
+_BESIDE_SAMPLES = 20  # calls for the whole text and its marks
+
+
+def with_excerpt(probe: Probe, example: Example, *, heatmap: bool) -> Example:
+    """Around its first edit, or else around the words that speak most for the prediction."""
+    document = Document(edited(probe.found.corpus.texts[example.row], example.edits))
+    if not document.tokens:
+        return replace(example, excerpt=[Piece(document.text[:200])])
+    weights, spans = np.zeros(len(document.tokens)), document.word_spans
+    exact = isinstance(probe.model, OffersEvidence)
+    samples = None if exact else QUICK_CALLS if isinstance(probe.model, Metered) else _SAMPLES
+    if heatmap and (calls := samples + _BESIDE_SAMPLES if samples else 1) <= probe.budget.left:
+        probe.budget.spent += calls
+        method = "evidence" if exact else probing_method(type(probe.model))
+        weights = explain_document(probe.model, document, method, samples=samples).layer.words
+        weights = weights / (np.abs(weights).max() or 1)
+    changed, shift = np.zeros(len(spans), bool), 0
+    for start, end, new in example.edits:
+        changed |= (spans[:, 1] > start + shift) & (spans[:, 0] < start + shift + len(new)) & (0 < len(new) < 2_000)
+        shift += len(new) - (end - start)
+    middle = np.searchsorted(spans[:, 1], example.edits[0].start) if example.edits else weights.argmax()
+    first = int(np.clip(middle - _WORDS // 2, 0, max(len(spans) - _WORDS, 0)))
+    last = min(first + _WORDS, len(spans))
+    pieces, cursor = [Piece("… ")] * bool(first), int(spans[first, 0]) if first else 0
+    for word in range(first, last):
+        start, end = spans[word].tolist()
+        if (weight := round(float(weights[word]), 1)) or changed[word]:
+            pieces += [Piece(document.text[cursor:start]), Piece(document.text[start:end], weight, bool(changed[word]))]
+            cursor = end
+    rest = document.text[cursor : spans[last - 1, 1]] + " …" if last < len(spans) else document.text[cursor:]
+    return replace(example, excerpt=[*pieces, Piece(rest)])

@@ -1,0 +1,72 @@
+"""Asking a model about altered texts, within a budget."""
+
+import math
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from heedmap.auditing.findings import Example
+from heedmap.core.arrays import Floats
+from heedmap.core.model.predictor import Predictor
+from heedmap.core.system.progress import Progress, silent
+from heedmap.core.text.document import MAX_CHARACTERS
+from heedmap.data.quality.cues import Edit
+from heedmap.evaluating.evaluation import Evaluation
+from heedmap.evaluating.outputs import batches
+
+_ROOM = 5_000  # characters that an alteration may add
+
+
+@dataclass
+class Budget:
+    """A call is one text that a model reads."""
+
+    calls: float = math.inf
+    seconds: float = math.inf
+    spent: int = 0
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def left(self) -> float:
+        """No call is left once the time is up."""
+        return self.calls - self.spent if self.elapsed < self.seconds else 0
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A model, with its answers on the unaltered rows. A place is a position among those rows."""
+
+    model: Predictor
+    found: Evaluation
+    budget: Budget
+    progress: Progress = silent
+
+    def text(self, place: int) -> str:
+        return self.found.corpus.texts[self.found.rows[place]]
+
+    def shuffled(self, seed: int) -> list[int]:
+        """One place for each different text that has room for a change."""
+        order = np.random.default_rng(seed).permutation(len(self.found.rows)).tolist()
+        distinct = {self.text(place): place for place in order}
+        return [place for text, place in distinct.items() if len(text) < MAX_CHARACTERS - _ROOM]
+
+    def ask(self, texts: Sequence[str], stage: str) -> Floats:
+        self.budget.spent += len(texts)
+        rows = map(self.model.probabilities, batches(texts, stage, self.progress, self.model.texts_at_once))
+        return np.concatenate([np.zeros((0, len(self.found.model_classes))), *rows])
+
+    def example(self, place: int, edits: Iterable[Edit] = (), becomes: int | None = None) -> Example:
+        row, row_id, label, predicted, _ = self.found.case(place)
+        return Example(
+            row, row_id, label, predicted, list(edits), None if becomes is None else self.found.classes[becomes]
+        )
+
+    def examples(self, places: Iterable[int], count: int) -> list[Example]:
+        """The most confident."""
+        return [self.example(place) for place in sorted(places, key=lambda at: -self.found.confidence[at])[:count]]

@@ -1,0 +1,119 @@
+"""The Audit page: whether to ship a model."""
+
+import json
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from heedmap.auditing.audit import FEWEST_CALLS, usual_calls
+from heedmap.auditing.checks.calibration import TARGET
+from heedmap.auditing.checks.changes import read_replacements
+from heedmap.auditing.result import Audit
+from heedmap.core.explain.budget import calls_line
+from heedmap.jobs import Job, audits
+from heedmap.pages.audit.details import show_details
+from heedmap.pages.audit.findings import mending_button, show_findings
+from heedmap.pages.widgets.budget import is_metered, show_budget
+from heedmap.pages.widgets.inputs.dataset_picker import corpus_of, pick_dataset
+from heedmap.pages.widgets.inputs.model_picker import available_models, loaded, pick_model
+from heedmap.pages.widgets.inputs.stored import pick_several
+from heedmap.pages.widgets.job_view import job_line, watch
+from heedmap.pages.widgets.session import action, link, rerun_with
+from heedmap.pages.widgets.text import literal, warn
+from heedmap.workspace.models import MODELS, StoredModel
+from heedmap.workspace.store import Item, as_name
+
+
+def show() -> None:
+    models = available_models()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        model = pick_model(models)
+        dataset = pick_dataset(model)
+        with st.popover("Options"):
+            baseline, options, lines = _options(models)
+        baseline = None if baseline and baseline.id == model.id else baseline
+        found = next(audits.audits_of(model, dataset), None)
+
+        def start() -> None:
+            audits.order_audit(model, dataset, baseline, options | {"replacements": read_replacements(lines)})
+
+        label = "Audit again" if found else "Audit"
+        action(label, f"audit/{model.id}/{dataset.id}", start, type="secondary" if found else "primary")
+    if metered := [each for each in (model, baseline) if each and is_metered(each)]:
+        calls = options["calls"] or usual_calls(list(map(loaded, metered)), corpus_of(dataset))
+        show_budget(calls_line(loaded(each), "The audit", calls) for each in metered)
+
+    def unfinished() -> list[Job]:
+        return [
+            job
+            for number, job in enumerate(audits.jobs_on(model, dataset))
+            if job.active or (not number and job.status != "done")
+        ]
+
+    with st.container():
+        watch(unfinished, partial(job_line, removable=True))
+    if found:
+        _result(replace(found, model=model.name, dataset=dataset.name), model, dataset)
+    elif not unfinished():
+        st.info(
+            "The audit looks for shortcuts, weak groups of texts, brittleness, false confidence, leaks and "
+            "wrong labels, "
+            "and tests each suspect. Press Audit; you may leave the page."
+        )
+
+
+def _options(models: dict[str, StoredModel]) -> tuple[StoredModel | None, dict[str, Any], list[str]]:
+    kept: dict[str, Any] = {"persist_state": "session"}
+    older = pick_several("Baseline: an older model", "model", models, "baseline", max_selections=1, placeholder="None")
+    target = st.number_input(
+        "Accuracy to reach by handing off, %", 50.0, 99.9, 100 * TARGET, 1.0, "%.1f", "target", **kept
+    )
+    calls = st.number_input(
+        "Most texts to read",
+        FEWEST_CALLS,
+        1_000_000,
+        None,
+        1_000,
+        key="audit_calls",
+        placeholder="To suit the model",
+        **kept,
+    )
+    lines = st.text_area(
+        "Changes that should not matter, one a line", placeholder="colour=color", key="replacements", **kept
+    )
+    return next(iter(older), None), {"target": round(target / 100, 4), "calls": calls}, lines.splitlines()
+
+
+def _result(found: Audit, model: StoredModel, dataset: Item) -> None:
+    st.markdown(f"#### {literal(found.verdict)}", anchors=False)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown(literal(found.score_line), width="stretch")
+        _mended_model(model, dataset)
+        mending_button(found, model, dataset)
+        name = f"audit-{as_name(model.name)}"
+        st.download_button("Download the report", found.to_html, f"{name}.html", "text/html", on_click="ignore")
+        st.download_button(
+            "JSON", lambda: json.dumps(found.to_dict()), f"{name}.json", on_click="ignore", type="tertiary"
+        )
+    for line in found.mended:
+        st.success(literal(line))
+    warn(found.notices)
+    show_findings(found, model, dataset)
+    show_details(found, dataset)
+
+
+def _mended_model(model: StoredModel, dataset: Item) -> None:
+    """The tab that asked for it goes there by itself."""
+    done = (
+        job
+        for job in audits.jobs_on(model, dataset)
+        if job.status == "done" and job.result.get("mends") == model.revision
+    )
+    if (job := next(done, None)) and (new := MODELS.find(job.result["model_id"])):
+        state = {"model": new.id, "dataset": dataset.id, "dataset_follows": new.id}
+        if st.session_state.get("jobs", {}).get(audits.MEND) == job.id:
+            del st.session_state["jobs"][audits.MEND]
+            rerun_with(state)
+        link(literal(f"See {new.name}"), "audit", state, "mended")
