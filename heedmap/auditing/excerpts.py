@@ -6,6 +6,7 @@ import numpy as np
 
 from heedmap.auditing.findings import Example, Piece
 from heedmap.auditing.probe import Probe
+from heedmap.core.arrays import Floats
 from heedmap.core.explain.budget import QUICK_CALLS
 from heedmap.core.explain.methods import explain_document, probing_method
 from heedmap.core.model.capabilities import Metered, OffersEvidence
@@ -22,7 +23,8 @@ def with_excerpt(probe: Probe, example: Example, *, heatmap: bool) -> Example:
     document = Document(edited(probe.found.corpus.texts[example.row], example.edits))
     if not document.tokens:
         return replace(example, excerpt=[Piece(document.text[:200])])
-    weights, spans = np.zeros(len(document.tokens)), document.word_spans
+    weights: Floats = np.zeros(len(document.tokens))
+    spans = document.word_spans
     exact = isinstance(probe.model, OffersEvidence)
     samples = None if exact else QUICK_CALLS if isinstance(probe.model, Metered) else _SAMPLES
     if heatmap and (calls := samples + _BESIDE_SAMPLES if samples else 1) <= probe.budget.left:

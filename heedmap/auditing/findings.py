@@ -47,7 +47,7 @@ class Example:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         edits, excerpt = [Edit(**each) for each in saved["edits"]], [Piece(**each) for each in saved["excerpt"]]
-        return cls(**saved | {"edits": edits, "excerpt": excerpt})
+        return cls(**{**saved, "edits": edits, "excerpt": excerpt})
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Finding:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         examples = list(map(Example.from_dict, saved["examples"]))
-        return cls(**saved | {"size": Estimate(**saved["size"]), "examples": examples})
+        return cls(**{**saved, "size": Estimate(**saved["size"]), "examples": examples})
 
 
 class Tried(NamedTuple):

@@ -64,7 +64,7 @@ class Audit:
     @property
     def verdict(self) -> str:
         counts = Counter(each.severity for each in self.findings)
-        skipped = [each.kind for each in self.checks if each.skipped]
+        skipped: list[str] = [each.kind for each in self.checks if each.skipped]
         tail = f" Not checked: {joined(skipped)}." if skipped else ""
         if not counts:
             return f"The audit found nothing against {self.model}.{tail}"
@@ -104,7 +104,7 @@ class Audit:
     def from_dict(cls, saved: dict[str, Any]) -> Self:
         off = saved["hand_off"]
         values = {name: value for name, value in saved.items() if name not in ("verdict", "findings")}
-        restored = {
+        restored: dict[str, Any] = {
             "accuracy": Estimate(**saved["accuracy"]),
             "cues": list(map(TriedCue.from_dict, saved["cues"])),
             "others": [Finding.from_dict(each) for each in saved["findings"] if each["kind"] != "shortcut"],

@@ -59,6 +59,7 @@ def run_model(model: Model, texts: Sequence[str], progress: Progress, *, vectors
 
     logits, kept, words = [], [], []
     for documents in batches(texts, f"Reading the texts with {model.name}", progress, model.texts_at_once):
+        found: tuple[Floats, Any]
         found = model.outputs(documents) if vectors or not model.has_vectors else (model.logits(documents), None)
         logits.append(found[0])
         kept += [found[1].astype(np.float32)] if vectors and model.has_vectors else []

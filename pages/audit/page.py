@@ -58,9 +58,8 @@ def show() -> None:
         _result(replace(found, model=model.name, dataset=dataset.name), model, dataset)
     elif not unfinished():
         st.info(
-            "The audit looks for shortcuts, weak groups of texts, brittleness, false confidence, leaks and "
-            "wrong labels, "
-            "and tests each suspect. Press Audit; you may leave the page."
+            "The audit looks for shortcuts, weak groups of texts, brittleness, false confidence, leaks and wrong "
+            "labels, and tests each suspect. Press Audit; you may leave the page."
         )
 
 

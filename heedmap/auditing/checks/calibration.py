@@ -39,9 +39,8 @@ class HandOff(NamedTuple):
         threshold, coverage, accuracy = self.kept
         rule = f"send predictions under {threshold:g} to a person" if threshold else "no prediction needs a person"
         return (
-            f"For an accuracy of {self.target:.1%}, {rule}. On {self.reported_on:,} texts that had no part in "
-            f"that choice, "
-            f"the model keeps {coverage:.0%} and is right on {accuracy.as_percent()} of those."
+            f"For an accuracy of {self.target:.1%}, {rule}. On {self.reported_on:,} texts that had no part in that "
+            f"choice, the model keeps {coverage:.0%} and is right on {accuracy.as_percent()} of those."
         )
 
 

@@ -75,18 +75,16 @@ class TriedCue:
         if self.cue.kind in _PARTS:
             return (
                 f"With those of a text from another class, {put.changed:,} of {put.texts:,} predictions turned to that "
-                f"class; with those from its own class, {put.by_control:,} did. Deleting them changed "
-                f"{cut.changed:,} of "
-                f"{cut.texts:,} right predictions; deleting as many other words, {cut.by_control:,}."
+                f"class; with those from its own class, {put.by_control:,} did. Deleting them changed {cut.changed:,} "
+                f"of {cut.texts:,} right predictions; deleting as many other words, {cut.by_control:,}."
             )
         said = [
             f"Inserted into {put.texts:,} texts of other classes, it turned {put.changed:,} into {label}; "
             f"a neutral one in its place turned {put.by_control:,}."
         ] * bool(put.texts)
         said += [
-            f"Deleting it changed {cut.changed:,} of {cut.texts:,} predictions of {label}; deleting as many "
-            f"other words, "
-            f"{cut.by_control:,}."
+            f"Deleting it changed {cut.changed:,} of {cut.texts:,} predictions of {label}; deleting as many other "
+            f"words, {cut.by_control:,}."
         ] * bool(cut.texts)
         return " ".join(said)
 
@@ -99,8 +97,7 @@ class TriedCue:
             + " The subject lines stayed as they were." * (cue.kind == "headers")
             if part
             else f"Of the texts searched, it is in {cue.in_class:,} of the {cue.class_size:,} labelled "
-            f"{cue.label} and in "
-            f"{cue.elsewhere:,} others."
+            f"{cue.label} and in {cue.elsewhere:,} others."
         )
         why = "You judged it a shortcut." if self.judgement else "" if part else f"It is {joined(cue.signs)}."
         return Finding(
@@ -262,14 +259,13 @@ def _run(probe: Probe, pairs: list[_Pair], direction: int) -> tuple[Trial, list[
     examples = [
         probe.example(pairs[at].place, pairs[at].edits, int(answers[at, 0].argmax())) for at in shown[:EXAMPLES]
     ]
-    return Trial(len(pairs), *changed.sum(axis=0).tolist(), p_value), examples
+    return Trial(len(pairs), int(changed[:, 0].sum()), int(changed[:, 1].sum()), p_value), examples
 
 
 def account(found: list[TriedCue], wanted: int, untested: int) -> Tried:
     search = (
-        f"Searched for words, phrases, lines and marks that are in at least {LEAST_SHARE:.0%} of one class "
-        f"and far rarer "
-        "in the others."
+        f"Searched for words, phrases, lines and marks that are in at least {LEAST_SHARE:.0%} of one class and far "
+        "rarer in the others."
     )
     if not wanted:
         return Tried("shortcut", f"{search} There is none.")

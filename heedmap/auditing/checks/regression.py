@@ -36,9 +36,8 @@ def check(probe: Probe, baseline: Evaluation) -> tuple[list[Finding], Tried]:
     worse = sorted((each for each in worse if not overall or each.size.low > fall), key=lambda each: -each.size.low)
     visible = max(Z_95 * np.sqrt((lost | won).sum()), 6) / len(lost)
     said = (
-        f"Set beside {baseline.model} on the same {len(lost):,} texts, overall and in {len(groups):,} classes "
-        f"and groups. "
-        f"Accuracy goes from {baseline.accuracy.mean:.1%} to {found.accuracy.mean:.1%}; a fall of about "
+        f"Set beside {baseline.model} on the same {len(lost):,} texts, overall and in {len(groups):,} classes and "
+        f"groups. Accuracy goes from {baseline.accuracy.mean:.1%} to {found.accuracy.mean:.1%}; a fall of about "
         f"{min(visible, 1):.1%} would show."
     )
     listed = f" The worst {slices.MOST_LISTED} of {len(worse):,} groups are listed." * (len(worse) > slices.MOST_LISTED)
@@ -57,9 +56,8 @@ def _finding(probe: Probe, baseline: Evaluation, group: str, members: Mask) -> F
         fall,
         "of accuracy is lost",
         f"On {members.sum():,} texts, accuracy falls from {baseline.right[members].mean():.1%} to "
-        f"{found.right[members].mean():.1%}. Only {baseline.model} is right on {lost.sum():,}, and only "
-        f"{found.model} on "
-        f"{won.sum():,}.",
+        f"{found.right[members].mean():.1%}. Only {baseline.model} is right on {lost.sum():,}, and only {found.model} "
+        f"on {won.sum():,}.",
         f"Keep {baseline.model}, unless its lead came from a shortcut or a leak.",
         [replace(each, becomes=each.label) for each in examples],
         group,

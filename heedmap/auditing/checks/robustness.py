@@ -39,7 +39,9 @@ def check(probe: Probe, changes: Mapping[str, Change], calls: float) -> tuple[li
     if unsteady := _unsteady(probe, count):
         return [unsteady], Tried("robustness", "It answers one text differently, so no change was tried.", True), []
     documents = {place: Document(probe.text(place)) for place in probe.shuffled(2)[:_LOOKED_THROUGH]}
-    findings, rates, idle, unpaid = [], [], [], []
+    findings, rates = [], []
+    idle: list[str] = []
+    unpaid: list[str] = []
     for name, change in changes.items():
         altered = dict(islice(_altered(documents, change), count))
         if len(altered) > probe.budget.left or not altered:

@@ -46,22 +46,20 @@ class Group(NamedTuple):
 
 def columns(found: Evaluation) -> tuple[list[Column], int]:
     """Those that part the scored rows, and how many of the table's are past the limit."""
-    table = []
-    for name, cells in columns_of(found.corpus).items():
+    table: list[Column] = []
+    given, looked_at = columns_of(found.corpus), 0
+    for name, cells in given.items():
         if len(table) < _MOST_COLUMNS:
             values, group = np.unique(np.array(grouped(cells), object)[found.rows], return_inverse=True)
             described = [f"where {snippet(name, 40)} is {snippet(each, 40)}" for each in values]
             table += [Column(described, group)] * (len(values) > 1)
-            last = name
-    names = list(columns_of(found.corpus))
+            looked_at += 1
     words, _, unknown = found.outputs.words.T
     derived = [
         _in_parts(words, "of {:,.0f} to {:,.0f} words"),
         _in_parts(unknown / np.maximum(words, 1), "in which {:.1%} to {:.1%} of the words are unknown to it"),
     ]
-    return [*table, *(each for each in derived if len(each.descriptions) > 1)], len(names) and len(
-        names
-    ) - 1 - names.index(last)
+    return [*table, *(each for each in derived if len(each.descriptions) > 1)], len(given) - looked_at
 
 
 def _in_parts(values: Ints, description: str) -> Column:
