@@ -11,7 +11,8 @@ import numpy as np
 from heedmap.core.arrays import Mask
 from heedmap.core.errors import HeedmapError, listing, unknown_name
 from heedmap.core.model.predictor import Predictor
-from heedmap.core.model.training_set import as_documents, as_list, plain_label, text_hashes
+from heedmap.core.model.task import LabelSet, indicators, members
+from heedmap.core.model.training_set import as_documents, as_list, plain_answers, text_hashes
 from heedmap.core.stats.folds import tie_rows, validation_rows
 
 Split = Literal["train", "test"] | None
@@ -31,7 +32,7 @@ class Corpus:
     Attributes:
         name: For people.
         texts: The documents.
-        labels: As text; all empty in a corpus without labels.
+        labels: As text; all empty in a corpus without labels. In a `multi_label` one, a tuple of them for each text.
         splits: `train`, `test` or None.
         groups: Rows of one group never straddle a split.
         ids: The rows' names.
@@ -47,7 +48,7 @@ class Corpus:
 
     name: str
     texts: list[str] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)  # all empty in a corpus without labels
+    labels: list[Any] = field(default_factory=list)  # each a string or each a LabelSet; "" where none is given
     splits: list[Split] = field(default_factory=list)
     groups: list[str | None] = field(default_factory=list)  # rows of one group never straddle a split
     ids: list[str] = field(default_factory=list)
@@ -82,7 +83,10 @@ class Corpus:
                 raise HeedmapError(f"There are {rows:,} texts but {len(values):,} {name}.", "Give one a text.")
             setattr(self, name, values)
         if any(label != "" for label in self.labels):
-            self.labels = [str(plain_label(label, number)) for number, label in enumerate(self.labels, 1)]
+            self.labels = [
+                LabelSet(map(str, each)) if isinstance(each, LabelSet) else str(each)
+                for each in plain_answers(self.labels)
+            ]
         if odd := set(self.splits) - {None, *SPLIT_NAMES}:
             raise unknown_name("split", odd.pop(), ("train", "test", None))
         self.splits = [SPLIT_NAMES.get(each or "") for each in self.splits]
@@ -100,7 +104,17 @@ class Corpus:
 
     @property
     def classes(self) -> list[str]:
-        return sorted(set(self.labels) - {""})
+        return sorted({label for answer in set(self.labels) for label in members(answer)} - {""})
+
+    @property
+    def multi_label(self) -> bool:
+        return isinstance(next((each for each in self.labels if each != ""), ""), LabelSet)
+
+    def targets(self) -> Any:
+        """As splits take them: each row's place among the labels, or flags of (rows, classes)."""
+        if self.multi_label:
+            return indicators(self.labels, self.classes)
+        return np.unique(np.array(self.labels, object), return_inverse=True)[1]
 
     def require_labels(self, purpose: str) -> None:
         if not self.classes:
@@ -201,8 +215,7 @@ class Corpus:
         """Marks about `share` of each class as test, unless some rows are. Every model gets the same split."""
         if not check_test_share(share) or "test" in self.splits:
             return self
-        targets = np.unique(np.array(self.labels, object), return_inverse=True)[1]
-        held = validation_rows(targets, tie_rows(self.texts, self.groups), share, seed=0)
+        held = validation_rows(self.targets(), tie_rows(self.texts, self.groups), share, seed=0)
         return replace(self, splits=["test" if each else "train" for each in held.tolist()])
 
     def alike_labels(self) -> list[list[str]]:

@@ -10,9 +10,9 @@ import numpy as np
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.settings import Settings
+from heedmap.core.model.task import Answer
 from heedmap.core.model.training_set import Label, as_documents
 from heedmap.core.render.wording import duration
-from heedmap.core.stats.metrics import classification_scores
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
@@ -33,7 +33,7 @@ _SHARE_MISSED = 0.02  # of the rows; a larger miss gets a notice
 def train(
     model: str,
     texts: Iterable[str],
-    labels: Iterable[Label],
+    labels: Iterable[Label | Iterable[Label]],
     seed: int = 0,
     *,
     device: str = "auto",
@@ -48,7 +48,7 @@ def train(
     Args:
         model: The family, such as `han`.
         texts: The training texts.
-        labels: One a text: strings, or whole numbers.
+        labels: One a text: strings, or whole numbers. For a multi-label model, a list of them for each text.
         seed: The same seed gives the same result.
         device: `auto`, `cpu`, `cuda` or `mps`.
         preset: `default`, or `paper` for the published settings.
@@ -141,20 +141,21 @@ def train_on_corpus(
     predicted = []
     if test:
         progress(Update("Scoring the test texts"))
-        predicted = trained.classes_[trained.outputs(as_documents(test.texts))[0].argmax(axis=1)].tolist()
+        probabilities = trained.task.probabilities(trained.outputs(as_documents(test.texts))[0])
+        predicted = trained.task.answers(probabilities, trained.classes_.tolist())
     record_corpus(trained, training, test, predicted)
     trained.card.notices += [*_split_notices(training, test, asked), *corpus.notices()]
     return trained
 
 
-def record_corpus(model: Model, training: Corpus, test: Corpus, predicted: list[Label]) -> dict[str, float]:
+def record_corpus(model: Model, training: Corpus, test: Corpus, predicted: list[Answer]) -> dict[str, float]:
     """Notes on a model what it learned from, and what it scored. Gives those scores."""
     model.card.dataset, model.card.dataset_id = training.name, training.id
     if training.origins and model.trained_on is not None:
         model.trained_on = np.union1d(model.trained_on, training.origins)
     if not test:
         return {}
-    scores = classification_scores(test.labels, predicted)
+    scores = model.task.scores(test.labels, predicted)
     model.card.scores = {"test_documents": len(test), **{f"test_{name}": score for name, score in scores.items()}}
     return scores
 

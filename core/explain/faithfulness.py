@@ -13,7 +13,7 @@ import numpy as np
 from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.explain.black_box import logits_keeping
 from heedmap.core.model.capabilities import Metered
-from heedmap.core.model.predictor import Predictor, softmax
+from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.target import Target
 from heedmap.core.stats.intervals import Estimate
 from heedmap.core.system.progress import Progress, silent
@@ -115,7 +115,7 @@ class Trials:
 
     @property
     def probabilities(self) -> Floats:
-        return np.asarray(softmax(self._logits)[0])
+        return np.asarray(self.model.task.probabilities(self._logits)[0])
 
     @cached_property
     def repeats_itself(self) -> bool:

@@ -22,8 +22,8 @@ from heedmap.core.model.checkpoint import Checkpoint
 from heedmap.core.model.familiarity import Familiarity
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.settings import Settings
+from heedmap.core.model.task import members, saved_task
 from heedmap.core.model.training_set import Label, TrainingSet, as_documents, as_list, text_hashes
-from heedmap.core.stats.metrics import classification_scores
 from heedmap.core.system.devices import choose_device
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.system.storage import MODEL, digest
@@ -58,6 +58,7 @@ class Classifier(Predictor, Generic[SettingsT]):
 
     Attributes:
         classes_: The labels, in the order of `predict_proba`'s columns.
+        task: Whether it is `multi_label`, and then each label's `thresholds`.
         card: How it was trained, what it scored, and its `notices`.
         settings: Its family's. `get_params` and `set_params` also know each by its own name.
 
@@ -97,7 +98,7 @@ class Classifier(Predictor, Generic[SettingsT]):
     def fit(
         self,
         texts: Iterable[str | Document],
-        labels: Iterable[Label],
+        labels: Iterable[Label | Iterable[Label]],
         *,
         groups: Iterable[Hashable | None] | None = None,
         external_texts: Iterable[str] | None = None,
@@ -116,7 +117,7 @@ class Classifier(Predictor, Generic[SettingsT]):
             run = digest(self.family, asdict(self.settings), self.seed, self.device, rows)
             data = replace(data, checkpoint=Checkpoint(Path(checkpoint), run))
         # A fit that fails half way must not leave something that passes for a trained model.
-        self._classes = []
+        self._classes, self.task = [], data.task
         self.card = Card(fingerprint=data.fingerprint(), documents=len(data.documents), device=self.device)
         self._fit(data, progress)
         self._classes, self.trained_on = data.classes, np.unique(hashes)
@@ -143,9 +144,10 @@ class Classifier(Predictor, Generic[SettingsT]):
             self.__dict__ = fresh.__dict__ | {"name": self.name}
         return self
 
-    def score(self, texts: Iterable[str], labels: Iterable[Label]) -> float:
-        """The accuracy."""
-        return classification_scores(as_list(labels, "labels"), self.predict(texts).tolist())["accuracy"]
+    def score(self, texts: Iterable[str], labels: Iterable[Label | Iterable[Label]]) -> float:
+        """The accuracy. With several labels, the share of texts whose every label is right."""
+        predicted = self.task.answers(self.predict_proba(texts), self._classes)
+        return self.task.scores(as_list(labels, "labels"), predicted)["accuracy"]
 
     def __sklearn_clone__(self) -> Self:
         return type(self)(**self.get_params(deep=False))
@@ -164,8 +166,12 @@ class Classifier(Predictor, Generic[SettingsT]):
         """(texts, classes). A text's row does not depend on the others."""
         return self.probabilities(self._documents(texts))
 
-    def predict(self, texts: Iterable[str]) -> NDArray[Any]:
-        return np.asarray(self.classes_[self.predict_proba(texts).argmax(axis=1)])
+    def predict(self, texts: Iterable[str]) -> Any:
+        """An array with each text's label; from a multi-label model, a list with each text's list of labels."""
+        probabilities = self.predict_proba(texts)
+        if self.task.multi_label:
+            return [list(members(each)) for each in self.task.answers(probabilities, self._classes)]
+        return self.classes_[self.task.leading(probabilities)]
 
     def transform(self, texts: Iterable[str]) -> Any:
         """The document vectors, one a row: a numpy array, or a scipy one where they are sparse."""
@@ -189,6 +195,10 @@ class Classifier(Predictor, Generic[SettingsT]):
         said = f"The {self.title} model {self.name} was trained {texts if card.documents else 'elsewhere'}"
         if not card.scores:
             return f"{said}. It has no test score."
+        if "test_micro_f1" in card.scores:
+            return "{}. Its micro F1 is {test_micro_f1:.1%} on {test_documents:,} test texts.".format(
+                said, **card.scores
+            )
         return "{}. It labelled {test_accuracy:.1%} of {test_documents:,} test texts rightly.".format(
             said, **card.scores
         )
@@ -209,6 +219,7 @@ class Classifier(Predictor, Generic[SettingsT]):
             "settings": asdict(self.settings),
             "card": asdict(self.card),
             "state": state,
+            **vars(self.task),
         }
         known = {} if self.trained_on is None else {_TRAINED_ON: self.trained_on}
         known |= self.familiar.tensors() if self.familiar else {}
@@ -219,6 +230,7 @@ class Classifier(Predictor, Generic[SettingsT]):
         """The inverse of `save`."""
         model = cls(settings, seed=manifest["seed"], device=device)
         model._classes, model.card = saved_classes(manifest), saved_card(manifest)
+        model.task = saved_task(manifest)
         model.trained_on, model.familiar = tensors.pop(_TRAINED_ON, None), Familiarity.taken_from(tensors)
         if "head.bias" in tensors and len(tensors["head.bias"]) != len(model._classes):
             raise ValueError("its weights are for another number of classes")

@@ -12,6 +12,7 @@ from heedmap.core.errors import unknown_name
 from heedmap.core.model.class_names import place_of
 from heedmap.core.model.familiarity import Familiarity
 from heedmap.core.model.reading import Reading
+from heedmap.core.model.task import OneLabel, Task
 from heedmap.core.model.training_set import Label, text_hashes
 from heedmap.core.text.document import Document
 
@@ -32,6 +33,7 @@ class Predictor(ABC):
     deterministic = False  # known to be, so that a check need not ask twice
     texts_at_once = 500  # between two reports of progress
     name: str
+    task: Task = OneLabel()
     familiar: Familiarity | None = None
     trained_on: Ints | None = None  # the training texts' hashes, where they are known
 
@@ -42,14 +44,14 @@ class Predictor(ABC):
 
     @abstractmethod
     def logits(self, documents: list[Document]) -> Floats:
-        """(documents, classes): what softmax turns into probabilities."""
+        """(documents, classes): what the task turns into probabilities."""
 
     @abstractmethod
     def reading(self, document: Document) -> Reading:
         """Which of the document's words the model skips, and which it does not know."""
 
     def probabilities(self, documents: list[Document]) -> Floats:
-        return softmax(self.logits(documents))
+        return self.task.probabilities(self.logits(documents))
 
     def repeats_itself(self, document: Document, probabilities: Floats) -> bool:
         """Whether it gives the text these probabilities again. Two random answers may meet, so it asks twice."""
@@ -84,8 +86,3 @@ class Predictor(ABC):
         if (place := place_of(label, self.classes_.tolist())) is None:
             raise unknown_name("class", label, self.classes_)
         return place
-
-
-def softmax(logits: Floats) -> Floats:
-    raised = np.exp(logits - logits.max(axis=-1, keepdims=True), dtype=np.float64)
-    return np.asarray(raised / raised.sum(axis=-1, keepdims=True))

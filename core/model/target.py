@@ -1,23 +1,25 @@
-"""What an explanation is about: one class against all others, or against one."""
+"""What an explanation is about: one class against all others, against one, or against its own absence."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from heedmap.core.arrays import Floats
-from heedmap.core.model.predictor import softmax
+from heedmap.core.arrays import Floats, softmax
 
 
 @dataclass(frozen=True)
 class Target:
     label: int  # columns of the probabilities
     against: int | None = None
+    alone: bool = False  # the classes do not compete, so its logit is its log-odds
 
     def _rivals(self, classes: int) -> list[int]:
         return [each for each in range(classes) if each != self.label] if self.against is None else [self.against]
 
     def log_odds(self, logits: Floats) -> Floats:
         """One value a row. Unlike a probability near 1, it still moves when the evidence does."""
+        if self.alone:
+            return logits[:, self.label].astype(float)
         rivals = logits[:, self._rivals(logits.shape[1])].astype(float)
         return np.asarray(logits[:, self.label] - np.logaddexp.reduce(rivals, axis=1))
 
@@ -27,10 +29,11 @@ class Target:
 
     def slope(self, logits: Floats) -> Floats:
         """The gradient of `log_odds` with respect to the logits."""
-        rivals = self._rivals(logits.shape[1])
         slope = np.zeros(logits.shape)
         slope[:, self.label] = 1
-        slope[:, rivals] = -softmax(logits[:, rivals])
+        if not self.alone:
+            rivals = self._rivals(logits.shape[1])
+            slope[:, rivals] = -softmax(logits[:, rivals])
         return slope
 
     def lead(self, classes: int) -> Floats:

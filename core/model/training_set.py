@@ -11,10 +11,11 @@ import numpy as np
 from heedmap.core.arrays import Ints
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.checkpoint import Checkpoint
+from heedmap.core.model.task import Answer, LabelSet, OneLabel, SeveralLabels, Task, indicators, members
+from heedmap.core.model.task import Label as Label
 from heedmap.core.stats.folds import tie_rows
 from heedmap.core.text.document import Document
 
-Label = str | int
 MAX_CLASSES = 1_000
 
 
@@ -41,7 +42,7 @@ def text_hashes(texts: Iterable[str]) -> Ints:
 class TrainingSet:
     documents: list[Document]
     classes: list[Label]
-    targets: Ints  # each document's place in `classes`
+    targets: Any  # each document's place in `classes`; with several labels a text, flags of (documents, classes)
     ties: Ints  # rows with one number stay on one side of every split
     external: list[Document] | None  # the corpus that `Settings.external_corpus` names
     checkpoint: Checkpoint | None = None
@@ -50,39 +51,68 @@ class TrainingSet:
     def of(
         cls,
         texts: Iterable[str | Document],
-        labels: Iterable[Label],
+        labels: Iterable[Label | Iterable[Label]],
         groups: Iterable[Hashable | None] | None = None,
         external_texts: Iterable[str] | None = None,
     ) -> "TrainingSet":
         documents = as_documents(texts)
-        plain = [plain_label(label, number) for number, label in enumerate(as_list(labels, "labels"), 1)]
+        plain = plain_answers(labels)
         grouped = None if groups is None else as_list(groups, "groups")
         for what, values in (("labels", plain), ("groups", grouped)):
             if values is not None and len(values) != len(documents):
                 raise HeedmapError(
                     f"There are {len(documents):,} texts but {len(values):,} {what}.", "Give one a text."
                 )
-        classes = _classes(plain)
+        classes = _classes([label for answer in plain for label in members(answer)])
         if not any(document.tokens for document in documents):
             raise HeedmapError("No training text holds a word.", "Check that the right column is used as the text.")
-        place = {label: index for index, label in enumerate(classes)}
+        place: dict[Answer, int] = {label: index for index, label in enumerate(classes)}
         return cls(
             documents,
             classes,
-            np.array([place[label] for label in plain]),
+            indicators(plain, classes) if isinstance(plain[0], LabelSet) else np.array([place[each] for each in plain]),
             tie_rows([document.text for document in documents], grouped),
             None if external_texts is None else as_documents(external_texts),
         )
 
+    @property
+    def task(self) -> Task:
+        """Before any threshold is chosen."""
+        return OneLabel() if self.targets.ndim == 1 else SeveralLabels.even(len(self.classes))
+
     def fingerprint(self) -> str:
-        labels = [self.classes[target] for target in self.targets.tolist()]
+        if self.task.multi_label:
+            labels = self.task.answers(self.targets, self.classes)
+        else:
+            labels = [self.classes[target] for target in self.targets.tolist()]
         return fingerprint([document.text for document in self.documents], labels)
 
 
-def fingerprint(texts: Iterable[str], labels: Iterable[Label]) -> str:
+def fingerprint(texts: Iterable[str], labels: Iterable[Answer]) -> str:
     """Equal for the same texts and labels, in whatever order."""
     rows = map(json.dumps, zip(texts, labels, strict=True))
     return hashlib.sha256(b"".join(sorted(hashlib.sha256(row.encode()).digest() for row in rows))).hexdigest()
+
+
+def plain_answers(labels: Iterable[Any]) -> list[Answer]:
+    """A label for each text, or a collection of them for each."""
+    given = as_list(labels, "labels")
+    several = [isinstance(each, list | tuple | set | frozenset | np.ndarray) for each in given]
+    if not any(several):
+        return [plain_label(label, number) for number, label in enumerate(given, 1)]
+    if not all(several):
+        raise HeedmapError(
+            f"Text {several.index(True) + 1} has a list of labels, and text {several.index(False) + 1} has not.",
+            "Give every text a list, which may be empty.",
+        )
+    lists = [[plain_label(label, number) for label in each] for number, each in enumerate(given, 1)]
+    distinct = {label for each in lists for label in each}
+    _require_one_kind(distinct)
+    if distinct <= {0, 1} and len(set(map(len, lists))) == 1 and any(len(set(each)) < len(each) for each in lists):
+        raise HeedmapError(
+            "The labels are a matrix of 0 and 1.", "Give each text the list of its labels' names, such as ['a', 'c']."
+        )
+    return list(map(LabelSet, lists))
 
 
 def plain_label(label: object, number: int) -> Label:
@@ -93,10 +123,13 @@ def plain_label(label: object, number: int) -> Label:
     raise HeedmapError(f"Label {number} is {label!r}.", "Give every text a label that is a string or a whole number.")
 
 
-def _classes(labels: list[Label]) -> list[Label]:
-    distinct = set(labels)
-    if len({isinstance(label, str) for label in distinct}) > 1:
+def _require_one_kind(labels: set[Label]) -> None:
+    if len({isinstance(label, str) for label in labels}) > 1:
         raise HeedmapError("The labels mix strings and numbers.", "Use one kind.")
+
+
+def _classes(labels: list[Label]) -> list[Label]:
+    _require_one_kind(distinct := set(labels))
     if len(distinct) < 2:
         raise HeedmapError(f"Training needs at least two classes, and the labels hold {len(distinct)}.", "Add another.")
     if len(distinct) > MAX_CLASSES:

@@ -25,9 +25,17 @@ def tie_rows(texts: Sequence[str], groups: Sequence[Hashable | None] | None = No
     return np.asarray(connected_components(graph, directed=False)[1])
 
 
-def assign_folds(targets: Ints, ties: Ints, folds: int, seed: int) -> Ints:
+def strata(targets: Ints | Mask) -> Ints:
+    """What a split balances: each row's class, or of (texts, labels) its rarest label. Rows with none form one more."""
+    if targets.ndim == 1:
+        return np.asarray(targets)
+    sizes = np.where(targets, targets.sum(axis=0, dtype=np.int32), np.int32(len(targets) + 1))
+    return np.where(targets.any(axis=1), sizes.argmin(axis=1), targets.shape[1])
+
+
+def assign_folds(targets: Ints | Mask, ties: Ints, folds: int, seed: int) -> Ints:
     """Each row's fold. Tied rows go together, largest first, to the fold that has least of their classes."""
-    classes = targets.tolist()
+    classes = strata(targets).tolist()
     filled = [[0] * folds for _ in range(max(classes) + 1)]  # plain lists: numpy is slow on so little at a time
     sizes, assigned = [0] * folds, [0] * len(classes)
     for rows in _largest_first(ties, seed):
@@ -40,19 +48,20 @@ def assign_folds(targets: Ints, ties: Ints, folds: int, seed: int) -> Ints:
     return np.array(assigned, np.int64)
 
 
-def hold_out(assigned: Ints, fold: int, targets: Ints, ties: Ints) -> Mask:
+def hold_out(assigned: Ints, fold: int, targets: Ints | Mask, ties: Ints) -> Mask:
     """The rows of one fold, less those without which a class would have nothing left to learn from."""
     return _sparing_classes(assigned == fold, targets, ties)
 
 
-def validation_rows(targets: Ints, ties: Ints, share: float, seed: int) -> Mask:
+def validation_rows(targets: Ints | Mask, ties: Ints, share: float, seed: int) -> Mask:
     """`share` of the rows and of each class, as nearly as the ties allow."""
     if share == 0:
         return np.zeros(len(targets), bool)
     if math.isclose(folds := round(1 / share), 1 / share):
         # The same rows as a benchmark's last fold. The first is dealt the largest group and every odd row.
         return hold_out(assign_folds(targets, ties, folds, seed), folds - 1, targets, ties)
-    classes, room, held = targets.tolist(), _quotas(np.bincount(targets), share), np.zeros(len(targets), bool)
+    classes, held = strata(targets).tolist(), np.zeros(len(targets), bool)
+    room = _quotas(np.bincount(classes), share)
     tied = _largest_first(ties, seed)
     for may_overshoot in (False, True):
         for rows in (each for each in tied if not held[each[0]]):
@@ -78,6 +87,9 @@ def _largest_first(ties: Ints, seed: int) -> list[list[int]]:
     return sorted(shuffled, key=len, reverse=True)
 
 
-def _sparing_classes(held: Mask, targets: Ints, ties: Ints) -> Mask:
-    stranded = ~np.isin(targets, targets[~held])
+def _sparing_classes(held: Mask, targets: Ints | Mask, ties: Ints) -> Mask:
+    if targets.ndim == 1:
+        stranded = ~np.isin(targets, targets[~held])
+    else:
+        stranded = targets[:, ~targets[~held].any(axis=0)].any(axis=1)
     return np.asarray(held & ~np.isin(ties, ties[stranded]))

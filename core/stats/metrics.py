@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.core.arrays import Ints
+from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.stats.intervals import Estimate
 
 
@@ -16,6 +16,41 @@ def classification_scores(truth: Sequence[Any], predicted: Sequence[Any]) -> dic
         "accuracy": float(accuracy_score(truth, predicted)),
         "macro_f1": float(f1_score(truth, predicted, average="macro", zero_division=0)),
     }
+
+
+def multi_label_scores(truth: Mask, predicted: Mask) -> dict[str, float]:
+    """Of (texts, labels). The accuracy is the share of texts whose every label is right."""
+    micro, macro = _f1s(np.sum(truth & predicted, axis=0), truth.sum(axis=0) + predicted.sum(axis=0))
+    return {"accuracy": float((truth == predicted).all(axis=1).mean()), "micro_f1": micro, "macro_f1": macro}
+
+
+def _f1s(hits: Floats, either: Floats) -> tuple[float, float]:
+    """Micro and macro, over the labels that occur or are predicted."""
+    if not either.any():
+        return 0.0, 0.0
+    return float(2 * hits.sum() / either.sum()), float(np.mean(2 * hits[either > 0] / either[either > 0]))
+
+
+def resampled_f1s(truth: Mask, predicted: Mask, seed: int = 0, resamples: int = 1_000) -> Floats:
+    """(resamples, 2): micro and macro F1. One seed draws the same texts for any model, so differences are paired."""
+    from scipy.sparse import csr_array
+
+    hits, either = (
+        csr_array(each.T) for each in ((truth & predicted).astype(np.int8), truth + predicted.astype(np.int8))
+    )
+    random, texts = np.random.default_rng(seed), len(truth)
+    draws = (np.bincount(random.integers(texts, size=texts), minlength=texts) for _ in range(resamples))
+    return np.array([_f1s(hits @ times, either @ times) for times in draws])
+
+
+def multi_label_f1s(truth: Mask, predicted: Mask) -> tuple[Estimate, Estimate]:
+    """Micro and macro, with intervals from resampling the texts."""
+    scores, ends = multi_label_scores(truth, predicted), np.percentile(resampled_f1s(truth, predicted), [2.5, 97.5], 0)
+    micro, macro = (
+        Estimate(mean, min(low, mean), max(high, mean))
+        for mean, (low, high) in zip((scores["micro_f1"], scores["macro_f1"]), ends.T.tolist(), strict=True)
+    )
+    return micro, macro
 
 
 def macro_f1(confusion: Ints, seed: int = 0, resamples: int = 1_000) -> Estimate:

@@ -97,7 +97,8 @@ class Cue:
         if not self.controls:
             return ""
         drawn = random.choice(self.controls, max(self.words, 1)).tolist()
-        swaps = [Edit(*span, word) for span, word in zip(self._written.word_spans.tolist(), drawn, strict=False)]
+        spans = self._written.word_spans.tolist()
+        swaps = [Edit(start, end, word) for (start, end), word in zip(spans, drawn, strict=False)]
         return edited(self.text, swaps) if swaps else str(drawn[0])
 
 

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints
+from heedmap.core.arrays import Floats, Ints, softmax
 from heedmap.core.errors import HeedmapError
-from heedmap.core.model.predictor import softmax
 from heedmap.core.model.training_set import as_documents
 from heedmap.core.system.progress import Progress, silent
 from heedmap.data.corpus import Corpus

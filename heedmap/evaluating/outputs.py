@@ -8,7 +8,6 @@ import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Tensors
 from heedmap.core.model.classifier import Model
-from heedmap.core.model.predictor import softmax
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.document import Document
 
@@ -66,4 +65,4 @@ def run_model(model: Model, texts: Sequence[str], progress: Progress, *, vectors
         readings = map(model.reading, documents)
         words += [(len(each.unread), each.lost, each.unknown.sum()) for each in readings]
     stacked = None if not kept else vstack(kept, "csr") if issparse(kept[0]) else np.concatenate(kept)
-    return Outputs(softmax(np.concatenate(logits)), np.array(words, np.int64), stacked)
+    return Outputs(model.task.probabilities(np.concatenate(logits)), np.array(words, np.int64), stacked)

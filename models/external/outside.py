@@ -12,11 +12,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Mask, Tensors
+from heedmap.core.arrays import Floats, Mask, Tensors, softmax
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.capabilities import Metered, RenamesClasses
 from heedmap.core.model.classifier import Classifier, Cost, SettingsT, no_vectors
-from heedmap.core.model.predictor import SAME_ANSWER, softmax
+from heedmap.core.model.predictor import SAME_ANSWER
 from heedmap.core.model.reading import Reading
 from heedmap.core.model.training_set import Label, TrainingSet
 from heedmap.core.system.storage import digest

@@ -9,11 +9,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Mask
+from heedmap.core.arrays import Floats, Mask, softmax
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.classifier import Cost
-from heedmap.core.model.predictor import softmax
 from heedmap.core.model.training_set import Label
 from heedmap.core.render.wording import encodable
 from heedmap.core.system.progress import Progress, silent

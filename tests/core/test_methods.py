@@ -14,9 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 import heedmap
+from heedmap.core.arrays import softmax
 from heedmap.core.explain import black_box
 from heedmap.core.explain.methods import lime, lime_reference
-from heedmap.core.model.predictor import softmax
 from heedmap.core.model.target import Target
 from heedmap.core.system.progress import silent
 from heedmap.core.text import deletions

@@ -15,9 +15,9 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import heedmap
+from heedmap.core.arrays import softmax
 from heedmap.core.explain.methods import methods_of
 from heedmap.core.model.capabilities import OffersEvidence, WordEvidence
-from heedmap.core.model.predictor import softmax
 from heedmap.core.system.progress import silent
 from heedmap.core.text.deletions import Deletions, Units
 from heedmap.core.text.document import Document

@@ -192,3 +192,14 @@ def wait_until(condition):
         assert time.monotonic() < deadline
         time.sleep(0.02)
     return found
+
+
+def tagged_corpus(size=240, seed=0):
+    """Several labels a text, or none. Each label's planted word has a sentence of its own."""
+    draw, texts, labels = random.Random(seed), [], []
+    for row in range(size):
+        labels.append([label for label in PLANTED if draw.random() < 0.4])
+        words = [PLANTED[label] for label in labels[-1]] + [draw.choice(FILLER)]
+        draw.shuffle(words)
+        texts.append(" ".join(planted_text(word, (seed * size + row) * 4 + at, 1) for at, word in enumerate(words)))
+    return texts, labels

@@ -88,7 +88,7 @@ def require_words(document: Document) -> Document:
 
 
 def find_target(model: Predictor, label: Label, against: Label | None) -> Target:
-    target = Target(model.class_index(label), None if against is None else model.class_index(against))
+    target = model.task.target(model.class_index(label), None if against is None else model.class_index(against))
     if target.label == target.against:
         raise HeedmapError(f"The class {label!r} cannot be explained against itself.", "Name another class.")
     return target
@@ -111,7 +111,7 @@ def explain_document(
     _check_effort(samples, seconds)
     classes = model.classes_.tolist()
     probabilities = model.probabilities([require_words(document)])[0]
-    target = find_target(model, classes[probabilities.argmax()] if label is None else label, against)
+    target = find_target(model, classes[model.task.leading(probabilities)] if label is None else label, against)
     reading = model.reading(document)
     if isinstance(model, Metered) and samples is None:  # its budget holds, whatever the time
         samples, seconds = model.calls - (0 if method == "zoom" else 1 + METERED_MARK_CALLS), None

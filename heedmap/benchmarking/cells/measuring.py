@@ -17,11 +17,10 @@ import numpy as np
 
 from heedmap.benchmarking.grid.cell import Cell, Result, to_bits
 from heedmap.benchmarking.grid.protocol import divide
-from heedmap.core.arrays import Floats, Tensors
+from heedmap.core.arrays import Floats, Tensors, softmax
 from heedmap.core.errors import HeedmapError, first_line
 from heedmap.core.explain.faithfulness import RANDOM
 from heedmap.core.model.classifier import Model
-from heedmap.core.model.predictor import softmax
 from heedmap.core.model.reading import UnreadTextWarning
 from heedmap.core.model.training_set import as_documents
 from heedmap.core.system import devices

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.core.arrays import Floats
-from heedmap.core.model.predictor import softmax
+from heedmap.core.arrays import Floats, softmax
 from heedmap.core.model.target import Target
 from heedmap.models.shared.exact_evidence import exact_evidence
 
