@@ -32,8 +32,14 @@ class Attention:
 
 
 class OffersAttention(ABC):
+    @property
+    def attends_by_label(self) -> bool:
+        """Whether each label has attention of its own. Only such a model is given a target."""
+        return False
+
     @abstractmethod
-    def attention(self, document: Document) -> Attention: ...
+    def attention(self, document: Document, target: Target | None = None) -> Attention:
+        """With no target, the attention that all labels share."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,10 @@ class OffersEvidence(ABC):
     @abstractmethod
     def evidence(self, document: Document, target: Target) -> WordEvidence:
         """Deterministic, and at about the cost of a prediction."""
+
+    def evidences(self, document: Document, targets: Sequence[Target]) -> list[WordEvidence]:
+        """The same for each of some targets. A model overrides it where they can share a pass."""
+        return [self.evidence(document, target) for target in targets]
 
 
 class OffersGradients(ABC):
@@ -101,7 +111,7 @@ class Remembered(NamedTuple):
 
     vectors: Floats
     text_hashes: Ints
-    targets: Ints  # places among the model's classes
+    targets: Any  # as in `TrainingSet`: places among the model's classes, or flags of (texts, classes)
 
 
 class OffersNeighbours(ABC):

@@ -24,9 +24,10 @@ class Topics:
     terms: list[str]
     term_weights: Floats  # (topics, terms)
     class_weights: Floats  # (topics, classes)
+    alone: bool = False  # the classes do not compete
 
     def listed(self, classes: list[str]) -> list[Topic]:
-        leads = self.class_weights - self.class_weights.mean(axis=1, keepdims=True)
+        leads = self.class_weights - (0 if self.alone else self.class_weights.mean(axis=1, keepdims=True))
         return [self._topic(number, classes[row.argmax()], float(row.max())) for number, row in enumerate(leads)]
 
     def in_text(self, vector: Floats, target: Target, label: str, count: int) -> list[Topic]:

@@ -97,11 +97,12 @@ class Doc2VecClassifier(TermClassifier[Doc2VecSettings], OffersNeighbours):
         tags = self._untrained(random, texts + len(data.classes))
         pieces, class_tags = list(map(self._pieces, data.documents)), self.settings.class_tags
         learning = np.flatnonzero(~self._unseen_labels(data)) if class_tags else np.arange(texts)
+        places = list(map(np.flatnonzero, data.targets)) if data.task.multi_label else list(data.targets[:, None])
         rates = iter(np.linspace(_FIRST_RATE, _LAST_RATE, epochs * len(learning)).tolist())
         for epoch in range(epochs):
             progress(Update("Training paragraph vectors", epoch, epochs))
             for row in random.permutation(learning).tolist():
-                own = [row, texts + int(data.targets[row])] if class_tags else [row]
+                own = [row, *(texts + places[row]).tolist()] if class_tags else [row]
                 self._step(self._gensim, pieces[row], own, tags, next(rates), learning=True)
 
     def _vectors(self, documents: list[Document]) -> Floats:

@@ -41,7 +41,7 @@ class LdaClassifier(DenseBagClassifier[LdaSettings], OffersTopics):
         return Cost(2 + reading * (1 + settings.epochs), reading)
 
     def topics(self) -> Topics:
-        return Topics(self._vocabulary.terms, self._words.T, self._head.weights)
+        return Topics(self._vocabulary.terms, self._words.T, self._head.weights, self.task.multi_label)
 
     def _embed(self, terms: Ints, rows: Floats) -> Floats:
         """The roots of the topics' shares, from the variational step of Blei, Ng and Jordan (2003)."""

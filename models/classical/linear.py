@@ -1,6 +1,7 @@
 """What the models share whose logits are a sum over a text's terms."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -11,24 +12,27 @@ from heedmap.core.model.capabilities import OffersEvidence, OffersTermWeights, T
 from heedmap.core.model.target import Target
 from heedmap.core.text.document import Document
 from heedmap.models.classical.terms import BagClassifier, SettingsT
-from heedmap.models.shared.exact_evidence import exact_evidence
+from heedmap.models.shared.exact_evidence import exact_evidences
 
 
 class LinearClassifier(BagClassifier[SettingsT], OffersTermWeights, OffersEvidence):
     entry: ClassVar[str]  # what an entry of the row is called
 
     def evidence(self, document: Document, target: Target) -> WordEvidence:
-        return exact_evidence(target, self.logits([document]), self._head.bias, partial(self._word_parts, document))
+        return self.evidences(document, [target])[0]
+
+    def evidences(self, document: Document, targets: Sequence[Target]) -> list[WordEvidence]:
+        return exact_evidences(targets, self.logits([document]), self._head.bias, partial(self._word_parts, document))
 
     def term_weights(self, document: Document, target: Target) -> TermWeights:
-        parts, term = self._word_parts(document, self._head.lead(target)), document.term_of_word
+        parts, term = self._word_parts(document, self._head.lead(target)[:, None])[:, 0], document.term_of_word
         totals = np.bincount(term, parts).astype(float)
         return TermWeights(self._by_word(document, self._row(document)[1]), totals[term], self.entry)
 
-    def _word_parts(self, document: Document, direction: Floats) -> Floats:
+    def _word_parts(self, document: Document, directions: Floats) -> Floats:
         """A term's part is shared equally among its occurrences."""
-        return self._by_word(document, self._parts(*self._row(document), direction)) / document.term_counts
+        return self._by_word(document, self._parts(*self._row(document), directions)) / document.term_counts[:, None]
 
     @abstractmethod
-    def _parts(self, terms: Ints, values: Floats, direction: Floats) -> Floats:
-        """Each entry's part in the row's `logits @ direction`."""
+    def _parts(self, terms: Ints, values: Floats, directions: Floats) -> Floats:
+        """(entries, directions): each entry's part in the row's `logits @ directions`."""

@@ -41,14 +41,14 @@ class LsaClassifier(DenseBagClassifier[LsaSettings], LinearClassifier[LsaSetting
         return Cost(2 + (words / 150_000 + texts / 2_000) * settings.topics / 200, words / 800_000 + texts / 8_000)
 
     def topics(self) -> Topics:
-        return Topics(self._vocabulary.terms, self._axes.T, self._head.weights)
+        return Topics(self._vocabulary.terms, self._axes.T, self._head.weights, self.task.multi_label)
 
     def _values(self, terms: Ints, counts: Ints) -> Floats:
         return tfidf_values(counts, self._idf[terms], self.settings.sublinear_tf)
 
-    def _parts(self, terms: Ints, values: Floats, direction: Floats) -> Floats:
-        pulls = self._axes[terms] @ (self._head.weights @ direction)
-        return np.asarray(values * pulls / lengths_of(self._embed(terms, values)))
+    def _parts(self, terms: Ints, values: Floats, directions: Floats) -> Floats:
+        pulls = self._axes[terms] @ (self._head.weights @ directions)
+        return np.asarray(values[:, None] * pulls / lengths_of(self._embed(terms, values)))
 
     def _embed(self, terms: Ints, rows: Floats) -> Floats:
         return rows @ self._axes[terms]

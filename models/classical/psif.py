@@ -41,10 +41,11 @@ class PsifClassifier(DenseBagClassifier[PsifSettings], LinearClassifier[PsifSett
     def cost(cls, settings: PsifSettings, texts: int, words: int, device: str) -> Cost:
         return Cost(6 + words / 150_000 + texts * settings.topics / 8_000, words / 600_000 + texts / 5_000)
 
-    def _parts(self, terms: Ints, values: Floats, direction: Floats) -> Floats:
-        by_topic = self._without_common(self._head.weights @ direction).reshape(self.settings.topics, -1)
-        pulls = (self._codes[terms] * (self._word_vectors[terms] @ by_topic.T)).sum(axis=1)
-        return np.asarray(values * pulls / lengths_of(self._embed(terms, values[None]))[0])
+    def _parts(self, terms: Ints, values: Floats, directions: Floats) -> Floats:
+        shape = (directions.shape[1], self.settings.topics, self.settings.vector_size)
+        by_topic = self._without_common((self._head.weights @ directions).T).reshape(shape)
+        pulls = (self._codes[terms].T * (by_topic @ self._word_vectors[terms].T)).sum(axis=1)  # (directions, terms)
+        return np.asarray(values * pulls / lengths_of(self._embed(terms, values[None]))[0]).T
 
     def _values(self, terms: Ints, counts: Ints) -> Floats:
         return np.asarray(counts * self._smoothing[terms])

@@ -43,8 +43,8 @@ class SparseClassifier(LinearClassifier[SettingsT]):
             row += self._head.parts(terms, values).sum(axis=0)
         return logits
 
-    def _parts(self, terms: Ints, values: Floats, direction: Floats) -> Floats:
-        return self._head.parts(terms, values) @ direction
+    def _parts(self, terms: Ints, values: Floats, directions: Floats) -> Floats:
+        return self._head.parts(terms, values) @ directions
 
     def _vectors(self, documents: list[Document]) -> Any:
         return self._matrix(documents)
@@ -107,10 +107,11 @@ class NgramClassifier(SparseClassifier[NgramSettingsT]):
             logits.append(self._head.logits(rows))
         return np.concatenate(logits)
 
-    def _word_parts(self, document: Document, direction: Floats) -> Floats:
+    def _word_parts(self, document: Document, directions: Floats) -> Floats:
         if not self.settings.has_ngrams:
-            return super()._word_parts(document, direction)
-        parts, of_entries = np.zeros(len(document.tokens)), self._parts(*self._row(document), direction)
+            return super()._word_parts(document, directions)
+        of_entries = self._parts(*self._row(document), directions)
+        parts = np.zeros((len(document.tokens), directions.shape[1]))
         parts[self._read(document)] = self._ngrams.shares(self._words(document)) @ of_entries
         return parts
 

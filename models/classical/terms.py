@@ -76,7 +76,7 @@ class TermClassifier(Classifier[SettingsT]):
         self._vocabulary = Vocabulary(terms)
         self._idf = inverse_frequencies(terms, frequencies, documents)
         vectors, unseen = self._fit_vectors(data, progress), self._unseen_labels(data)
-        self._head = fit_head(
+        self._head, self.task = fit_head(
             vectors, data, unseen, c=settings.c, seed=self.seed, card=self.card, progress=progress, svm=self._svm()
         )
 
@@ -116,7 +116,7 @@ class TermClassifier(Classifier[SettingsT]):
     def _by_word(self, document: Document, by_term: Floats) -> Floats:
         """From a value for each entry of the document's row to one for each word; 0 for a word not in the row."""
         numbers = self._vocabulary.numbers(document)
-        values = np.zeros(len(numbers))
+        values = np.zeros((len(numbers), *by_term.shape[1:]))
         values[numbers != UNKNOWN] = by_term[np.unique(numbers[numbers != UNKNOWN], return_inverse=True)[1]]
         return values
 

@@ -28,7 +28,7 @@ from heedmap.core.text.deletions import Deletions, Units
 from heedmap.core.text.document import Document
 from heedmap.models.hierarchical.length_limits import LengthLimits
 from heedmap.models.hierarchical.settings import HanSettings
-from heedmap.models.shared.linear_head import LinearHead, fit_head
+from heedmap.models.shared.linear_head import LinearHead, calibrated, fit_head
 from heedmap.models.shared.validation import divide
 from heedmap.models.shared.vocabulary import UNKNOWN, Vocabulary, document_frequencies
 from heedmap.models.shared.word_vectors import starting_vectors
@@ -64,7 +64,7 @@ class HierarchicalClassifier(
         unknown = self._vocabulary.numbers(document) == UNKNOWN
         return Reading(~read, unknown & read, f"it reads {self._limits}")
 
-    def attention(self, document: Document) -> Attention:
+    def attention(self, document: Document, target: Target | None = None) -> Attention:
         import torch
 
         from heedmap.models.hierarchical.batch import Batch
@@ -140,14 +140,16 @@ class HierarchicalClassifier(
         if self.settings.head == "svm":
             vectors = self._vectors(data.documents)
             unseen = np.isin(np.arange(len(vectors)), validating)
-            self._head = fit_head(vectors, data, unseen, c=1.0, seed=self.seed, card=self.card, progress=progress)
+            self._head, self.task = fit_head(
+                vectors, data, unseen, c=1.0, seed=self.seed, card=self.card, progress=progress
+            )
         else:
             # Label smoothing leaves the network too unsure; the validation texts say by how much.
             output = self._network.output
             self._head = LinearHead(output.weight.numpy(force=True).T.copy(), output.bias.numpy(force=True))
             if len(validating):
                 margins = self._head.logits(self._vectors([data.documents[row] for row in validating]))
-                self._head = self._head.calibrated(margins, data.targets[validating])
+                self._head, self.task = calibrated(self._head, margins, data.targets[validating], data)
 
     def _fit_reading(self, documents: list[Document]) -> None:
         self._limits = LengthLimits.fit(self.settings.max_sentences, self.settings.max_words, documents)

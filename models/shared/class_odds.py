@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints, Tensors
-from heedmap.models.shared.linear_head import LinearHead
+from heedmap.core.arrays import Floats, Ints, Mask, Tensors
+from heedmap.models.shared.linear_head import LinearHead, fit_label
 
 _SMOOTHING = 0.25  # texts
 _SCALES = "head.scales"
@@ -43,32 +43,34 @@ class OddsHead(LinearHead):
         return cls(plain.weights, plain.bias, tensors[_SCALES])
 
 
-def odds_svm(rows: Any, targets: Ints, c: float, seed: int) -> OddsHead:
+def odds_svm(rows: Any, targets: Ints | Mask, c: float, seed: int) -> OddsHead:
     """One SVM a class, on sparse rows. Every class must have a row."""
     return OddsHead(*_fit(rows, targets, c, seed, unit_length=True))
 
 
-def unscaled_odds_svm(rows: Any, targets: Ints, c: float, seed: int) -> LinearHead:
+def unscaled_odds_svm(rows: Any, targets: Ints | Mask, c: float, seed: int) -> LinearHead:
     """The same for rows that keep their length. The odds then fold into the weights."""
     return LinearHead(*_fit(rows, targets, c, seed, unit_length=False)[:2])
 
 
-def _fit(rows: Any, targets: Ints, c: float, seed: int, unit_length: bool) -> tuple[Floats, Floats, Floats]:
+def _fit(rows: Any, targets: Ints | Mask, c: float, seed: int, unit_length: bool) -> tuple[Floats, Floats, Floats]:
     from sklearn.preprocessing import normalize
     from sklearn.svm import LinearSVC
 
-    classes, terms = int(targets.max()) + 1, rows.shape[1]
+    flags = targets if targets.ndim == 2 else targets[:, None] == np.arange(targets.max() + 1)
+    classes, terms = flags.shape[1], rows.shape[1]
+    mirrored = classes == 2 and targets.ndim == 1  # the second class's SVM would mirror the first's
     weights, bias = np.zeros((terms, classes), np.float32), np.zeros(classes, np.float32)
     scales = np.zeros((terms, classes), np.float16)
     holding, scaled = np.bincount(rows.indices, minlength=terms), rows.copy()
-    for label in range(1 if classes == 2 else classes):
-        inside = targets == label
+    for label in range(1 if mirrored else classes):
+        inside = flags[:, label]
         scale = _scale(np.bincount(rows[inside].indices, minlength=terms), holding, inside.sum(), len(inside))
         scaled.data = rows.data * scale[rows.indices].astype(float)
         svm = LinearSVC(C=c, class_weight="balanced", tol=1e-2, random_state=seed, max_iter=10_000)
-        svm.fit(normalize(scaled, copy=False) if unit_length else scaled, inside)
-        weights[:, label], bias[label], scales[:, label] = svm.coef_[0] * scale, svm.intercept_[0], scale
-    if classes == 2:  # the second class's SVM would mirror the first's
+        found, bias[label] = fit_label(svm, normalize(scaled, copy=False) if unit_length else scaled, inside)
+        weights[:, label], scales[:, label] = found * scale, scale
+    if mirrored:
         weights[:, 1], bias[1], scales[:, 1] = -weights[:, 0], -bias[0], scales[:, 0]
     return weights, bias, scales
 

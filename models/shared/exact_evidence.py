@@ -1,18 +1,34 @@
 """The evidence of a model whose logits are a bias plus a part for each word."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+import numpy as np
 
 from heedmap.core.arrays import Floats
 from heedmap.core.model.capabilities import WordEvidence
 from heedmap.core.model.target import Target
 
 
-def exact_evidence(target: Target, logits: Floats, bias: Floats, along: Callable[[Floats], Floats]) -> WordEvidence:
-    """`logits` are one text's, (1, classes). `along(direction)` gives each word's part in `logits @ direction`.
+def exact_evidences(
+    targets: Sequence[Target], logits: Floats, bias: Floats, along: Callable[[Floats], Floats]
+) -> list[WordEvidence]:
+    """`logits` are one text's, (1, classes). `along(directions)` gives each word's part in `logits @ directions`.
 
     Against several rivals the log-odds are not linear in the logits. Each rival then counts by its probability among
     them, and the constant takes what is left, which is minus the entropy of those probabilities.
     """
-    direction = target.slope(logits)[0]
-    left = target.log_odds(logits)[0] - logits[0] @ direction
-    return WordEvidence(along(direction), float(bias @ direction + left))
+    directions = slopes_of(targets, logits)
+    return [
+        WordEvidence(words, float(bias @ direction + (target.log_odds(logits)[0] - logits[0] @ direction)))
+        for target, direction, words in zip(targets, directions, along(directions.T).T, strict=True)
+    ]
+
+
+def exact_evidence(target: Target, logits: Floats, bias: Floats, along: Callable[[Floats], Floats]) -> WordEvidence:
+    """The same for one target, where `along` takes one direction."""
+    return exact_evidences([target], logits, bias, lambda directions: along(directions[:, 0])[:, None])[0]
+
+
+def slopes_of(targets: Sequence[Target], logits: Floats) -> Floats:
+    """(targets, classes): the gradient of each one's log-odds at one text's logits."""
+    return np.array([target.slope(logits)[0] for target in targets]).reshape(-1, logits.shape[1])

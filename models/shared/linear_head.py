@@ -9,27 +9,38 @@ import numpy as np
 from heedmap.core.arrays import Floats, Ints, Mask, Tensors
 from heedmap.core.model.card import Card
 from heedmap.core.model.target import Target
+from heedmap.core.model.task import Task
 from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.stats.folds import FEWEST_HELD_OUT, assign_folds, hold_out
 from heedmap.core.system.progress import Progress, Update
+from heedmap.models.shared.label_calibration import base_log_odds, calibrate_labels
 
 _CALIBRATION_FOLDS = 3
+_LABEL_TOLERANCE = 0.1  # liblinear's own default; scikit-learn's takes several times as long
 
 
 @dataclass(frozen=True)
 class LinearHead:
-    """Calibration is one temperature, folded into the weights: logits stay linear and the chosen class stands."""
+    """Calibration is folded into the weights, so the logits stay linear."""
 
     weights: Floats  # (features, classes)
     bias: Floats
 
     @classmethod
-    def of(cls, fitted: Any) -> "LinearHead":
-        """From a linear classifier of scikit-learn's, which of two classes keeps the second's margin alone."""
-        weights, bias = fitted.coef_.T, fitted.intercept_
-        if len(fitted.classes_) == 2:
-            weights, bias = np.hstack([-weights, weights]), np.hstack([-bias, bias])
-        return cls(np.ascontiguousarray(weights, np.float32), bias.astype(np.float32))
+    def fit(cls, estimator: Any, vectors: Any, targets: Ints | Mask) -> "LinearHead":
+        """By a linear classifier of scikit-learn's. With several labels a text, it is fitted to each in turn."""
+        if targets.ndim == 1:
+            weights, bias = estimator.fit(vectors, targets).coef_.T, estimator.intercept_
+            if len(estimator.classes_) == 2:  # it keeps the second's margin alone
+                weights, bias = np.hstack([-weights, weights]), np.hstack([-bias, bias])
+            return cls(np.ascontiguousarray(weights, np.float32), bias.astype(np.float32))
+        weights, bias = (
+            np.zeros((vectors.shape[1], targets.shape[1]), np.float32),
+            np.zeros(targets.shape[1], np.float32),
+        )
+        for label, inside in enumerate(targets.T):
+            weights[:, label], bias[label] = fit_label(estimator, vectors, inside)
+        return cls(weights, bias)
 
     def logits(self, vectors: Any) -> Floats:
         return np.asarray(vectors @ self.weights + self.bias)
@@ -41,11 +52,10 @@ class LinearHead:
         """(entries, classes): what each entry of one sparse row adds to the logits."""
         return values[:, None] * self.weights[terms]
 
-    def times(self, factor: float) -> Self:
-        return replace(self, weights=self.weights * factor, bias=self.bias * factor)
-
-    def calibrated(self, held_out_logits: Floats, targets: Ints) -> Self:
-        return self.times(sharpness(held_out_logits, targets))
+    def times(self, factor: float | Floats, shift: float | Floats = 0) -> Self:
+        """Either may have a value for each class."""
+        by, added = (np.asarray(each, self.bias.dtype) for each in (factor, shift))
+        return replace(self, weights=self.weights * by, bias=self.bias * by + added)
 
     def tensors(self) -> Tensors:
         return {"head.weights": self.weights, "head.bias": self.bias}
@@ -55,15 +65,22 @@ class LinearHead:
         return cls(tensors["head.weights"], tensors["head.bias"])
 
 
-Svm = Callable[[Any, Ints, float, int], LinearHead]  # fits one to vectors and targets, given C and a seed
+Svm = Callable[[Any, Ints | Mask, float, int], LinearHead]  # fits one to vectors and targets, given C and a seed
 
 
-def plain_svm(vectors: Any, targets: Ints, c: float, seed: int) -> LinearHead:
+def plain_svm(vectors: Any, targets: Ints | Mask, c: float, seed: int) -> LinearHead:
     from sklearn.svm import LinearSVC
 
-    return LinearHead.of(
-        LinearSVC(C=c, class_weight="balanced", random_state=seed, max_iter=10_000).fit(vectors, targets)
-    )
+    tolerance = 1e-4 if targets.ndim == 1 else _LABEL_TOLERANCE
+    svm = LinearSVC(C=c, class_weight="balanced", tol=tolerance, random_state=seed, max_iter=10_000)
+    return LinearHead.fit(svm, vectors, targets)
+
+
+def fit_label(estimator: Any, vectors: Any, inside: Mask) -> tuple[Floats, float]:
+    """The weights and the bias of one label against its absence. No text tells for one that all have, or none."""
+    if inside.all() or not inside.any():
+        return np.zeros(vectors.shape[1]), 1.0 if inside.any() else -1.0
+    return estimator.fit(vectors, inside).coef_[0], estimator.intercept_[0]
 
 
 def fit_head(
@@ -76,7 +93,7 @@ def fit_head(
     card: Card,
     progress: Progress,
     svm: Svm = plain_svm,
-) -> LinearHead:
+) -> tuple[LinearHead, Task]:
     """Fit on all rows, and calibrate on margins that SVMs gave to rows they had not seen.
 
     Only the `unseen` rows calibrate: a vector that was shaped by its own label looks surer than a new text's.
@@ -94,11 +111,22 @@ def fit_head(
     if sum(map(len, truths)) < FEWEST_HELD_OUT:
         cause = "Too few texts to hold some out" if unseen.any() else "No text was held out"
         card.notices.append(f"{cause}, so the probabilities are not calibrated.")
-        return head
+        return head, data.task
     held_out, targets = np.concatenate(margins), np.concatenate(truths)
-    if (held_out.argmax(axis=1) == targets).mean() <= 1 / len(data.classes):
+    if data.task.multi_label:
+        if (held_out - held_out.mean(axis=0))[targets].sum() <= 0:
+            card.notices.append("On held-out texts it scored those with a label no higher than those without.")
+    elif data.task.chosen(held_out)[np.arange(len(targets)), targets].mean() <= 1 / len(data.classes):
         card.notices.append("On held-out texts it did no better than guessing, so its probabilities are nearly even.")
-    return head.calibrated(held_out, targets)
+    return calibrated(head, held_out, targets, data)
+
+
+def calibrated(head: LinearHead, held_out: Floats, targets: Any, data: TrainingSet) -> tuple[LinearHead, Task]:
+    """From its logits for some held-out rows. With one label a text this is a temperature, so the choice stands."""
+    if not data.task.multi_label:
+        return head.times(sharpness(held_out, targets)), data.task
+    found = calibrate_labels([held_out], targets, base_log_odds(data.targets))
+    return head.times(found.factors[0], found.shifts), found.task
 
 
 def sharpness(margins: Floats, targets: Ints) -> float:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints
+from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.model.classifier import Cost
 from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress
@@ -48,7 +48,7 @@ class EmbeddingsClassifier(WindowedClassifier[EmbeddingsSettings]):
     def _fit(self, data: TrainingSet, progress: Progress) -> None:
         vectors, unseen = self.read_frozen(data.documents, progress), np.ones(len(data.documents), bool)
         options: dict[str, Any] = {"c": self.settings.c, "seed": self.seed, "card": self.card, "progress": progress}
-        self._head = fit_head(vectors, data, unseen, svm=logistic, **options)
+        self._head, self.task = fit_head(vectors, data, unseen, svm=logistic, **options)
 
     def _build_network(self, classes: int, dropout: float = 0) -> None:
         """Its own last layer is never used, since the head is fitted apart."""
@@ -61,7 +61,7 @@ class EmbeddingsClassifier(WindowedClassifier[EmbeddingsSettings]):
         return self._pretrained.splitter.split(document, limit=limit, clean=False, chunk_words=None, cut=False)
 
 
-def logistic(vectors: Any, targets: Ints, c: float, seed: int) -> LinearHead:
+def logistic(vectors: Any, targets: Ints | Mask, c: float, seed: int) -> LinearHead:
     from sklearn.linear_model import LogisticRegression
 
-    return LinearHead.of(LogisticRegression(C=c, class_weight="balanced", max_iter=1_000).fit(vectors, targets))
+    return LinearHead.fit(LogisticRegression(C=c, class_weight="balanced", max_iter=1_000), vectors, targets)

@@ -6,7 +6,7 @@ import numpy as np
 
 from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress, Update
-from heedmap.models.shared.linear_head import LinearHead
+from heedmap.models.shared.linear_head import LinearHead, calibrated
 from heedmap.models.shared.validation import divide
 from heedmap.models.transformer.classifier import WindowedClassifier
 from heedmap.models.transformer.settings import TransformerSettings
@@ -67,4 +67,5 @@ class TrainableClassifier(WindowedClassifier[SettingsT]):
         self._head = LinearHead(output.weight.numpy(force=True).T.copy(), output.bias.numpy(force=True))
         if len(validating):
             progress(Update("Calibrating"))
-            self._head = self._head.calibrated(trainer.logits(validating).numpy(force=True), data.targets[validating])
+            margins = trainer.logits(validating).numpy(force=True)
+            self._head, self.task = calibrated(self._head, margins, data.targets[validating], data)

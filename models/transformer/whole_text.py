@@ -7,6 +7,7 @@ import numpy as np
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.capabilities import Attention, OffersAttention, WordShares
 from heedmap.core.model.classifier import Cost
+from heedmap.core.model.target import Target
 from heedmap.core.text.document import Document
 from heedmap.models.transformer.classifier import TOKENS_A_WORD, reading_seconds
 from heedmap.models.transformer.settings import (
@@ -63,7 +64,7 @@ class WholeTextClassifier(TrainableClassifier[SettingsT]):
 class AttendingClassifier(WholeTextClassifier[SettingsT], OffersAttention):
     attends: ClassVar[str]
 
-    def attention(self, document: Document) -> Attention:
+    def attention(self, document: Document, target: Target | None = None) -> Attention:
         windows = self._windows(document)
         by_token = self._pretrained.encoder.attention(windows.ids[0])
         words = windows.by_word([by_token])

@@ -8,7 +8,8 @@ from heedmap.core.model.capabilities import OffersAttention
 def explain(request: Request) -> Finding:
     """A word's weight is its share of its sentence times that sentence's share, so all words sum to 1."""
     assert isinstance(request.model, OffersAttention)
-    attention = request.model.attention(request.document)
+    target = [request.target] if request.model.attends_by_label else []
+    attention = request.model.attention(request.document, *target)
     of_sentence = attention.sentences[request.document.sentence_of_word]
     return Finding(
         {

@@ -1,0 +1,94 @@
+"""For several labels a text: from held-out margins to each label's log-odds, and to the threshold for applying it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from heedmap.core.arrays import Floats, Mask, sigmoid
+from heedmap.core.model.task import SeveralLabels
+
+# Prior spreads, in log-odds, of (a slope on standardised margins, the shift).
+_OF_ALL_LABELS, _BY_BASE_RATE, _OF_ONE_LABEL = (3.0, 3.0), (0.3, 1.0), (0.3, 0.5)
+_LEAST_SLOPE = 0.02  # a negative one would turn the evidence round
+_LOWEST_THRESHOLD = 0.2  # F1 would have a label that it cannot tell given to every text
+_DOUBT = 10  # texts' worth of trust in the F1 of all labels, against one label's own
+
+
+class Calibration(NamedTuple):
+    """A label's log-odds are its shift, plus each model's margin times its factor."""
+
+    factors: Floats  # (models, labels)
+    shifts: Floats
+    misfit: float  # the lower, the better
+    task: SeveralLabels
+
+
+def base_log_odds(targets: Mask) -> Floats:
+    holding = targets.sum(axis=0)
+    return np.asarray(np.log((holding + 0.5) / (len(targets) - holding + 0.5)))
+
+
+def calibrate_labels(margins: list[Floats], truth: Mask, base: Floats) -> Calibration:
+    """Platt scaling of some models' held-out margins, in which a rare label borrows from those that are as rare.
+
+    `base` is each label's log-odds among all training texts.
+    """
+    scales = np.array([max(float(each.std()), 1e-6) for each in margins])
+    columns = [*(each.T / scale for each, scale in zip(margins, scales, strict=True)), np.ones(truth.T.shape)]
+    features = np.stack(columns, axis=1)  # (labels, models + 1, texts)
+    fitted, misfit = _fit(features, _softened(truth.T), _prior_precision(base, len(margins)))
+    slopes = np.maximum(fitted[:, :-1], _LEAST_SLOPE)
+    shifts = fitted[:, -1] + ((fitted[:, :-1] - slopes) * features[:, :-1].mean(axis=2)).sum(axis=1)
+    factors = (slopes / scales).T
+    logits = sum((each * factor for each, factor in zip(margins, factors, strict=True)), shifts)
+    return Calibration(factors, shifts, misfit, choose_thresholds(sigmoid(logits), truth))
+
+
+def choose_thresholds(probabilities: Floats, truth: Mask) -> SeveralLabels:
+    """Calibrated probabilities give the best F1 when cut at half of that F1 (Lipton, Elkan and Naryanaswamy, 2014).
+
+    So each label's is half its held-out F1. That needs far fewer texts than a search for the best cut.
+    """
+    thresholds = np.full(truth.shape[1], 0.5)
+    for _ in range(3):
+        chosen = probabilities > thresholds
+        hits, either = (chosen & truth).sum(axis=0), chosen.sum(axis=0) + truth.sum(axis=0)
+        overall = hits.sum() / max(either.sum(), 1)
+        thresholds = np.maximum((hits + _DOUBT * overall) / (either + _DOUBT), _LOWEST_THRESHOLD)
+    return SeveralLabels(tuple(thresholds.round(3).tolist()))
+
+
+def _fit(features: Floats, wanted: Floats, precision: Floats) -> tuple[Floats, float]:
+    """A logistic regression for each label, under one normal prior on all their coefficients."""
+    from scipy.linalg import block_diag
+    from scipy.optimize import minimize
+    from scipy.special import expit
+
+    def logits(flat: Floats) -> Floats:
+        return np.asarray(flat.reshape(len(features), 1, -1) @ features)  # (labels, 1, texts)
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        found, pull = logits(flat)[:, 0], precision @ flat
+        misfit = (np.log1p(np.exp(-np.abs(found))) + np.maximum(found, 0) - wanted * found).sum()
+        return float(misfit + flat @ pull / 2), (features @ (expit(found) - wanted)[..., None]).ravel() + pull
+
+    def curvature(flat: Floats) -> Floats:
+        shares = expit(logits(flat))
+        return np.asarray(block_diag(*(features * (shares * (1 - shares))) @ features.swapaxes(1, 2)) + precision)
+
+    start, options = np.zeros(len(precision)), {"initial_trust_radius": 100.0, "gtol": 1e-2}
+    found = minimize(loss, start, method="trust-exact", jac=True, hess=curvature, options=options)
+    return found.x.reshape(len(features), -1), float(found.fun)
+
+
+def _prior_precision(base: Floats, models: int) -> Floats:
+    """A coefficient is a part that all labels share, a part in step with the label's base rate, and its own part."""
+    rarity = base - base.mean()
+    alike = (np.ones((len(base), len(base))), np.outer(rarity, rarity), np.eye(len(base)))
+    spreads = (np.repeat(each, [models, 1]) for each in (_OF_ALL_LABELS, _BY_BASE_RATE, _OF_ONE_LABEL))
+    return np.linalg.inv(np.sum([np.kron(one, np.diag(each**2)) for one, each in zip(alike, spreads, strict=True)], 0))
+
+
+def _softened(truth: Mask) -> Floats:
+    """Platt's targets: without them, a few perfectly classified rows would ask for certainty."""
+    return np.where(truth, 1 - 1 / (truth.sum() + 2), 1 / ((~truth).sum() + 2))
