@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.core.arrays import Ints
+from heedmap.core.arrays import Ints, Mask
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.checkpoint import Checkpoint
 from heedmap.core.model.task import Answer, LabelSet, OneLabel, SeveralLabels, Task, indicators, members
@@ -86,6 +86,11 @@ class TrainingSet:
         else:
             labels = [self.classes[target] for target in self.targets.tolist()]
         return fingerprint([document.text for document in self.documents], labels)
+
+
+def as_flags(targets: Ints | Mask, classes: int) -> Mask:
+    """(texts, classes), from a training set's targets of either kind."""
+    return np.asarray(targets if targets.ndim == 2 else targets[:, None] == np.arange(classes), bool)
 
 
 def fingerprint(texts: Iterable[str], labels: Iterable[Answer]) -> str:

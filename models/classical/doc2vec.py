@@ -13,7 +13,7 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.model.capabilities import OffersNeighbours, Remembered
 from heedmap.core.model.classifier import Cost
 from heedmap.core.model.settings import setting
-from heedmap.core.model.training_set import TrainingSet, text_hashes
+from heedmap.core.model.training_set import TrainingSet, as_flags, text_hashes
 from heedmap.core.stats.folds import validation_rows
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.document import Document
@@ -97,7 +97,7 @@ class Doc2VecClassifier(TermClassifier[Doc2VecSettings], OffersNeighbours):
         tags = self._untrained(random, texts + len(data.classes))
         pieces, class_tags = list(map(self._pieces, data.documents)), self.settings.class_tags
         learning = np.flatnonzero(~self._unseen_labels(data)) if class_tags else np.arange(texts)
-        places = list(map(np.flatnonzero, data.targets)) if data.task.multi_label else list(data.targets[:, None])
+        places = list(map(np.flatnonzero, as_flags(data.targets, len(data.classes))))
         rates = iter(np.linspace(_FIRST_RATE, _LAST_RATE, epochs * len(learning)).tolist())
         for epoch in range(epochs):
             progress(Update("Training paragraph vectors", epoch, epochs))

@@ -1,7 +1,7 @@
 """HAN: words are pooled into sentences and sentences into a document, each by attention."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from itertools import compress
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
 SettingsT = TypeVar("SettingsT", bound=HanSettings)
 _EMBEDDING = "embedding.weight"
+_TARGETS_AT_ONCE = 16  # bounds the memory of a backward pass
 
 
 class HierarchicalClassifier(
@@ -73,21 +74,26 @@ class HierarchicalClassifier(
         with torch.no_grad():
             result = self._network.read(batch)
             shares = self._word_shares(batch, result)
+        return self._attention(document, result.sentence_attention, shares)
+
+    def _attention(self, document: Document, sentences: "Tensor", shares: dict[str, tuple[str, "Tensor"]]) -> Attention:
         read = self._limits.words_read(document)
-        sentences_read = np.arange(len(document.sentence_lengths)) < len(result.sentence_attention)
         return Attention(
-            _spread(result.sentence_attention, sentences_read),
+            _spread(sentences, np.arange(len(document.sentence_lengths)) < len(sentences)),
             {name: WordShares(meaning, _spread(values, read)) for name, (meaning, values) in shares.items()},
         )
 
     def evidence(self, document: Document, target: Target) -> WordEvidence:
+        return self.evidences(document, [target])[0]
+
+    def evidences(self, document: Document, targets: Sequence[Target]) -> list[WordEvidence]:
         from heedmap.models.hierarchical.relevance import word_evidence
 
-        words = np.zeros(len(document.tokens))
-        words[self._limits.words_read(document)] = word_evidence(
-            self._network, self._head, self._encode(document), target
-        )
-        return WordEvidence(words)
+        words, read = np.zeros((len(targets), len(document.tokens))), self._limits.words_read(document)
+        for start in range(0, len(targets), _TARGETS_AT_ONCE):
+            some = slice(start, start + _TARGETS_AT_ONCE)
+            words[some, read] = word_evidence(self._network, self._head, self._encode(document), targets[some])
+        return list(map(WordEvidence, words))
 
     def units(self, document: Document) -> Units:
         read = self._limits.words_read(document)
@@ -145,8 +151,7 @@ class HierarchicalClassifier(
             )
         else:
             # Label smoothing leaves the network too unsure; the validation texts say by how much.
-            output = self._network.output
-            self._head = LinearHead(output.weight.numpy(force=True).T.copy(), output.bias.numpy(force=True))
+            self._head = self._network.head()
             if len(validating):
                 margins = self._head.logits(self._vectors([data.documents[row] for row in validating]))
                 self._head, self.task = calibrated(self._head, margins, data.targets[validating], data)

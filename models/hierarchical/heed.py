@@ -1,18 +1,18 @@
 """Heed: an additive HAN plus a term model. Its logits are a sum over the words, so its heatmap is its prediction."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints, Tensors
-from heedmap.core.model.capabilities import OffersEvidence, WordEvidence
+from heedmap.core.arrays import Floats, Ints, Mask, Tensors
+from heedmap.core.model.capabilities import Attention, OffersEvidence, WordEvidence
 from heedmap.core.model.classifier import Cost
 from heedmap.core.model.reading import Reading
 from heedmap.core.model.target import Target
-from heedmap.core.model.training_set import TrainingSet
+from heedmap.core.model.training_set import TrainingSet, as_flags
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.deletions import Deletions
 from heedmap.core.text.document import Document
@@ -20,8 +20,8 @@ from heedmap.models.hierarchical.han import HierarchicalClassifier
 from heedmap.models.hierarchical.mixture import fit_mixture
 from heedmap.models.hierarchical.settings import HeedSettings
 from heedmap.models.hierarchical.term_model import TermModel
-from heedmap.models.shared.exact_evidence import exact_evidence
-from heedmap.models.shared.linear_head import LinearHead
+from heedmap.models.shared.exact_evidence import exact_evidences
+from heedmap.models.shared.label_calibration import Calibration
 from heedmap.models.shared.ngrams import Words
 
 if TYPE_CHECKING:
@@ -58,22 +58,39 @@ class HeedClassifier(HierarchicalClassifier[HeedSettings], OffersEvidence):
         logits, vectors = super().outputs(documents)
         return logits + self._terms.logits(Words.in_groups(map(self._tokens_read, documents))), vectors
 
-    def evidence(self, document: Document, target: Target) -> WordEvidence:
+    @property
+    def attends_by_label(self) -> bool:
+        return self.task.multi_label
+
+    def attention(self, document: Document, target: Target | None = None) -> Attention:
+        from heedmap.models.hierarchical.batch import Batch
+        from heedmap.models.hierarchical.by_label import LabelNetwork
+
+        if target is None or not isinstance(self._network, LabelNetwork):
+            return super().attention(document)
+        sentences, words, _ = self._network.by_label(Batch.of([self._encode(document)], self.device), [target.label])
+        return self._attention(
+            document, sentences[:, 0], {"attention": ("Share of this label's attention", words[:, 0])}
+        )
+
+    def evidences(self, document: Document, targets: Sequence[Target]) -> list[WordEvidence]:
         from heedmap.models.hierarchical.batch import Batch
 
         words, read = Words.of([self._tokens_read(document)]), self._limits.words_read(document)
-        vectors = np.zeros((0, self._network.width), np.float32)
+        vectors = np.zeros((0, self._network.vector_width), np.float32)
         if read.any():
             vectors = self._network.word_vectors(Batch.of([self._encode(document)], self.device)).numpy(force=True)
+        # With several labels, only the end of the document vector has weights.
+        head = replace(self._head, weights=self._head.weights[-vectors.shape[1] :])
 
-        def along(direction: Floats) -> Floats:
-            parts = np.zeros(len(read))
-            parts[read] = vectors @ (self._head.weights @ direction).astype(np.float32)
-            parts[read] += self._terms.word_parts(words, direction)
+        def along(directions: Floats) -> Floats:
+            parts = np.zeros((len(read), directions.shape[1]))
+            parts[read] = vectors @ (head.weights @ directions).astype(np.float32)
+            parts[read] += self._terms.word_parts(words, directions)
             return parts
 
-        logits = self._head.logits(vectors.sum(axis=0, dtype=float)) + self._terms.logits([words])
-        return exact_evidence(target, logits, self._head.bias + self._terms.head.bias, along)
+        logits = head.logits(vectors.sum(axis=0, dtype=float)) + self._terms.logits([words])
+        return exact_evidences(targets, logits, head.bias + self._terms.head.bias, along)
 
     def logits_after(self, document: Document, deletions: Deletions, progress: Progress) -> Floats:
         def half(number: int) -> Progress:
@@ -104,11 +121,10 @@ class HeedClassifier(HierarchicalClassifier[HeedSettings], OffersEvidence):
 
     def _fit_head(self, data: TrainingSet, learning: Ints, validating: Ints, progress: Progress) -> None:
         """The validation rows set the mixture while neither half has learned from them. Then the terms get them too."""
-        output, texts = self._network.output, list(map(self._tokens_read, data.documents))
-        self._head = LinearHead(output.weight.numpy(force=True).T.copy(), output.bias.numpy(force=True))
+        self._head, texts = self._network.head(), list(map(self._tokens_read, data.documents))
         setting = self.settings.opening_weight
-        openings, factors = _OPENING_WEIGHTS if setting == "auto" else [setting], [1.0, 1.0]
-        opening = openings[0]
+        openings = _OPENING_WEIGHTS if setting == "auto" else [setting]
+        opening, mixture = openings[0], Calibration(np.ones(2), np.zeros(1), 0, data.task)
         if len(validating):
             others, targets = np.setdiff1d(np.arange(len(texts)), validating), data.targets[validating]
             of_network = self._head.logits(self._vectors([data.documents[row] for row in validating]))
@@ -116,29 +132,35 @@ class HeedClassifier(HierarchicalClassifier[HeedSettings], OffersEvidence):
             tried = []
             for terms in self._fit_terms(openings, [texts[row] for row in others], data.targets[others]):
                 of_terms = terms.logits(Words.in_groups(texts[row] for row in validating))
-                tried.append((fit_mixture([of_network, of_terms], targets), terms.opening_weight, of_terms))
+                tried.append(
+                    (fit_mixture([of_network, of_terms], targets, data.targets), terms.opening_weight, of_terms)
+                )
                 progress(Update("Mixing in the term model", len(tried), len(openings)))
-            (factors, _), opening, of_terms = min(tried, key=lambda each: each[0].misfit)
-            self._record(factors[0] * of_network, factors[1] * of_terms, targets)
+            mixture, opening, of_terms = min(tried, key=lambda each: each[0].misfit)
+            self._record(mixture, of_network, of_terms, targets)
         progress(Update("Fitting the term model"))
         (terms,) = self._fit_terms([opening], texts, data.targets)
-        self._head, self._terms = self._head.times(factors[0]), terms.times(factors[1])
-        self.card.learned["opening_weight"] = opening
+        self._head, self._terms = self._head.times(mixture.factors[0], mixture.shifts), terms.times(mixture.factors[1])
+        self.task, self.card.learned["opening_weight"] = mixture.task, opening
 
-    def _fit_terms(self, openings: list[float], texts: list[list[str]], targets: Ints) -> Iterator[TermModel]:
+    def _fit_terms(self, openings: list[float], texts: list[list[str]], targets: Ints | Mask) -> Iterator[TermModel]:
         return TermModel.fit_each(openings, texts, targets, self.settings, self.seed)
 
-    def _record(self, of_network: Floats, of_terms: Floats, targets: Ints) -> None:
+    def _record(self, mixture: Calibration, of_network: Floats, of_terms: Floats, targets: Ints | Mask) -> None:
         """Attention shows the network alone, so the card says how much of the model that is."""
-        network, terms = (float(logits.std(axis=1).mean()) for logits in (of_network, of_terms))
+        task, halves = mixture.task, (mixture.factors[0] * of_network, mixture.factors[1] * of_terms)
+        # What decides is how a logit differs from its rivals', or, where it has none, from text to text.
+        network, terms = (float(logits.std(axis=0 if task.multi_label else 1).mean()) for logits in halves)
         self.card.learned["network_share"] = network / max(network + terms, 1e-12)
-        self.card.learned["mixed_accuracy"] = float(((of_network + of_terms).argmax(axis=1) == targets).mean())
+        chosen = task.chosen(task.probabilities(halves[0] + halves[1] + mixture.shifts))
+        self.card.learned["mixed_accuracy"] = float((chosen == as_flags(targets, chosen.shape[1])).all(axis=1).mean())
 
     def _build(self, vectors: "Tensor", classes: int) -> "AdditiveNetwork":
         from heedmap.models.hierarchical.additive import AdditiveNetwork
+        from heedmap.models.hierarchical.by_label import LabelNetwork
 
         settings = self.settings
-        network = AdditiveNetwork(
+        network = (LabelNetwork if self.task.multi_label else AdditiveNetwork)(
             vectors, settings.hidden_size, classes, settings.sentence_cell, settings.dropout, settings.anchored
         )
         return network.to(self.device).eval()

@@ -26,7 +26,10 @@ class Gates(NamedTuple):
 
 
 def gradient_at_inputs(cell: nn.RNNBase, inputs: Tensor, states: Tensor, packing: Packing, gradient: Tensor) -> Tensor:
-    """From the `gradient` at the `states` that the cell made of these `inputs`. All are in flat order."""
+    """From the `gradient` at the `states` that the cell made of these `inputs`. All are in flat order.
+
+    Both gradients are (explained values, items, width).
+    """
     size, steps = cell.hidden_size, packing.step_sizes
     input_weight, state_weight, input_bias, state_bias = map(torch.stack, zip(*cell.all_weights, strict=True))
     from_input = torch.baddbmm(input_bias[:, None], inputs[packing.flat_of_packed], input_weight.mT)
@@ -36,17 +39,17 @@ def gradient_at_inputs(cell: nn.RNNBase, inputs: Tensor, states: Tensor, packing
     )
     input_weight, state_weight = (each.split(size, dim=1)[_CANDIDATE] for each in (input_weight, state_weight))
 
-    later_state, later_memory = inputs.new_zeros(2, 2, steps[0], size)  # what the step after sends back
+    later_state, later_memory = inputs.new_zeros(2, len(gradient), 2, steps[0], size)  # what the step after sends back
     at_candidates = []
-    by_step = zip(*(each.split(steps, dim=1) for each in (_packed(gradient, packing), *gates)), strict=True)
+    by_step = zip(*(each.split(steps, dim=-2) for each in (_packed(gradient, packing), *gates)), strict=True)
     for at_state, keep, write, reread, show in reversed(list(by_step)):
-        running = at_state.shape[1]
-        at_memory = torch.addcmul(later_memory[:, :running], at_state + later_state[:, :running], show)
+        running = at_state.shape[-2]
+        at_memory = torch.addcmul(later_memory[:, :, :running], at_state + later_state[:, :, :running], show)
         at_candidates.append(at_memory * write)
-        later_memory[:, :running] = at_memory * keep
-        later_state[:, :running] = (at_candidates[-1] * reread) @ state_weight
-    at_inputs = torch.bmm(torch.cat(at_candidates[::-1], dim=1), input_weight)
-    return at_inputs[0, packing.packed_of_flat[0]] + at_inputs[1, packing.packed_of_flat[1]]
+        later_memory[:, :, :running] = at_memory * keep
+        later_state[:, :, :running] = (at_candidates[-1] * reread) @ state_weight
+    at_inputs = torch.cat(at_candidates[::-1], dim=-2) @ input_weight
+    return at_inputs[:, 0, packing.packed_of_flat[0]] + at_inputs[:, 1, packing.packed_of_flat[1]]
 
 
 def _gru_gates(from_input: Tensor, from_state: Tensor) -> Gates:
@@ -70,8 +73,9 @@ def _tanh_factor(values: Tensor) -> Tensor:
 
 
 def _packed(values: Tensor, packing: Packing) -> Tensor:
-    """(items, 2 * hidden) in flat order -> (2, items, hidden), each direction in the order that it reads."""
-    return torch.stack([half[order] for half, order in zip(values.chunk(2, 1), packing.flat_of_packed, strict=True)])
+    """(..., items, 2 * hidden) in flat order -> (..., 2, items, hidden), each direction in the order that it reads."""
+    halves = zip(values.chunk(2, -1), packing.flat_of_packed, strict=True)
+    return torch.stack([half.index_select(-2, order) for half, order in halves], dim=-3)
 
 
 def _last(states: Tensor, steps: list[int]) -> Tensor:

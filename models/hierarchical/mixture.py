@@ -1,23 +1,22 @@
 """How much say each of several models gets, when their logits are added up."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints
+from heedmap.core.arrays import Floats
+from heedmap.core.model.task import OneLabel
+from heedmap.models.shared.label_calibration import Calibration, base_log_odds, calibrate_labels
 from heedmap.models.shared.linear_head import sharpness, softened
 
 # Of a factor's logarithm, around an equal say. A few hundred rows with a handful of mistakes cannot decide alone.
 _PRIOR_SPREAD = 0.5
 
 
-class Mixture(NamedTuple):
-    factors: list[float]
-    misfit: float  # the lower, the better
-
-
-def fit_mixture(logits: list[Floats], targets: Ints) -> Mixture:
+def fit_mixture(logits: list[Floats], targets: Any, training_targets: Any) -> Calibration:
     """The factor on each model's held-out logits that makes the labels most likely under their sum."""
+    if targets.ndim == 2:
+        return calibrate_labels(logits, targets, base_log_odds(training_targets))
     from scipy.optimize import minimize
     from scipy.special import log_softmax
 
@@ -29,4 +28,4 @@ def fit_mixture(logits: list[Floats], targets: Ints) -> Mixture:
         return float(misfit + (logs**2).sum() / (2 * _PRIOR_SPREAD**2))
 
     found = minimize(loss, np.zeros(len(logits)), method="L-BFGS-B", bounds=[(-5, 5)] * len(logits))
-    return Mixture((equal * np.exp(found.x)).tolist(), float(found.fun))
+    return Calibration(equal * np.exp(found.x), np.zeros(1), float(found.fun), OneLabel())

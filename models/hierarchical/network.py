@@ -10,6 +10,7 @@ from torch.utils.checkpoint import checkpoint
 from heedmap.models.hierarchical.batch import WORDS_AT_ONCE, Batch, Encoded, groups_to_predict
 from heedmap.models.hierarchical.packing import Packing
 from heedmap.models.hierarchical.recurrence import run_both_ways, tanh_
+from heedmap.models.shared.linear_head import LinearHead
 
 MOST_WORDS_WHOLE = 100_000  # in a batch; more are read in pieces
 
@@ -81,6 +82,18 @@ class Network(nn.Module):
     def sentence_width(self) -> int:
         return self.sentence_encoder.input_size
 
+    @property
+    def vector_width(self) -> int:
+        return self.output.in_features
+
+    def logits(self, vectors: Tensor) -> Tensor:
+        logits: Tensor = self.output(vectors)
+        return logits
+
+    def head(self) -> LinearHead:
+        """`logits`, for arrays."""
+        return LinearHead(self.output.weight.numpy(force=True).T.copy(), self.output.bias.numpy(force=True))
+
     def read_words(
         self, table: Tensor, words: Tensor, features: Tensor, sentences: Packing
     ) -> tuple[Tensor, Tensor, list[Tensor]]:
@@ -118,13 +131,12 @@ class Network(nn.Module):
         return self.read_inputs(self.embedding(batch.distinct), batch.words, batch)
 
     def forward(self, batch: Batch) -> Tensor:
-        logits: Tensor = self.output(self.dropout(self.read(batch).vectors))
-        return logits
+        return self.logits(self.dropout(self.read(batch).vectors))
 
     @torch.no_grad()
     def document_vectors(self, documents: Sequence[Encoded]) -> Tensor:
         """For any number of documents, in bounded memory. One without words gets zeros."""
-        vectors = torch.zeros(len(documents), self.output.in_features, device=self.device)
+        vectors = torch.zeros(len(documents), self.vector_width, device=self.device)
         for group in groups_to_predict(documents, self.device):
             vectors[group] = self.read(Batch.of([documents[place] for place in group], self.device)).vectors
         return vectors

@@ -50,7 +50,17 @@ class Packing:
         grid = grid.index_copy(0, self.cells, scores).view(len(self.starts), -1)
         return grid.softmax(dim=1).view(-1).index_select(0, self.cells)
 
-    def pool(self, states: Tensor, weights: Tensor) -> Tensor:
+    def softmaxes(self, scores: Tensor) -> Tensor:
+        """The same for each column of (items, columns), which would be too many for a grid."""
+        items = torch.arange(len(scores), device=scores.device)
+        raised = (scores - self.spread(functional.embedding_bag(items, scores.detach(), self.starts, mode="max"))).exp()
+        return raised / self.spread(self.pool(raised))
+
+    def pool(self, states: Tensor, weights: Tensor | None = None) -> Tensor:
         """(items, width) -> (sequences, width): each sequence's weighted sum."""
         items = torch.arange(len(states), device=states.device)
         return functional.embedding_bag(items, states, self.starts, mode="sum", per_sample_weights=weights)
+
+    def spread(self, values: Tensor) -> Tensor:
+        """(sequences, width) -> (items, width): each item gets its sequence's."""
+        return values.index_select(0, self.cells // len(self.step_sizes))

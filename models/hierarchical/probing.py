@@ -26,7 +26,7 @@ def vectors_after(network: Network, document: Encoded, deletions: Deletions, pro
     samples, sentences = deletions.choices.shape
     fewest = _MOST_SENTENCES if is_cuda(network.device) else _FEWEST_SENTENCES
     at_once = max(int(np.clip(_SAMPLES_WANTED * sentences, fewest, _MOST_SENTENCES)) // sentences, 1)
-    vectors = pool.new_zeros(samples, network.output.in_features)
+    vectors = pool.new_zeros(samples, network.vector_width)
     for start in range(0, samples, at_once):
         progress(Update("Reading altered copies", samples + start, 2 * samples))
         choices = deletions.choices[start : start + at_once]
@@ -69,8 +69,7 @@ def rates_along_path(
     blank = table[UNKNOWN_ROW]
     moves = table[torch.from_numpy(document.rows).to(device)] - blank  # (words, vector size)
     along = torch.tensor(points, dtype=table.dtype, device=device)[:, None].repeat(1, len(moves)).requires_grad_()
-    # cuDNN differentiates a recurrent layer only in training mode.
-    with torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
+    with torch.enable_grad():
         inputs = (blank + along[..., None] * moves).flatten(0, 1)
         vectors = network.read_inputs(inputs, torch.arange(len(inputs), device=device), batch).vectors
         found = vectors.numpy(force=True)

@@ -4,6 +4,7 @@ The gates and both attentions count as constants. What is left is linear in the 
 the biases' add up to the document vector.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -16,6 +17,7 @@ from heedmap.models.hierarchical.held_gates import gradient_at_inputs
 from heedmap.models.hierarchical.network import Network
 from heedmap.models.hierarchical.packing import Packing
 from heedmap.models.hierarchical.recurrence import run_both_ways
+from heedmap.models.shared.exact_evidence import slopes_of
 from heedmap.models.shared.linear_head import LinearHead
 
 
@@ -32,18 +34,19 @@ class Piece(NamedTuple):
 
 
 @torch.no_grad()
-def word_evidence(network: Network, head: LinearHead, document: Encoded, target: Target) -> Floats:
+def word_evidence(network: Network, head: LinearHead, document: Encoded, targets: Sequence[Target]) -> Floats:
+    """(targets, words)."""
     batch = Batch.of([document], network.device)
     # One piece at a time is in memory, beside the first. So the others are read twice.
     pieces = list(batch.sentences.pieces(WORDS_AT_ONCE))
     first = _read(network, batch, *pieces[0])
     sentences = torch.cat([first.vectors(), *(_read(network, batch, *each).vectors() for each in pieces[1:])])
-    gradients = _gradient_at_sentences(network, head, sentences, batch.documents, target)
+    gradients = _gradient_at_sentences(network, head, sentences, batch.documents, targets)
     evidence = [
         _evidence(network, _read(network, batch, *pieces[place]) if place else first, gradient)
-        for place, gradient in enumerate(gradients.split([len(packing.lengths) for _, packing in pieces]))
+        for place, gradient in enumerate(gradients.split([len(packing.lengths) for _, packing in pieces], dim=1))
     ]
-    return torch.cat(evidence).numpy(force=True)
+    return torch.cat(evidence, dim=1).numpy(force=True)
 
 
 def _read(network: Network, batch: Batch, words: slice, sentences: Packing) -> Piece:
@@ -56,19 +59,19 @@ def _read(network: Network, batch: Batch, words: slice, sentences: Packing) -> P
 
 
 def _gradient_at_sentences(
-    network: Network, head: LinearHead, sentences: Tensor, document: Packing, target: Target
+    network: Network, head: LinearHead, sentences: Tensor, document: Packing, targets: Sequence[Target]
 ) -> Tensor:
     in_order = torch.arange(len(sentences), device=network.device)
     states = run_both_ways(network.sentence_encoder, sentences, in_order, document)
     attention = document.softmax(network.sentence_scorer(states))
     logits = head.logits(document.pool(states, attention).numpy(force=True))
-    at_vector = states.new_tensor(target.slope(logits) @ head.weights.T)
+    at_vector = states.new_tensor(slopes_of(targets, logits) @ head.weights.T)[:, None]
     return gradient_at_inputs(network.sentence_encoder, sentences, states, document, attention[:, None] * at_vector)
 
 
 def _evidence(network: Network, piece: Piece, at_sentences: Tensor) -> Tensor:
     lengths = torch.tensor(piece.sentences.lengths, device=network.device)
-    at_poolings = at_sentences.repeat_interleave(lengths, dim=0).unflatten(1, (len(piece.weights), -1))
-    at_states = (torch.stack(piece.weights, dim=1)[..., None] * at_poolings).sum(dim=1)
+    at_poolings = at_sentences.repeat_interleave(lengths, dim=1).unflatten(2, (len(piece.weights), -1))
+    at_states = (torch.stack(piece.weights, dim=1)[..., None] * at_poolings).sum(dim=2)
     at_inputs = gradient_at_inputs(network.word_encoder, piece.inputs, piece.states, piece.sentences, at_states)
-    return (at_inputs * piece.inputs).sum(dim=1)
+    return (at_inputs * piece.inputs).sum(dim=2)

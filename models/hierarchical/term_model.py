@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints, Tensors
+from heedmap.core.arrays import Floats, Ints, Mask, Tensors
 from heedmap.models.hierarchical.settings import HeedSettings
 from heedmap.models.shared.class_odds import OddsHead, odds_svm
 from heedmap.models.shared.ngrams import Ngrams, Words
@@ -31,7 +31,12 @@ class TermModel:
 
     @classmethod
     def fit_each(
-        cls, opening_weights: list[float], texts: list[list[str]], targets: Ints, settings: HeedSettings, seed: int
+        cls,
+        opening_weights: list[float],
+        texts: list[list[str]],
+        targets: Ints | Mask,
+        settings: HeedSettings,
+        seed: int,
     ) -> Iterator["TermModel"]:
         from scipy.sparse import vstack
 
@@ -46,7 +51,7 @@ class TermModel:
         for weight in opening_weights:
             yield cls(ngrams, idf, weight, odds_svm(_weighted(counts, idf, weight), targets, settings.c, seed))
 
-    def times(self, factor: float) -> "TermModel":
+    def times(self, factor: float | Floats) -> "TermModel":
         """Its weights are stored in half precision; rounding now makes a saved model equal to this one."""
         head = self.head.times(factor)
         return replace(self, head=replace(head, weights=head.weights.astype(np.float16)))

@@ -7,17 +7,17 @@ from functools import partial
 
 import numpy as np
 import torch
-from torch.nn import functional
 
-from heedmap.core.arrays import Ints
+from heedmap.core.arrays import Ints, Mask
 from heedmap.core.model.checkpoint import Checkpoint
 from heedmap.core.system.progress import Progress, Update
 from heedmap.models.hierarchical.batch import UNKNOWN_ROW, Batch, Encoded
 from heedmap.models.hierarchical.network import Network
 from heedmap.models.hierarchical.row_adam import RowAdam
 from heedmap.models.hierarchical.settings import HanSettings
-from heedmap.models.shared.epochs import Scores, TrainingState, run_epochs, validation_scores
+from heedmap.models.shared.epochs import Scores, TrainingState, run_epochs
 from heedmap.models.shared.gpu import autocast, built_ahead, has_bfloat16, is_cuda, sent
+from heedmap.models.shared.losses import is_right, loss_of, start_at_base_rates, validation_scores
 
 _FEWEST_STEPS = 10  # an epoch; a tiny corpus is gone through several times to fill them
 _AVERAGE_EVERY = 4  # steps; averaging touches the whole embedding table
@@ -30,7 +30,7 @@ _GATE_START = -2.0
 @dataclass(frozen=True)
 class Part:
     documents: list[Encoded]
-    targets: Ints
+    targets: Ints | Mask
 
 
 class Trainer:
@@ -53,6 +53,8 @@ class Trainer:
         """Leaves the best epoch's weights in the network."""
         if self.gate is not None and validation.documents:
             torch.nn.init.constant_(self.gate, _GATE_START)
+        for network in (self.network, self.average):
+            start_at_base_rates(network.output, training.targets)
         one_epoch = partial(self.epoch, training, validation)
         run_epochs(self.state, one_epoch, self.settings.epochs, self.settings.patience, checkpoint, progress)
         self.row_adam.hook.remove()
@@ -66,7 +68,7 @@ class Trainer:
         while len(batches) < _FEWEST_STEPS:
             order = self.random.permutation(len(part.documents))
             batches += np.array_split(order, math.ceil(len(order) / self.settings.batch_size))
-        losses, answers = [], []
+        losses, right = [], []
         device = self.network.device
 
         def build(chosen: Ints) -> tuple[Ints, Batch]:
@@ -77,19 +79,21 @@ class Trainer:
             with autocast(device, self.mixed):
                 logits = self.network(batch).float()
             losses.append(self.step(logits, part.targets[chosen]))
-            answers.append(logits.argmax(dim=1))
+            right.append(is_right(logits, sent(part.targets[chosen], device)))
             if self.state.steps % _GATE_EVERY == 0:
                 self._step_gate(validation)
             if self.state.steps % _AVERAGE_EVERY == 0 or done + 1 == len(batches):
                 self._update_average(len(batches))
-        right = torch.cat(answers).numpy(force=True) == part.targets[np.concatenate(batches)]
-        scores = {"loss": torch.stack(losses).mean().item(), "accuracy": float(right.mean())}
+        scores = {
+            "loss": torch.stack(losses).mean().item(),
+            "accuracy": float(torch.cat(right).numpy(force=True).mean()),
+        }
         if validation.documents:
-            logits = self.average.output(self.average.document_vectors(validation.documents)).detach()
+            logits = self.average.logits(self.average.document_vectors(validation.documents)).detach()
             scores |= validation_scores(logits, validation.targets)
         return scores
 
-    def step(self, logits: torch.Tensor, targets: Ints) -> torch.Tensor:
+    def step(self, logits: torch.Tensor, targets: Ints | Mask) -> torch.Tensor:
         loss = self._loss(logits, targets)
         self.network.zero_grad()
         loss.backward()
@@ -111,9 +115,8 @@ class Trainer:
         (self.gate.grad,) = torch.autograd.grad(self._loss(logits, validation.targets[chosen]), self.gate)
         self.gate_optimiser.step()
 
-    def _loss(self, logits: torch.Tensor, targets: Ints) -> torch.Tensor:
-        wanted = sent(targets, logits.device)
-        return functional.cross_entropy(logits, wanted, label_smoothing=self.settings.label_smoothing)
+    def _loss(self, logits: torch.Tensor, targets: Ints | Mask) -> torch.Tensor:
+        return loss_of(logits, sent(targets, logits.device), self.settings.label_smoothing)
 
     def _hide_words(self, document: Encoded) -> Encoded:
         """Also how the network learns what to make of an unknown word."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask, Tensors
+from heedmap.core.model.training_set import as_flags
 from heedmap.models.shared.linear_head import LinearHead, fit_label
 
 _SMOOTHING = 0.25  # texts
@@ -57,7 +58,7 @@ def _fit(rows: Any, targets: Ints | Mask, c: float, seed: int, unit_length: bool
     from sklearn.preprocessing import normalize
     from sklearn.svm import LinearSVC
 
-    flags = targets if targets.ndim == 2 else targets[:, None] == np.arange(targets.max() + 1)
+    flags = as_flags(targets, int(targets.max()) + 1)
     classes, terms = flags.shape[1], rows.shape[1]
     mirrored = classes == 2 and targets.ndim == 1  # the second class's SVM would mirror the first's
     weights, bias = np.zeros((terms, classes), np.float32), np.zeros(classes, np.float32)

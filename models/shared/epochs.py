@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from heedmap.core.arrays import Ints, Tensors
+from heedmap.core.arrays import Tensors
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.checkpoint import Checkpoint
 from heedmap.core.system.progress import Progress, Update
@@ -106,14 +105,3 @@ def run_epochs(
         if checkpoint:
             state.save(checkpoint)
         progress(Update(stage, 1, 1, scores, epochs - epoch))
-
-
-def validation_scores(logits: Tensor, targets: Ints) -> Scores:
-    logits, wanted = logits.float().cpu(), torch.from_numpy(targets)
-    misses = logits.softmax(dim=1) - functional.one_hot(wanted, logits.shape[1])
-    return {
-        "validation_accuracy": (logits.argmax(dim=1) == wanted).double().mean().item(),
-        "validation_loss": functional.cross_entropy(logits, wanted).item(),
-        # Chooses the epoch: steadier than accuracy, and not ruled by a few sure mistakes as the loss is.
-        "validation_brier": misses.square().sum(dim=1).mean().item(),
-    }

@@ -1,5 +1,6 @@
 """What keeps a GPU busy. On a CPU, none of it changes anything."""
 
+import copy
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -7,7 +8,7 @@ from typing import Any, TypeVar
 
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 T = TypeVar("T")
 Built = TypeVar("Built")
@@ -32,6 +33,18 @@ def has_bfloat16(device: Device) -> bool:
 
 def autocast(device: Device, wanted: bool) -> AbstractContextManager[Any]:
     return torch.autocast(torch.device(device).type if wanted else "cpu", torch.bfloat16, enabled=wanted)
+
+
+def differentiable(cell: nn.RNNBase) -> nn.RNNBase:
+    """cuDNN differentiates a recurrent layer only in training mode, which changes no number of one without dropout.
+
+    A copy that shares the weights is put in that mode, since other threads use the layer and torch's cuDNN switch.
+    """
+    if cell.training or not torch.is_grad_enabled():
+        return cell
+    twin = copy.copy(cell)
+    twin.training = True
+    return twin
 
 
 def built_ahead(build: Callable[[T], Built], items: Iterable[T]) -> Iterator[Built]:

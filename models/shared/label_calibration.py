@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from heedmap.core.arrays import Floats, Mask, sigmoid
-from heedmap.core.model.task import SeveralLabels
+from heedmap.core.model.task import SeveralLabels, Task
 
 # Prior spreads, in log-odds, of (a slope on standardised margins, the shift).
 _OF_ALL_LABELS, _BY_BASE_RATE, _OF_ONE_LABEL = (3.0, 3.0), (0.3, 1.0), (0.3, 0.5)
@@ -15,12 +15,12 @@ _DOUBT = 10  # texts' worth of trust in the F1 of all labels, against one label'
 
 
 class Calibration(NamedTuple):
-    """A label's log-odds are its shift, plus each model's margin times its factor."""
+    """A class's logit is its shift, plus each model's margin times its factor."""
 
-    factors: Floats  # (models, labels)
+    factors: Floats  # (models, labels), or one for each model where the classes compete
     shifts: Floats
     misfit: float  # the lower, the better
-    task: SeveralLabels
+    task: Task
 
 
 def base_log_odds(targets: Mask) -> Floats:

@@ -100,7 +100,7 @@ def _lstm(values: Tensor, start: Sequence[Tensor], weights: Sequence[Tensor]) ->
     return torch.stack(states, dim=1), state[None], memory[None]
 
 
-_PLAIN_LSTM = (True, 1, 0.0, False, False, True)  # biases, one layer, no dropout, not training, one way, batch first
+_PLAIN_LSTM = (True, 1, 0.0, False, True)  # biases, one layer, no dropout, one way, batch first
 _NORMS: Mapping[Any, Callable[..., Any]] = {functional.layer_norm: _layer_norm, functional.rms_norm: _rms_norm}
 _ACTIVATIONS: Mapping[Any, type[HeldFactor]] = {
     functional.gelu: HeldFactor,
@@ -121,15 +121,15 @@ class Rules(TorchFunctionMode):
                 return _NORMS[func](*args, **kwargs)
             if func in _ACTIVATIONS:
                 return _apply(_ACTIVATIONS[func], args[0], lambda values: func(values, *args[1:], **kwargs))
-            if func is torch.lstm and args[3:] == _PLAIN_LSTM:
+            if func is torch.lstm and args[3:6] + args[7:] == _PLAIN_LSTM:  # in training mode or not
                 return _lstm(*args[:3])
         return func(*args, **kwargs)
 
 
-def gradient_by_rules(output: Tensor, source: Tensor, slope: Tensor) -> tuple[Tensor, set[str]]:
+def gradient_by_rules(output: Tensor, source: Tensor, slopes: Tensor) -> tuple[Tensor, set[str]]:
     """For an `output` that was worked out under `Rules`. Also names the steps that no rule covers.
 
-    Those pass their plain gradient.
+    Those pass their plain gradient. `slopes` and the gradients have one more axis, in front, than output and source.
     """
     uncovered, waiting = set(), [output.grad_fn] if output.grad_fn else []
     seen = set(waiting)
@@ -146,7 +146,11 @@ def gradient_by_rules(output: Tensor, source: Tensor, slope: Tensor) -> tuple[Te
             if each is not None and each not in seen and (not shares or shares[place]):
                 seen.add(each)
                 waiting.append(each)
-    return torch.autograd.grad(output, source, slope)[0], uncovered
+    gradients = [
+        torch.autograd.grad(output, source, slope, retain_graph=done < len(slopes))[0]
+        for done, slope in enumerate(slopes, 1)
+    ]
+    return torch.stack(gradients), uncovered
 
 
 def _shares(step: Node) -> Shares:

@@ -3,7 +3,7 @@
 import json
 import warnings
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -17,6 +17,7 @@ from heedmap.core.model.target import Target
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.deletions import Deletions, Units
 from heedmap.core.text.document import Document
+from heedmap.models.shared.exact_evidence import slopes_of
 from heedmap.models.shared.hub import local_folder
 from heedmap.models.shared.linear_head import LinearHead
 from heedmap.models.shared.word_vectors import MINILM
@@ -96,23 +97,31 @@ class WindowedClassifier(Classifier[SettingsT], OffersEvidence, OffersGradients,
         return np.concatenate([self._logits_of(list(pool[part])) for part in parts])
 
     def evidence(self, document: Document, target: Target) -> WordEvidence:
+        return self.evidences(document, [target])[0]
+
+    def evidences(self, document: Document, targets: Sequence[Target]) -> list[WordEvidence]:
         """Biases, positions and the tokens that open and close a window keep a part, so the sum is not exact."""
         from heedmap.models.transformer.relevance import token_evidence
 
         def slope(vectors: Floats) -> Floats:
-            return np.asarray(target.slope(self._head.logits(vectors)) @ self._head.weights.T)
+            return np.asarray(slopes_of(targets, self._head.logits(vectors)) @ self._head.weights.T)
 
+        if not targets:
+            return []
         windows, encoder = self._windows(document), self._pretrained.encoder
         found = token_evidence(encoder, self._network, windows.ids, slope)
         notice = (
             f"The backward rules do not cover some steps of this {encoder.kind} model "
             f"({', '.join(sorted(found.uncovered))}). Plain gradient x input was used for those, so check with LIME."
         )
-        return WordEvidence(
-            windows.by_word(found.tokens),
-            marks=windows.by_mark(found.tokens, document.mark_spans),
-            notices=(notice,) if found.uncovered else (),
-        )
+        return [
+            WordEvidence(
+                windows.by_word(list(tokens)),
+                marks=windows.by_mark(list(tokens), document.mark_spans),
+                notices=(notice,) if found.uncovered else (),
+            )
+            for tokens in zip(*found.tokens, strict=True)
+        ]
 
     def along_path(self, document: Document, target: Target, points: Floats) -> tuple[Floats, Floats]:
         """The blank word is the padding token. Punctuation stays as it is."""
@@ -123,8 +132,7 @@ class WindowedClassifier(Classifier[SettingsT], OffersEvidence, OffersGradients,
         log_odds, rates = [], []
         for point in points.tolist():
             scales = torch.where(is_word, point, 1.0).requires_grad_()
-            # cuDNN differentiates a recurrent layer only in training mode.
-            with encoder.lock, torch.enable_grad(), torch.backends.cudnn.flags(enabled=False):
+            with encoder.lock, torch.enable_grad():
                 vector = self._network([encoder(windows.ids, scales.split(sizes))])
                 logits = self._head.logits(vector.numpy(force=True))
                 slope = self._tensor((target.slope(logits) @ self._head.weights.T).astype(np.float32))

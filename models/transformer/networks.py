@@ -1,6 +1,7 @@
 """From a document's window vectors to its class: the layers of Khandve and others, section 5.1."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 import numpy as np
 import torch
@@ -8,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from heedmap.models.shared.gpu import sent
+from heedmap.models.shared.gpu import differentiable, sent
 
 # Each layer takes (documents, windows, features), and `real` (documents, windows, 1), which is false for padding.
 
@@ -36,7 +37,8 @@ class Recurrent(nn.Module):
         # same, but has no fused kernel on a CPU.
         steps = torch.arange(values.shape[1], device=values.device)[None, :, None]
         mirrored = torch.where(real, real.sum(dim=1, keepdim=True) - 1 - steps, steps)
-        for ahead, back in zip(self.ahead, self.back, strict=True):
+        for layers in zip(self.ahead, self.back, strict=True):
+            ahead, back = (differentiable(cast(nn.LSTM, each)) for each in layers)
             backwards = back(values.take_along_dim(mirrored, 1))[0].take_along_dim(mirrored, 1)
             values = torch.cat([ahead(values)[0], backwards], dim=2)
         return _highest(values, real)

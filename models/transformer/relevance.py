@@ -20,14 +20,14 @@ from heedmap.models.transformer.scaling import scaled_embeddings, untraceable
 
 @dataclass(frozen=True)
 class TokenEvidence:
-    tokens: list[Floats]  # in step with the windows
+    tokens: list[Floats]  # (explained values, tokens) for each window
     uncovered: set[str]  # steps that passed their plain gradient
 
 
 def token_evidence(
     encoder: Encoder, network: Network, windows: Sequence[Ints], slope: Callable[[Floats], Floats]
 ) -> TokenEvidence:
-    """`slope` gives the gradient of the explained value with respect to the document vector."""
+    """`slope` gives the gradient of each explained value with respect to the document vector."""
     twin = encoder.twin()
     twin.tokens_at_once //= 2  # a backward pass keeps what every layer worked out
     twin.model.config.use_cache = False  # a layer that runs twice would add to a decoder's cache twice
@@ -51,16 +51,17 @@ def _through_batches(
 
     with Rules():
         vector = network([window_vectors])
-    slopes, uncovered = gradient_by_rules(vector, window_vectors, vector.new_tensor(slope(vector.numpy(force=True))))
+    at_vector = vector.new_tensor(slope(vector.numpy(force=True)))[:, None]
+    slopes, uncovered = gradient_by_rules(vector, window_vectors, at_vector)
 
     tokens: dict[int, Floats] = {}
     for batch in batches:
         if tokens:
             vectors, scales = _read(twin, [windows[place] for place in batch])
-        evidence, steps = gradient_by_rules(vectors, scales, slopes[batch])
+        evidence, steps = gradient_by_rules(vectors, scales, slopes[:, batch])
         uncovered |= steps
-        for place, row in zip(batch, evidence.numpy(force=True), strict=True):
-            tokens[place] = row[: len(windows[place])]
+        for place, rows in zip(batch, evidence.numpy(force=True).swapaxes(0, 1), strict=True):
+            tokens[place] = rows[:, : len(windows[place])]
     return TokenEvidence([tokens[place] for place in range(len(windows))], uncovered)
 
 

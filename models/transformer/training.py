@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from heedmap.core.arrays import Ints
+from heedmap.core.arrays import Ints, Mask
 from heedmap.core.model.checkpoint import Checkpoint
 from heedmap.core.system.progress import Progress, Update
-from heedmap.models.shared.epochs import Scores, TrainingState, run_epochs, validation_scores
+from heedmap.models.shared.epochs import Scores, TrainingState, run_epochs
 from heedmap.models.shared.gpu import autocast, sent
+from heedmap.models.shared.losses import is_right, loss_of, start_at_base_rates, validation_scores
 from heedmap.models.transformer.encoder import Encoder
 from heedmap.models.transformer.networks import Network
 from heedmap.models.transformer.settings import TransformerSettings
@@ -27,7 +27,7 @@ _CHECKPOINT_ABOVE = 1_024  # tokens; shorter texts need too little memory to be 
 @dataclass
 class Examples:
     windows: list[list[Ints]]  # of each document
-    targets: Ints
+    targets: Ints | Mask
     vectors: list[Tensor] | None = None  # from a frozen encoder
 
 
@@ -51,6 +51,7 @@ class Trainer:
 
     def run(self, learning: Ints, validating: Ints, checkpoint: Checkpoint | None, progress: Progress) -> TrainingState:
         """Leaves the best epoch's weights in place."""
+        start_at_base_rates(self.network.output, self.examples.targets[learning])
         one_epoch = partial(self._epoch, learning, validating)
         run_epochs(self.state, one_epoch, self.settings.epochs, self.settings.patience, checkpoint, progress)
         self.trained.load_state_dict(self.state.best)
@@ -89,11 +90,9 @@ class Trainer:
         for part in self._passes(rows):
             wanted = sent(self.examples.targets[part], self.encoder.device)
             logits = self.network.output(self.network(self._inputs(part)))
-            loss = functional.cross_entropy(
-                logits, wanted, reduction="sum", label_smoothing=self.settings.label_smoothing
-            )
+            loss = loss_of(logits, wanted, self.settings.label_smoothing, "sum")
             (loss / len(rows)).backward()
-            totals.append(torch.stack([loss.detach(), (logits.argmax(dim=1) == wanted).sum()]))
+            totals.append(torch.stack([loss.detach(), is_right(logits, wanted).sum()]))
         return torch.stack(totals).sum(dim=0)
 
     def _passes(self, rows: Ints) -> Iterable[Ints]:

@@ -60,7 +60,7 @@ def test_the_mixture_listens_to_the_model_that_knows():
     targets = draw.integers(3, size=2_000)
     # With unit noise, logits that lead by d are calibrated when multiplied by d.
     knowing, guessing = 1.5 * np.eye(3)[targets] + draw.normal(size=(2_000, 3)), draw.normal(size=(2_000, 3))
-    of_knowing, of_guessing = fit_mixture([knowing, guessing], targets).factors
+    of_knowing, of_guessing = fit_mixture([knowing, guessing], targets, targets).factors
     assert of_knowing == pytest.approx(1.5, rel=0.1)
     assert of_guessing < 0.1
 

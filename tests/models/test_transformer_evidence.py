@@ -197,7 +197,7 @@ def test_a_single_step_hands_its_whole_result_back_to_its_inputs(step):
     with Rules():
         result = step(values)
     torch.testing.assert_close(result, step(values))
-    gradient, uncovered = gradient_by_rules(result, values, slope)
+    (gradient,), uncovered = gradient_by_rules(result, values, slope[None])
     assert not uncovered
     torch.testing.assert_close(gradient @ values, slope @ result)
 
@@ -211,7 +211,7 @@ def test_the_layers_on_top_lose_nothing_but_what_their_biases_keep(layers):
             bias.zero_()
     with Rules():
         vector = network([windows])
-    gradient, uncovered = gradient_by_rules(vector, windows, slope := torch.randn(vector.shape))
+    gradient, uncovered = gradient_by_rules(vector, windows, slope := torch.randn(1, *vector.shape))
     assert not uncovered
     torch.testing.assert_close((gradient * windows).sum(), (vector * slope).sum(), atol=1e-5, rtol=1e-3)
 
