@@ -25,6 +25,7 @@ FAMILIES = {
     "bert-cnn": "transformer.chunked.BertCnnClassifier",
     "longformer": "transformer.whole_text.LongformerClassifier",
     "bigbird": "transformer.whole_text.BigBirdClassifier",
+    "modernbert": "transformer.whole_text.ModernBertClassifier",
 }
 RECOMMENDED = "heed"  # unless the data is small, or not English
 USUAL = (RECOMMENDED, "embeddings", "tfidf")  # the others are the papers'

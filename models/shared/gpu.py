@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeVar
 
 import torch
@@ -45,6 +45,28 @@ def differentiable(cell: nn.RNNBase) -> nn.RNNBase:
     twin = copy.copy(cell)
     twin.training = True
     return twin
+
+
+def same_dropout(device: Device) -> tuple[AbstractContextManager[Any], AbstractContextManager[Any]]:
+    """A `context_fn` for torch's `checkpoint`, under which the second pass draws what the first did.
+
+    By itself, that keeps the CPU's random state, and CUDA's only if one of the arguments is a tensor there.
+    """
+    if torch.device(device).type == "cpu":
+        return nullcontext(), nullcontext()
+    module = torch.get_device_module(device)
+    first = module.get_rng_state(device)
+
+    @contextmanager
+    def again() -> Iterator[None]:
+        since = module.get_rng_state(device)
+        module.set_rng_state(first, device)
+        try:
+            yield
+        finally:
+            module.set_rng_state(since, device)
+
+    return nullcontext(), again()
 
 
 def built_ahead(build: Callable[[T], Built], items: Iterable[T]) -> Iterator[Built]:

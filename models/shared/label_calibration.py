@@ -11,7 +11,6 @@ from heedmap.core.model.task import SeveralLabels, Task
 _OF_ALL_LABELS, _BY_BASE_RATE, _OF_ONE_LABEL = (3.0, 3.0), (0.3, 1.0), (0.3, 0.5)
 _LEAST_SLOPE = 0.02  # a negative one would turn the evidence round
 _LOWEST_THRESHOLD = 0.2  # F1 would have a label that it cannot tell given to every text
-_DOUBT = 10  # texts' worth of trust in the F1 of all labels, against one label's own
 
 
 class Calibration(NamedTuple):
@@ -45,17 +44,15 @@ def calibrate_labels(margins: list[Floats], truth: Mask, base: Floats) -> Calibr
 
 
 def choose_thresholds(probabilities: Floats, truth: Mask) -> SeveralLabels:
-    """Calibrated probabilities give the best F1 when cut at half of that F1 (Lipton, Elkan and Naryanaswamy, 2014).
+    """Calibrated probabilities give the best micro F1 when cut at half of it (Lipton, Elkan and Naryanaswamy, 2014).
 
-    So each label's is half its held-out F1. That needs far fewer texts than a search for the best cut.
+    All labels share one: a threshold for each follows the few held-out texts of a rare label, and scores worse.
     """
-    thresholds = np.full(truth.shape[1], 0.5)
+    threshold = 0.5
     for _ in range(3):
-        chosen = probabilities > thresholds
-        hits, either = (chosen & truth).sum(axis=0), chosen.sum(axis=0) + truth.sum(axis=0)
-        overall = hits.sum() / max(either.sum(), 1)
-        thresholds = np.maximum((hits + _DOUBT * overall) / (either + _DOUBT), _LOWEST_THRESHOLD)
-    return SeveralLabels(tuple(thresholds.round(3).tolist()))
+        chosen = probabilities > threshold
+        threshold = max(float((chosen & truth).sum() / max(chosen.sum() + truth.sum(), 1)), _LOWEST_THRESHOLD)
+    return SeveralLabels((round(threshold, 3),) * truth.shape[1])
 
 
 def _fit(features: Floats, wanted: Floats, precision: Floats) -> tuple[Floats, float]:

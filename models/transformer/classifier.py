@@ -21,7 +21,7 @@ from heedmap.models.shared.exact_evidence import slopes_of
 from heedmap.models.shared.hub import local_folder
 from heedmap.models.shared.linear_head import LinearHead
 from heedmap.models.shared.word_vectors import MINILM
-from heedmap.models.transformer.settings import DISTILUSE, MULTILINGUAL, ReadingSettings
+from heedmap.models.transformer.settings import DISTILUSE, MODERNBERT, MULTILINGUAL, ReadingSettings
 from heedmap.models.transformer.vector_cache import cached_vectors
 from heedmap.models.transformer.windows import NO_WORD, Windows
 
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 SettingsT = TypeVar("SettingsT", bound=ReadingSettings)
 TOKENS_A_WORD = 1.3
 _OPERATIONS_A_SECOND = {"cpu": 2e11, "gpu": 3e13}  # two cores, and a guess
-_WEIGHTS = {MINILM: 11e6, MULTILINGUAL: 21e6, DISTILUSE: 43e6}  # beyond the embeddings; a base model has 85 million
+_WEIGHTS = {MINILM: 11e6, MULTILINGUAL: 21e6, DISTILUSE: 43e6, MODERNBERT: 110e6}  # past the embeddings; BERT has 85e6
 
 
 def reading_seconds(encoder: str, words: float, device: str) -> float:

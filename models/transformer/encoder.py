@@ -4,6 +4,7 @@ import copy
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from torch.utils.checkpoint import checkpoint
 from heedmap.core.arrays import Floats, Ints
 from heedmap.core.errors import HeedmapError
 from heedmap.core.system.progress import Progress, Update, silent
-from heedmap.models.shared.gpu import sent
+from heedmap.models.shared.gpu import same_dropout, sent
 from heedmap.models.transformer.scaling import scaled_embeddings
 
 T = TypeVar("T")
@@ -68,12 +69,11 @@ class Encoder(nn.Module):
     def forward(self, windows: Sequence[Ints], scales: Sequence[Tensor] | None = None) -> Tensor:
         """With gradients. `scales` moves each token from the padding token (0) to itself (1)."""
         batches, found = list(self.batches(list(map(len, windows)))), []
+        again = partial(checkpoint, self._read, use_reentrant=False, context_fn=partial(same_dropout, self.device))
         for batch in batches:
             arguments = (self.model, [windows[place] for place in batch], scales and [scales[place] for place in batch])
             # Of many batches, each is run again in the backward pass, so that one at a time is in memory.
-            found.append(
-                checkpoint(self._read, *arguments, use_reentrant=False) if len(batches) > 1 else self._read(*arguments)
-            )
+            found.append((again if len(batches) > 1 else self._read)(*arguments))
         return torch.cat(found)[sent(np.argsort(np.concatenate(batches)), self.device)]
 
     def encode(self, windows: Sequence[Ints], mixed: bool, progress: Progress = silent, stage: str = "") -> Floats:
@@ -143,7 +143,11 @@ class Encoder(nn.Module):
 
     def _model_for(self, mixed: bool) -> Any:
         if mixed and not self._low_precision:
-            self._low_precision.append(copy.deepcopy(self.model).to(torch.bfloat16).eval())
+            narrow = copy.deepcopy(self.model).to(torch.bfloat16).eval()
+            for name, buffer in self.model.named_buffers():
+                if name.endswith("inv_freq"):  # rotary positions: thousands of tokens in, a rounded one is far off
+                    narrow.get_buffer(name).data = buffer
+            self._low_precision.append(narrow)
         return self._low_precision[0] if mixed else self.model
 
     def _is_sparse(self, length: int) -> bool:

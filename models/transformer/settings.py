@@ -9,6 +9,7 @@ from heedmap.models.shared.word_vectors import MINILM
 
 DISTILUSE, BERT = "sentence-transformers/distiluse-base-multilingual-cased-v1", "google-bert/bert-base-uncased"
 LONGFORMER, BIGBIRD = "allenai/longformer-base-4096", "google/bigbird-roberta-base"
+MODERNBERT = "answerdotai/ModernBERT-base"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 Pooling = Literal["mean", "first", "max"]
 Precision = Literal["auto", "mixed", "full"]
@@ -107,6 +108,14 @@ class LongformerSettings(BertSettings):
 @dataclass(frozen=True)
 class BigBirdSettings(BertSettings):
     encoder: str = _encoder(BIGBIRD)
+
+
+@dataclass(frozen=True)
+class ModernBertSettings(BertSettings):
+    encoder: str = _encoder(MODERNBERT)
+    pooling: Pooling = _pooling("mean")
+
+    presets: ClassVar[Presets] = {}
 
 
 @dataclass(frozen=True)

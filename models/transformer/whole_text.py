@@ -1,4 +1,4 @@
-"""BERT, Longformer and BigBird, fine-tuned on as much of a text as each can read at once."""
+"""BERT, Longformer, BigBird and ModernBERT, fine-tuned on as much of a text as each can read at once."""
 
 from typing import Any, ClassVar, TypeVar
 
@@ -14,9 +14,11 @@ from heedmap.models.transformer.settings import (
     BERT,
     BIGBIRD,
     LONGFORMER,
+    MODERNBERT,
     BertSettings,
     BigBirdSettings,
     LongformerSettings,
+    ModernBertSettings,
 )
 from heedmap.models.transformer.trainable import TrainableClassifier
 from heedmap.models.transformer.windows import Windows
@@ -27,11 +29,12 @@ _CAVEAT = "By the last layer each token has taken in the others, so this attenti
 
 class WholeTextClassifier(TrainableClassifier[SettingsT]):
     lime_samples = 300  # each is a pass of its own
-    architecture: ClassVar[str | None] = None  # transformers' name for a long one
+    architecture: ClassVar[str | None] = None  # transformers' name for a long one, into which a short encoder is made
+    most_tokens: ClassVar[int] = 512  # of the published encoder
 
     @classmethod
     def cost(cls, settings: SettingsT, texts: int, words: int, device: str) -> Cost:
-        tokens = settings.max_tokens or (4_096 if cls.architecture else 512)
+        tokens = settings.max_tokens or cls.most_tokens
         reading = reading_seconds(settings.encoder, min(words, texts * tokens / TOKENS_A_WORD), device)
         reading *= 2 if cls.architecture else 1
         return Cost(10 + (2.5 * settings.epochs if settings.fine_tune else 1) * reading, reading)
@@ -89,6 +92,7 @@ class LongformerClassifier(AttendingClassifier[LongformerSettings]):
     summary = "Longformer, fine-tuned: attention in a sliding window over up to 4,096 tokens."
     settings_type = LongformerSettings
     published = LONGFORMER
+    most_tokens = 4_096
     attends = "The first token's global attention in the last layer"
 
 
@@ -99,3 +103,15 @@ class BigBirdClassifier(WholeTextClassifier[BigBirdSettings]):
     settings_type = BigBirdSettings
     published = BIGBIRD
     architecture = "big_bird"
+    most_tokens = 4_096
+
+
+class ModernBertClassifier(WholeTextClassifier[ModernBertSettings]):
+    """It offers no attention: transformers would build every layer's, which at full length takes 70 GB."""
+
+    family = "modernbert"
+    title = "ModernBERT"
+    summary = "ModernBERT, fine-tuned: pretrained on long texts, it reads up to 8,192 tokens."
+    settings_type = ModernBertSettings
+    published = MODERNBERT
+    most_tokens = 8_192

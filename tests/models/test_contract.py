@@ -1,6 +1,7 @@
 """What every model must do. A new family in the table is tested here without being named."""
 
 import json
+import random
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,9 +12,20 @@ import pytest
 
 import heedmap
 from heedmap.core.explain.methods import methods_of
+from heedmap.core.model.capabilities import OffersEvidence
+from heedmap.core.text.document import Document
 from heedmap.models import FAMILIES, model_class
 from tests.support import samples
-from tests.support.samples import HARD, PLANTED, planted_corpus, planted_text, topical_corpus
+from tests.support.samples import FILLER, HARD, PLANTED, planted_corpus, planted_text, topical_corpus
+
+
+def topical_tags(size=120, seed=0):
+    """Any of the labels. Each brings words of its own, as in `topical_corpus`."""
+    draw, own = random.Random(seed), {label: [word, *FILLER[at::9]] for at, (label, word) in enumerate(PLANTED.items())}
+    labels = [[label for label in sorted(PLANTED) if draw.random() < 0.4] for _ in range(size)]
+    pools = ([*FILLER[5::9], *(word for label in each for word in own[label])] for each in labels)
+    return [" ".join(draw.sample(pool, len(pool))).capitalize() + "." for pool in pools], labels
+
 
 VARIANTS = [
     *((family, {}) for family in FAMILIES),
@@ -27,6 +39,10 @@ VARIANTS = [
     ("heed", {"anchored": "false", "sentence_cell": "lstm"}),
     ("tfidf", {"word_pairs": "true", "character_ngrams": "3", "class_odds": "true"}),
 ]
+EITHER_TASK = [
+    *(pytest.param((family, chosen), id="-".join([family, *chosen.values()])) for family, chosen in VARIANTS),
+    *(pytest.param((family, {"corpus": topical_tags}), id=f"{family}-tagged") for family in FAMILIES),
+]
 TEXTS, LABELS = topical_corpus(30, seed=7)
 pytestmark = pytest.mark.filterwarnings("ignore::heedmap.UnreadTextWarning")
 
@@ -36,7 +52,7 @@ def toy(toy):
     return partial(toy, corpus=topical_corpus)
 
 
-@pytest.fixture(params=VARIANTS, ids=lambda each: "-".join([each[0], *each[1].values()]))
+@pytest.fixture(params=EITHER_TASK)
 def model(request, toy):
     return toy(request.param[0], **request.param[1])
 
@@ -52,6 +68,12 @@ def quick(encoder):
 
 def test_it_learns_and_its_columns_follow_its_classes(model):
     assert model.classes_.tolist() == sorted(PLANTED)
+    if model.task.multi_label:
+        texts, labels = topical_tags(30, seed=7)
+        assert model.task.scores(labels, model.predict(texts))["micro_f1"] >= 0.85
+        chosen = model.predict_proba(texts) > model.task.thresholds
+        assert model.predict(texts) == [model.classes_[row].tolist() for row in chosen]
+        return
     probabilities = model.predict_proba(TEXTS)
     assert probabilities.sum(axis=1) == pytest.approx(1)
     assert (model.classes_[probabilities.argmax(axis=1)] == LABELS).mean() >= 0.9
@@ -70,7 +92,8 @@ def test_shapes_hold_for_any_number_of_texts(model):
     width = model.transform(TEXTS).shape[1]
     for texts in ([], [""], TEXTS):
         assert model.predict_proba(texts).shape == (len(texts), 3)
-        assert model.predict(texts).shape == (len(texts),)
+        assert len(model.predict(texts)) == len(texts)
+        assert model.task.multi_label or model.predict(texts).ndim == 1
         assert model.transform(texts).shape == (len(texts), width)
 
 
@@ -78,7 +101,7 @@ def test_it_is_stored_whole_as_json_and_safetensors(model, tmp_path):
     model.save(tmp_path / "saved")
     assert sorted(path.suffix for path in (tmp_path / "saved").iterdir()) == [".json", ".safetensors"]
     loaded = heedmap.load(tmp_path / "saved", device="cpu")
-    assert (loaded.settings, loaded.card) == (model.settings, model.card)
+    assert (loaded.settings, loaded.card, loaded.task) == (model.settings, model.card, model.task)
     np.testing.assert_allclose(loaded.predict_proba(TEXTS), model.predict_proba(TEXTS), atol=1e-6)
 
 
@@ -101,8 +124,10 @@ print(json.dumps([heedmap.load(folder, device="cpu").predict_proba(texts).tolist
 
 
 def test_every_method_explains_every_hard_text_with_valid_spans(model):
+    # Spans owe nothing to the task, so for several labels a few texts do.
+    hard = {name: HARD[name] for name in ("blank", "emoji")} if model.task.multi_label else HARD
     for method in methods_of(type(model)):
-        for name, text in HARD.items():
+        for name, text in hard.items():
             if name == "blank":
                 with pytest.raises(heedmap.HeedmapError, match="no words"):
                     heedmap.explain(model, text, method)
@@ -123,6 +148,16 @@ def test_explaining_a_then_b_then_a_gives_one_answer(model):
     for method in methods_of(type(model)):
         first, _, again = (heedmap.explain(model, text, method, samples=60) for text in (TEXTS[2], TEXTS[3], TEXTS[2]))
         assert first.words == again.words
+
+
+def test_evidence_for_several_targets_at_once_equals_that_for_each(model):
+    if isinstance(model, OffersEvidence):
+        document, targets = Document(TEXTS[3]), [model.task.target(label) for label in (2, 0)]
+        for together, target in zip(model.evidences(document, targets), targets, strict=True):
+            alone = model.evidence(document, target)
+            np.testing.assert_allclose(together.words, alone.words, atol=1e-4)
+            assert together.constant == pytest.approx(alone.constant)
+        assert model.evidences(document, []) == []
 
 
 def test_unknown_words_are_reported(model):
@@ -167,6 +202,16 @@ def test_two_texts_with_numbers_for_labels_are_enough(family, tmp_path, quick):
     assert model.predict(["good fine", "bad awful"]).tolist() == [10, 9] or family == "psif"
     assert heedmap.explain(model, "good", label="9").label == 9
     assert model.card.notices
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_label_of_one_text_and_a_label_of_every_text_break_nothing(family, quick):
+    texts, labels = topical_tags()
+    tags = [[*each, "every", *["once"] * (row == 0), *["twice"] * (row < 2)] for row, each in enumerate(labels)]
+    model = heedmap.train(family, texts, tags, **quick(family) | ({"epochs": 1} if "epochs" in quick(family) else {}))
+    shares = dict(zip(model.classes_, model.predict_proba(topical_tags(30, seed=7)[0]).mean(axis=0), strict=True))
+    assert shares["every"] > 0.8
+    assert max(shares["once"], shares["twice"]) < 0.1
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -11,7 +11,7 @@ from heedmap.core.model.target import Target
 from heedmap.core.system.progress import silent
 from heedmap.core.text.deletions import Deletions
 from heedmap.core.text.document import Document
-from tests.support.samples import FILLER, HARD, PLANTED, planted_text, topical_corpus
+from tests.support.samples import FILLER, HARD, PLANTED, planted_text, tagged_corpus, topical_corpus
 
 EVERYTHING = {"word_pairs": True, "character_ngrams": 4, "class_odds": True}
 SPARSE = [
@@ -61,6 +61,19 @@ def test_the_evidence_and_the_constant_add_up_to_the_log_odds(saved_and_loaded, 
     else:
         leads = blank[target.label] - np.delete(blank, target.label)
         assert leads.min() - np.log(2) - 1e-5 <= found.constant <= leads.max() + 1e-5
+
+
+@pytest.mark.parametrize("variant", [("tfidf", EVERYTHING), ("lsa", {}), ("psif", {}), *HEED], ids=named)
+@settings(max_examples=20, suppress_health_check=[HealthCheck.differing_executors])
+@given(text=texts, labels=st.lists(st.integers(0, 2), max_size=3))
+@example(text="", labels=[0])
+@example(text=planted_text("invoice", sentences=400), labels=[0, 1, 2])
+def test_with_several_labels_each_adds_up_to_its_own_log_odds(toy, variant, text, labels):
+    model, document = toy(variant[0], tagged_corpus, **variant[1]), Document(text)
+    (whole, blank), alone = model.logits([document, Document("")]), [model.task.target(label) for label in labels]
+    for label, found in zip(labels, model.evidences(document, alone), strict=True):
+        assert found.constant == pytest.approx(blank[label], abs=1e-5)
+        assert found.words.sum() + found.constant == pytest.approx(whole[label], abs=1e-3)
 
 
 @pytest.mark.parametrize("variant", [SPARSE[0], ("tfidf", EVERYTHING), HEED[0]], ids=named)

@@ -4,6 +4,8 @@ The others run its code on the CPU, and on torch's `meta` device, which holds no
 CPU, or a value that the host waits for, is an error there.
 """
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -11,13 +13,17 @@ import torch
 import heedmap
 from heedmap.core.system.devices import choose_device
 from heedmap.core.system.progress import silent
-from heedmap.models.hierarchical import recurrence, training
+from heedmap.models.hierarchical import probing, recurrence, training
 from heedmap.models.hierarchical.batch import Batch, Encoded
+from heedmap.models.hierarchical.by_label import LabelNetwork
 from heedmap.models.hierarchical.network import Fusion, Network
 from heedmap.models.hierarchical.row_adam import RowAdam
 from heedmap.models.hierarchical.settings import HanSettings
+from heedmap.models.shared import gpu
+from heedmap.models.transformer import encoder as encoding
 from heedmap.models.transformer import networks
-from tests.support.encoders import tiny_encoders
+from heedmap.models.transformer.pretrained import Pretrained
+from tests.support.encoders import tiny_encoder, tiny_encoders
 from tests.support.samples import quick, topical_corpus
 
 DOCUMENTS = [Encoded(np.arange(1, 8) % size, np.array([3, 4]), np.ones(7)) for size in (3, 5, 9)]
@@ -32,7 +38,9 @@ def small_trainer(device, fusion=None, cell="gru"):
 @pytest.mark.gpu
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 @pytest.mark.parametrize("trained_on", ["cuda", "cpu"])
-@pytest.mark.parametrize("family", ["han", "hwan", "use-cnn", "bert-lstm", "bert", "longformer", "bigbird"])
+@pytest.mark.parametrize(
+    "family", ["han", "hwan", "use-cnn", "bert-lstm", "bert", "longformer", "bigbird", "modernbert"]
+)
 def test_a_model_trained_on_one_device_agrees_with_itself_on_the_other(family, trained_on, tmp_path, monkeypatch):
     monkeypatch.setenv("HEEDMAP_HOME", str(tmp_path))
     settings, (texts, labels) = quick(family, tiny_encoders(tmp_path)), topical_corpus(30, seed=7)
@@ -59,6 +67,48 @@ def test_a_pass_of_han_keeps_to_its_device(fusion):
     network = small_trainer("cpu", fusion).network.to("meta")
     assert network(Batch.of(DOCUMENTS, "meta")).is_meta
     assert network.eval().document_vectors(DOCUMENTS).is_meta
+
+
+def test_a_pass_for_several_labels_keeps_to_its_device():
+    assert LabelNetwork(torch.randn(9, 4), 4, 2, "gru", 0.1, True).to("meta")(Batch.of(DOCUMENTS, "meta")).is_meta
+
+
+def test_a_batch_that_is_run_again_for_its_gradient_drops_the_same_units(tmp_path, monkeypatch):
+    """The stand-in for a device is a generator apart from the CPU's, from which dropout draws."""
+    generator = torch.Generator()
+    device = SimpleNamespace(
+        get_rng_state=lambda _: generator.get_state(), set_rng_state=lambda state, _: generator.set_state(state)
+    )
+    monkeypatch.setattr(
+        torch.nn.Dropout, "forward", lambda _, values: values * torch.rand(values.shape, generator=generator)
+    )
+    reader = Pretrained.load(str(tiny_encoder(tmp_path)), "mean", "cpu", silent).encoder.requires_grad_()
+    reader.tokens_at_once = 4
+
+    def gradient():
+        generator.manual_seed(0)
+        vectors = reader([np.arange(5, 9), np.arange(7, 11)])
+        (found,) = torch.autograd.grad(vectors[:, 0].sum(), reader.model.get_input_embeddings().weight)
+        return found, generator.get_state()
+
+    unaided = gradient()
+    real = torch.get_device_module
+    monkeypatch.setattr(torch, "get_device_module", lambda name: device if name == "cuda:0" else real(name))
+    monkeypatch.setattr(encoding, "same_dropout", lambda _: gpu.same_dropout("cuda:0"))
+    aided = gradient()
+    monkeypatch.setattr(encoding, "checkpoint", lambda read, *given, **_: read(*given))
+    torch.testing.assert_close(aided, gradient())
+    assert not torch.allclose(unaided[0], aided[0], atol=1e-3)
+
+
+def test_a_recurrent_layer_is_differentiated_in_training_mode_and_nothing_shared_is_switched():
+    network, modes = small_trainer("cpu", cell="lstm").network.eval(), []
+    network.sentence_encoder.register_forward_pre_hook(
+        lambda cell, _: modes.append((cell.training, network.sentence_encoder.training, torch.backends.cudnn.enabled))
+    )
+    probing.rates_along_path(network, DOCUMENTS[0], np.ones(1), np.ones_like)
+    network.document_vectors(DOCUMENTS)
+    assert modes == [(True, False, True), (False, False, True)]
 
 
 @pytest.mark.parametrize("layers", networks.LAYERS)

@@ -9,8 +9,9 @@ from heedmap.core.model.target import Target
 from heedmap.core.text.document import Document
 from heedmap.models.hierarchical.additive import AdditiveNetwork
 from heedmap.models.hierarchical.batch import Batch, Encoded
+from heedmap.models.hierarchical.by_label import LabelNetwork
 from heedmap.models.hierarchical.mixture import fit_mixture
-from tests.support.samples import FILLER, QUICK, planted_corpus, planted_text
+from tests.support.samples import FILLER, PLANTED, QUICK, planted_corpus, planted_text, tagged_corpus
 
 
 @pytest.mark.parametrize("anchored", [False, True])
@@ -33,10 +34,49 @@ def test_the_network_follows_its_formulas(anchored):
     torch.testing.assert_close(network.read(batch).vectors[0], expected.sum(dim=0))
 
 
-def test_a_long_text_read_in_pieces_has_the_same_evidence(toy, monkeypatch):
-    model, document = toy("heed"), Document(planted_text("parcel", sentences=9))
+@torch.no_grad()
+def test_the_network_for_several_labels_follows_its_formulas():
+    torch.manual_seed(0)
+    network = LabelNetwork(5 * torch.randn(9, 4), 3, 2, "gru", 0.0, True)
+    sentences, pooled, parts = [[1, 2, 3], [4], [5, 1]], [], []
+    for sentence in sentences:
+        x = network.embedding.weight[sentence]
+        h = network.word_encoder(x)[0]
+        votes = (network.anchor.projection(x) * 2 * network.anchor.gate(h).sigmoid()) @ network.output.weight.T
+        pooled.append(network.word_scorer(h).softmax(dim=0) @ h)
+        parts.append((network.word_scorer(h)[:, None] + votes).softmax(dim=0) * votes)
+    scores = network.sentence_scorer(network.sentence_encoder(torch.stack(pooled))[0])
+    beta = (scores[:, None] + torch.stack([part.sum(dim=0) for part in parts])).softmax(dim=0)
+    expected = torch.cat([weight * part for weight, part in zip(beta, parts, strict=True)])
+    batch = Batch.of([Encoded(np.concatenate(sentences), np.array([3, 1, 2]), np.ones(6))], "cpu")
+    torch.testing.assert_close(network.word_vectors(batch), expected)
+    torch.testing.assert_close(network(batch)[0], expected.sum(dim=0) + network.output.bias)
+
+
+@pytest.mark.parametrize("method", ["attention", "evidence", "gradients", "lime"])
+def test_each_label_of_one_text_rests_on_its_own_passage(toy, method):
+    text = " ".join(planted_text(word, 900 + at, 2) for at, word in enumerate(PLANTED.values()))
+    for label, word in PLANTED.items():
+        explanation = heedmap.explain(toy("heed", tagged_corpus), text, method, label)
+        assert explanation.top_words()[0].text.lower() == word
+        assert word in max(explanation.sentences, key=lambda span: span.weight).text.lower()
+
+
+def test_a_subclass_whose_attention_takes_no_target_is_still_explained(toy):
+    class Older(type(toy("han"))):
+        def attention(self, document):
+            return super().attention(document)
+
+    older, text = Older(), planted_text("parcel")
+    vars(older).update(vars(toy("han")))
+    assert heedmap.explain(older, text, "attention").words == heedmap.explain(toy("han"), text, "attention").words
+
+
+@pytest.mark.parametrize(("corpus", "module"), [(planted_corpus, "additive"), (tagged_corpus, "by_label")])
+def test_a_long_text_read_in_pieces_has_the_same_evidence(toy, monkeypatch, corpus, module):
+    model, document = toy("heed", corpus), Document(planted_text("parcel", sentences=9))
     whole = model.evidence(document, Target(0)).words
-    monkeypatch.setattr("heedmap.models.hierarchical.additive.WORDS_AT_ONCE", 10)
+    monkeypatch.setattr(f"heedmap.models.hierarchical.{module}.WORDS_AT_ONCE", 10)
     np.testing.assert_allclose(model.evidence(document, Target(0)).words, whole, atol=1e-5)
 
 

@@ -42,7 +42,9 @@ def tiny_roberta(folder):
 
 
 def tiny_encoders(folder):
-    """A `bert` and a `longformer`, where `samples.quick` looks for them."""
+    """A `bert`, a `longformer` and a `modernbert`, where `samples.quick` looks for them."""
     tiny_encoder(folder / "bert")
     tiny_encoder(folder / "longformer", kind="longformer", attention_window=32, max_position_embeddings=4097)
+    marks = {"bos_token_id": 2, "cls_token_id": 2, "eos_token_id": 3, "sep_token_id": 3}
+    tiny_encoder(folder / "modernbert", kind="modernbert", num_hidden_layers=2, local_attention=8, **marks)
     return folder

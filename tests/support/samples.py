@@ -52,7 +52,7 @@ def quick(family, encoder):
         return {"encoder": str(encoder / "bert"), "precision": "full"}
     if "encoder" in names:
         chosen |= {
-            "encoder": str(encoder / ("longformer" if family == "longformer" else "bert")),
+            "encoder": str(encoder / (family if family in ("longformer", "modernbert") else "bert")),
             "precision": "full",
             "dropout": 0,
             "learning_rate": 3e-3,
