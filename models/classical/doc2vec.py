@@ -51,7 +51,7 @@ class Doc2VecClassifier(TermClassifier[Doc2VecSettings], OffersNeighbours):
     def remembered(self) -> Remembered:
         return Remembered(self._seen["vectors"].astype(np.float32), self._seen["hashes"], self._seen["targets"])
 
-    def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Floats:
+    def _fit_vectors(self, data: TrainingSet, counts: Any, progress: Progress) -> Floats:
         numbers = np.concatenate([self._vocabulary.numbers(document) for document in data.documents])
         self._counts: Ints = np.bincount(numbers[numbers != UNKNOWN])
         self._build()

@@ -55,10 +55,10 @@ class LdaClassifier(DenseBagClassifier[LdaSettings], OffersTopics):
             mixture = prior + expected * ((rows / (expected @ words.T + 1e-100)) @ words)
         return np.asarray(np.sqrt(mixture / mixture.sum(axis=1, keepdims=True)), np.float32)
 
-    def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Floats:
+    def _fit_vectors(self, data: TrainingSet, counts: Any, progress: Progress) -> Floats:
         from sklearn.decomposition import LatentDirichletAllocation
 
-        counts, epochs = self._matrix(data.documents), self.settings.epochs
+        counts, epochs = counts.astype(float), self.settings.epochs
         # With no decay and one batch, a partial fit is one pass of batch learning, after which progress can be told.
         lda = LatentDirichletAllocation(
             self.settings.topics,

@@ -53,11 +53,11 @@ class LsaClassifier(DenseBagClassifier[LsaSettings], LinearClassifier[LsaSetting
     def _embed(self, terms: Ints, rows: Floats) -> Floats:
         return rows @ self._axes[terms]
 
-    def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Floats:
+    def _fit_vectors(self, data: TrainingSet, counts: Any, progress: Progress) -> Floats:
         from sklearn.utils.extmath import randomized_svd
 
         progress(Update("Finding the topics"))
-        matrix = self._matrix(data.documents).astype(np.float32)
+        matrix = self._weighted(counts).astype(np.float32)
         size = min(self.settings.topics, *matrix.shape)
         if size < self.settings.topics:
             self.card.notices.append(f"So few texts or words hold only {size} topics.")

@@ -58,7 +58,7 @@ class PsifClassifier(DenseBagClassifier[PsifSettings], LinearClassifier[PsifSett
     def _without_common(self, vectors: Floats) -> Floats:
         return np.asarray(vectors - (vectors @ self._common)[..., None] * self._common)
 
-    def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Floats:
+    def _fit_vectors(self, data: TrainingSet, counts: Any, progress: Progress) -> Floats:
         from sklearn.decomposition import MiniBatchDictionaryLearning
         from sklearn.utils.extmath import randomized_svd
 

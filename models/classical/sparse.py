@@ -1,7 +1,7 @@
 """Models whose sparse row is the document vector: of words alone, or with word pairs and runs of characters."""
 
 from dataclasses import dataclass, replace
-from itertools import compress, pairwise
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -99,13 +99,8 @@ class NgramClassifier(SparseClassifier[NgramSettingsT]):
         """A deletion makes new neighbours, and class odds give a row a length for each class: so count again."""
         if not (self.settings.has_ngrams or self.settings.class_odds):
             return super().logits_after(document, deletions, progress)
-        logits = []
-        for words in self._words(document).after(deletions, self._read(document), progress):
-            rows = self._ngrams.counts(words)
-            for start, end in pairwise(rows.indptr.tolist()):
-                rows.data[start:end] = self._values(rows.indices[start:end], rows.data[start:end])
-            logits.append(self._head.logits(rows))
-        return np.concatenate(logits)
+        samples = self._words(document).after(deletions, self._read(document), progress)
+        return np.concatenate([self._head.logits(self._weighted(self._ngrams.counts(words))) for words in samples])
 
     def _word_parts(self, document: Document, directions: Floats) -> Floats:
         if not self.settings.has_ngrams:
@@ -133,7 +128,7 @@ class NgramClassifier(SparseClassifier[NgramSettingsT]):
     def _words(self, document: Document) -> Words:
         return Words.of([self._tokens_read(document)])
 
-    def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Any:
+    def _fit_vectors(self, data: TrainingSet, counts: Any, progress: Progress) -> Any:
         settings, self._ngrams = self.settings, Ngrams(self._vocabulary)
         if settings.has_ngrams:
             self._ngrams, holding = Ngrams.fit(
@@ -145,7 +140,7 @@ class NgramClassifier(SparseClassifier[NgramSettingsT]):
                 max_df=settings.max_df,
             )
             self._idf = np.concatenate([self._idf, smoothed_idf(holding, len(data.documents))])
-        return super()._fit_vectors(data, progress)
+        return self._vectors(data.documents) if settings.has_ngrams else self._weighted(counts)
 
     def _svm(self) -> Svm:
         if not self.settings.class_odds:

@@ -1,8 +1,10 @@
 """What the models that count words share: a vocabulary, a sparse row a text, and the SVM on top."""
 
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
@@ -18,7 +20,7 @@ from heedmap.core.system.progress import Progress, Update
 from heedmap.core.text.deletions import Deletions, Units
 from heedmap.core.text.document import Document
 from heedmap.models.shared.linear_head import LinearHead, Svm, fit_head, plain_svm
-from heedmap.models.shared.vocabulary import UNKNOWN, Vocabulary, document_frequencies, inverse_frequencies
+from heedmap.models.shared.vocabulary import UNKNOWN, Vocabulary, inverse_frequencies, term_counts
 
 PAPER = {"stop_words": "english", "min_df": 1, "max_df": 0.95}
 StopWords = Literal["none", "english"]
@@ -64,7 +66,8 @@ class TermClassifier(Classifier[SettingsT]):
 
         progress(Update("Counting words"))
         settings, documents = self.settings, len(data.documents)
-        frequencies = document_frequencies(data.documents)
+        met, counts = term_counts(data.documents)
+        frequencies = Counter(dict(zip(met, counts.getnnz(axis=0).tolist(), strict=True)))
         self._ignored = {term for term, count in frequencies.items() if count > settings.max_df * documents}
         if settings.stop_words == "english":
             self._ignored |= ENGLISH_STOP_WORDS
@@ -75,7 +78,8 @@ class TermClassifier(Classifier[SettingsT]):
             )
         self._vocabulary = Vocabulary(terms)
         self._idf = inverse_frequencies(terms, frequencies, documents)
-        vectors, unseen = self._fit_vectors(data, progress), self._unseen_labels(data)
+        counts = counts[:, Vocabulary(met).numbers_of(terms)].tocsr()
+        vectors, unseen = self._fit_vectors(data, counts, progress), self._unseen_labels(data)
         self._head, self.task = fit_head(
             vectors, data, unseen, c=settings.c, seed=self.seed, card=self.card, progress=progress, svm=self._svm()
         )
@@ -83,8 +87,8 @@ class TermClassifier(Classifier[SettingsT]):
     def _svm(self) -> Svm:
         return plain_svm
 
-    def _fit_vectors(self, data: TrainingSet, progress: Progress) -> Any:
-        """Fits what lies between the words and the SVM, and gives the training texts' vectors."""
+    def _fit_vectors(self, data: TrainingSet, counts: Any, progress: Progress) -> Any:
+        """Fits what lies between the words and the SVM, and gives the training texts' vectors. `counts` are theirs."""
         return self._vectors(data.documents)
 
     def _unseen_labels(self, data: TrainingSet) -> Mask:
@@ -108,6 +112,13 @@ class TermClassifier(Classifier[SettingsT]):
         terms, values = (np.concatenate(part) for part in zip(*rows, strict=True))
         row_ends = np.cumsum([len(row) for row, _ in rows])
         return csr_matrix((values, terms, row_ends), shape=(len(documents), self._columns()))
+
+    def _weighted(self, counts: Any) -> Any:
+        """The rows of texts whose terms are already counted."""
+        rows, whole = counts.astype(float), counts.data.astype(np.int64)
+        for start, end in pairwise(counts.indptr.tolist()):
+            rows.data[start:end] = self._values(counts.indices[start:end], whole[start:end])
+        return rows
 
     def _columns(self) -> int:
         """The vocabulary's words come first."""

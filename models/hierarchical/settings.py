@@ -24,7 +24,7 @@ class HanSettings(Settings):
     hidden_size: int = setting(50, "Units in each direction of both encoders.", least=2, most=1024)
     sentence_cell: Literal["gru", "lstm"] = setting("gru", "The sentence encoder's cell.")
     min_df: int = setting(1, "Words found in fewer training texts than this are unknown.", least=1)
-    batch_size: int = setting(16, "Texts in one step.", least=1)
+    batch_size: int = setting(16, "Texts in one step. On CUDA, steps are sized in words to match.", least=1)
     learning_rate: float = setting(5e-3, "Adam's step size.", least=1e-6, most=1)
     dropout: float = setting(0.3, "Share of units dropped while training.", least=0, most=0.9)
     word_dropout: float = setting(0.25, "Share of words hidden while training.", least=0, most=0.9)

@@ -12,7 +12,7 @@ from heedmap.core.arrays import Ints, Mask
 from heedmap.core.model.checkpoint import Checkpoint
 from heedmap.core.system.progress import Progress, Update
 from heedmap.models.hierarchical.batch import UNKNOWN_ROW, Batch, Encoded
-from heedmap.models.hierarchical.network import Network
+from heedmap.models.hierarchical.network import MOST_WORDS_WHOLE, Network
 from heedmap.models.hierarchical.row_adam import RowAdam
 from heedmap.models.hierarchical.settings import HanSettings
 from heedmap.models.shared.epochs import Scores, TrainingState, run_epochs
@@ -25,6 +25,19 @@ _GATE_EVERY = 4  # steps
 _GATE_RATE = 0.02
 # The feature starts weak. At full strength it beats the untrained attention, takes over, and attention never learns.
 _GATE_START = -2.0
+_WORDS_A_TEXT = 1_000  # what a text of `batch_size` is worth on a GPU
+_ENOUGH_STEPS = 300  # an epoch; batches grow only while so many are left
+
+
+def edges_by_words(words: Ints, batch_size: int) -> Ints:
+    """Where to cut texts of these lengths into batches of about equally many words.
+
+    A GPU idles on a few short texts, and runs out of memory on many long ones.
+    """
+    total = int(words.sum())
+    steps = min(len(words) / batch_size, max(total / (batch_size * _WORDS_A_TEXT), _ENOUGH_STEPS))
+    size = min(total / math.ceil(steps), MOST_WORDS_WHOLE / 2)
+    return np.flatnonzero(np.diff((np.cumsum(words) - words) // size)) + 1
 
 
 @dataclass(frozen=True)
@@ -64,12 +77,15 @@ class Trainer:
 
     def epoch(self, part: Part, validation: Part, stage: str, progress: Progress) -> Scores:
         """One pass in random order."""
-        batches: list[Ints] = []
+        device, batches = self.network.device, list[Ints]()
         while len(batches) < _FEWEST_STEPS:
             order = self.random.permutation(len(part.documents))
-            batches += np.array_split(order, math.ceil(len(order) / self.settings.batch_size))
+            if is_cuda(device):
+                words = np.array([len(part.documents[place].rows) for place in order])
+                batches += np.split(order, edges_by_words(words, self.settings.batch_size))
+            else:
+                batches += np.array_split(order, math.ceil(len(order) / self.settings.batch_size))
         losses, right = [], []
-        device = self.network.device
 
         def build(chosen: Ints) -> tuple[Ints, Batch]:
             return chosen, Batch.of([self._hide_words(part.documents[place]) for place in chosen], device)

@@ -1,8 +1,9 @@
 """Tokens to numbers, and how rare each is."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import repeat
+from itertools import chain, count, repeat
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,18 @@ class Vocabulary:
 
     def numbers_of(self, tokens: list[str]) -> Ints:
         return np.fromiter(map(self._numbers.get, tokens, repeat(UNKNOWN)), np.int64, len(tokens))
+
+
+def term_counts(documents: list[Document]) -> tuple[list[str], Any]:
+    """The different tokens in order of first appearance, and sparse (documents, tokens) how often each occurs."""
+    from scipy.sparse import csr_matrix
+
+    places, ends = defaultdict[str, int](count().__next__), np.cumsum([0, *(len(each.tokens) for each in documents)])
+    tokens = chain.from_iterable(each.tokens for each in documents)
+    columns = np.fromiter(map(places.__getitem__, tokens), np.int32, ends[-1])
+    counts = csr_matrix((np.ones(len(columns), np.int32), columns, ends), (len(documents), len(places))).tocsc()
+    counts.sum_duplicates()  # by column, nothing needs sorting
+    return list(places), counts
 
 
 def document_frequencies(documents: list[Document]) -> Counter[str]:

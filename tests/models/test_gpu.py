@@ -126,9 +126,20 @@ def test_batches_built_ahead_and_bfloat16_train_as_the_plain_loop_does(monkeypat
 
     monkeypatch.setattr(recurrence, "run_gru_stepwise", recurrence.run_fused)
     plain = loss()
-    monkeypatch.setattr(training, "is_cuda", lambda device: True)
+    monkeypatch.setattr(training, "is_cuda", lambda device: True)  # equal texts are cut by words as by number
     assert loss() == plain
     assert plain != loss(mixed=True) == pytest.approx(plain, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("texts", "longest", "steps"),
+    [(1_600, 800, 100), (24_000, 100, 300), (24_000, 800, 600), (160, 20_000, 32), (1, 9, 1)],
+)
+def test_on_cuda_short_texts_share_a_step_and_long_ones_are_spread_over_more(texts, longest, steps):
+    words = np.random.default_rng(0).integers(1, longest, texts)
+    sizes = [each.sum() for each in np.split(words, training.edges_by_words(words, 16))]
+    assert len(sizes) == pytest.approx(steps, rel=0.1)
+    assert 0 < min(sizes) <= max(sizes) < min(words.sum() / len(sizes) + 2 * longest, 100_000)
 
 
 def test_row_adam_equals_sparse_adam():
