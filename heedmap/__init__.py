@@ -30,6 +30,7 @@ from heedmap.evaluating.prediction import predict_file
 from heedmap.evaluating.scoring import evaluate
 from heedmap.explaining.faithfulness import Study, faithfulness
 from heedmap.explaining.one_text import check, explain, find_flip
+from heedmap.explaining.passages import passages
 from heedmap.explaining.topics import topics
 from heedmap.training import train, train_on_corpus
 from heedmap.workspace.adding import add_model, rename_classes, store
@@ -100,6 +101,7 @@ __all__ = [
     "load",
     "nearest",
     "next_to_label",
+    "passages",
     "predict_file",
     "read_corpus",
     "read_document",

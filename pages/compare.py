@@ -7,7 +7,6 @@ import streamlit as st
 
 from heedmap.core.explain.budget import calls_line, checked_calls
 from heedmap.core.explain.methods import METHODS, explain_document, methods_of
-from heedmap.core.render.wording import percent
 from heedmap.data.columns import columns_of
 from heedmap.evaluating.comparison import MOST_MODELS, Comparison, Disagreement
 from heedmap.evaluating.contrast import Contrast, likeliest_shared, shared_classes, shared_method
@@ -83,8 +82,14 @@ def _on_document(models: list[StoredModel]) -> None:
     for column, model in zip(st.columns(len(models), gap="medium"), models, strict=True):
         with column:
             now, before = draft.probabilities(model), history.original.probabilities(model)
-            st.markdown(f"**{literal(f'{model.name} predicts {model.classes[now.argmax()]} ({percent(now.max())})')}**")
-            probability_chart(model.classes, now, before if history.changed else None, f"probabilities/{model.name}")
+            st.markdown(f"**{literal(draft.prediction_line(model))}**")
+            probability_chart(
+                model.classes,
+                now,
+                before if history.changed else None,
+                loaded(model).task,
+                f"probabilities/{model.name}",
+            )
     with st.container(), working("Explaining") as progress:
         explanations = [
             recall(
@@ -124,14 +129,11 @@ def _on_dataset(models: list[StoredModel]) -> None:
             st.markdown(f"**{literal(test.verdict)}** {literal(test.grounds)}")
         if comparison.left_out and comparison.left_out not in comparison.notices:
             st.caption(literal(comparison.left_out))
-        interval_chart({each.model: each.accuracy for each in scored}, "Accuracy", ".0%")
-        st.dataframe(
-            [
-                {"Model": each.model, "Accuracy": each.accuracy.as_percent(), "Macro F1": each.macro_f1.as_percent()}
-                for each in scored
-            ]
-        )
-        st.caption("McNemar's exact test on the same texts, corrected for the number of pairs by Holm's method.")
+        first = next(iter(scored[0].headline))
+        interval_chart({each.model: each.headline[first] for each in scored}, first, ".0%")
+        header, *rows = comparison.score_table()
+        st.dataframe([dict(zip(header, row, strict=True)) for row in rows])
+        st.caption(f"{comparison.method} on the same texts, corrected for the number of pairs by Holm's method.")
         st.download_button(
             "Download (JSON)", lambda: json.dumps(comparison.to_dict()), "comparison.json", on_click="ignore"
         )

@@ -12,7 +12,7 @@ from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.errors import HeedmapError, unknown_name
 from heedmap.core.explain.leading import leading, with_deciding_marks
 from heedmap.core.model.reading import Reading
-from heedmap.core.model.training_set import Label
+from heedmap.core.model.task import Answer, Label, OneLabel, Task
 from heedmap.core.text.document import Document, Span, TextUnit
 from heedmap.core.text.document import WeightedSpan as WeightedSpan
 
@@ -113,6 +113,7 @@ class Explanation:
     finding: Finding
     layer_name: str
     unit: TextUnit = "word"
+    task: Task = field(default_factory=OneLabel)
 
     def __repr__(self) -> str:
         return f"<Explanation of {self.label!r} by {self.method} on {self.model}: {len(self.layer.words):,} words>"
@@ -122,8 +123,9 @@ class Explanation:
         return self.document.text
 
     @property
-    def predicted(self) -> Label:
-        return max(self.probabilities, key=self.probabilities.__getitem__)
+    def predicted(self) -> Answer:
+        """A label; from a multi-label model, a tuple of them."""
+        return self.task.answer(np.array(list(self.probabilities.values())), list(self.probabilities))
 
     @property
     def layers(self) -> list[str]:

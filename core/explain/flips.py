@@ -16,8 +16,7 @@ from heedmap.core.explain.methods import explain_document, probing_method, requi
 from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.classifier import Classifier
 from heedmap.core.model.predictor import Predictor
-from heedmap.core.model.target import Target
-from heedmap.core.model.training_set import Label
+from heedmap.core.model.task import Answer, Label
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document, Span
 
@@ -35,8 +34,8 @@ class Flip:
 
     Attributes:
         removed: The words or sentences, in order.
-        before: The label with them.
-        after: The label without them.
+        before: The label with them; from a multi-label model, all its labels.
+        after: The same without them.
         text: What is left.
 
     Example:
@@ -44,8 +43,8 @@ class Flip:
             print(flip.before, flip.after)
     """
 
-    before: Label
-    after: Label
+    before: Answer
+    after: Answer
     probabilities: dict[Label, float]  # the model's, for `text`
     text: str  # what is left
     removed: list[Span]  # words or sentences, in order
@@ -62,35 +61,43 @@ class Flip:
 
 
 def search_flip(
-    model: Predictor, document: Document, unit: Unit = "words", seed: int = 0, progress: Progress = silent
+    model: Predictor,
+    document: Document,
+    unit: Unit = "words",
+    seed: int = 0,
+    progress: Progress = silent,
+    label: Label | None = None,
 ) -> Flip | None:
     """Tries single deletions, then ranks the units, deletes until the label flips and puts back what it can.
 
-    The set is small, not proven smallest; None means that this search found none, not that none exists.
+    The set is small, not proven smallest; None means that this search found none, not that none exists. Of a
+    multi-label model, `label` is the one to switch off or on.
     """
     if unit not in ("words", "sentences"):
         raise unknown_name("unit", unit, ["words", "sentences"])
-    classes = model.classes_.tolist()
-    predicted, *rivals = np.argsort(-model.probabilities([require_words(document)])[0], kind="stable").tolist()
+    classes, task = model.classes_.tolist(), model.task
+    before = model.probabilities([require_words(document)])[0]
+    column = model.class_index(label) if task.multi_label and label is not None else int(task.leading(before))
     unit_of_word = np.arange(len(document.tokens)) if unit == "words" else document.sentence_of_word
     metered, method = isinstance(model, Metered), probing_method(type(model))
     tries = flip_tries(model) if isinstance(model, Metered) else sys.maxsize
-    search = _Search(model, document, unit_of_word, predicted, progress, tries)
+    search = _Search(model, document, unit_of_word, column, bool(task.chosen(before)[column]), progress, tries)
 
-    def weights_against(rival: int) -> Floats:
-        against = None if metered else classes[rival]  # as on the page, whose answers are kept
-        found = explain_document(model, document, method, classes[predicted], seed, against=against, progress=progress)
-        return np.bincount(unit_of_word, found.layer.words).astype(float)
+    def weights_against(rival: Label | None) -> Floats:
+        found = explain_document(model, document, method, classes[column], seed, against=rival, progress=progress)
+        return search.sign * np.bincount(unit_of_word, found.layer.words).astype(float)
 
-    if not (chosen := search.smallest(map(weights_against, rivals[: 1 if metered else _RIVALS]))):
+    runners_up = [classes[each] for each in np.argsort(-before, kind="stable")[1 : 1 + _RIVALS]]
+    rivals = [None] if metered or task.multi_label else runners_up  # as on the page, whose answers are kept
+    if not (chosen := search.smallest(map(weights_against, rivals))):
         return None
     removed = np.isin(unit_of_word, chosen)
     text = document.without(removed)
     probabilities = model.probabilities([Document(text)])[0]
     spans = document.word_spans if unit == "words" else document.sentence_spans
     return Flip(
-        classes[predicted],
-        classes[probabilities.argmax()],
+        task.answer(before, classes),
+        task.answer(probabilities, classes),
         dict(zip(classes, probabilities.tolist(), strict=True)),
         text,
         [document.span(start, end) for start, end in spans[chosen].tolist()],
@@ -103,9 +110,18 @@ class _Search:
     model: Predictor
     document: Document
     unit_of_word: Ints
-    predicted: int
+    column: int
+    applies: bool  # to the whole text
     progress: Progress
     tries: int  # that are left
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.applies else -1
+
+    def switched(self, logits: Floats) -> Mask:
+        task = self.model.task
+        return np.asarray(task.chosen(task.probabilities(logits))[:, self.column] != self.applies)
 
     def smallest(self, rankings: Iterable[Floats]) -> list[int]:
         """The units to remove, or none. `rankings` is read only if they are needed."""
@@ -124,7 +140,7 @@ class _Search:
 
     def flips(self, removed: list[int]) -> bool:
         self.tries -= 1
-        return self.tries >= 0 and bool(self.model.logits([self.without(removed)])[0].argmax() != self.predicted)
+        return self.tries >= 0 and bool(self.switched(self.model.logits([self.without(removed)]))[0])
 
     def singles_affordable(self) -> int:
         model, effort = self.model, self.document.effort
@@ -142,8 +158,8 @@ class _Search:
         copies = (self.without([unit]) for unit in units)
         logits = logits_of(self.model, copies, len(self.document.text), self.progress, len(units))
         self.tries -= len(units)
-        flipped = logits.argmax(axis=1) != self.predicted
-        best = [units[np.where(flipped, Target(self.predicted).log_odds(logits), np.inf).argmin()]]
+        flipped, odds = self.switched(logits), self.model.task.target(self.column).log_odds(logits)
+        best = [units[np.where(flipped, self.sign * odds, np.inf).argmin()]]
         return best if flipped.any() and self.flips(best) else []
 
     def shortest_prefix(self, weights: Floats) -> list[int]:

@@ -161,5 +161,9 @@ def _caution(trials: Trials) -> str:
     """What a reader must know before "faithful" is taken for "right"."""
     surest = trials.probabilities.max()
     unsure = f"the model is unsure ({surest:.1%} for its likeliest class)" * bool(surest < SURE)
+    if trials.target.alone:
+        own, label = trials.probabilities[trials.target.label], trials.model.classes_[trials.target.label]
+        chosen = trials.model.task.chosen(trials.probabilities)[trials.target.label]
+        unsure = f"the model is unsure of {label} ({own:.1%})" * bool(own < SURE if chosen else own > 1 - SURE)
     said = joined([each for each in (unsure, trials.model.strangeness(trials.document)) if each] or [""])
     return said and f"{said[0].upper()}{said[1:]}. "

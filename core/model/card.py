@@ -28,6 +28,12 @@ class Card:
     dataset_id: str | None = None  # if it was a stored one; `dataset` then follows its renames
     source: str = ""  # of a model that was added: its file, URL or Hub id
 
+    def chief_score(self) -> tuple[str, float]:
+        """Its title and value, for a card that has scores."""
+        if "test_micro_f1" in self.scores:
+            return "Micro F1", self.scores["test_micro_f1"]
+        return "Accuracy", self.scores["test_accuracy"]
+
 
 def saved_card(manifest: dict[str, Any]) -> Card:
     """A model's file may come from anyone, and pages format these values."""

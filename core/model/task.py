@@ -133,6 +133,11 @@ def members(answer: Any) -> tuple[Any, ...]:
     return tuple(answer) if isinstance(answer, tuple | list) else (answer,)
 
 
+def table_cell(answer: Answer | None) -> Label | None:
+    """Several labels are joined as a table of them is read."""
+    return "|".join(map(str, answer)) if isinstance(answer, LabelSet) else answer
+
+
 def indicators(answers: Sequence[Any], classes: Sequence[Label]) -> Mask:
     """(texts, classes), from answers of either kind. A label that is no class is passed over."""
     place, flags = {label: at for at, label in enumerate(classes)}, np.zeros((len(answers), len(classes)), bool)

@@ -11,6 +11,7 @@ from unicodedata import normalize
 import numpy as np
 
 from heedmap.core.explain.explanation import Explanation
+from heedmap.core.render.plain import plain
 from heedmap.core.render.wording import encodable
 
 _LONGEST_FORMULA = 8_192
@@ -31,7 +32,7 @@ def as_dict(explanation: Explanation) -> dict[str, Any]:
         "method": explanation.method,
         "label": explanation.label,
         "against": explanation.against,
-        "predicted": explanation.predicted,
+        "predicted": plain(explanation.predicted),
         "probabilities": {str(label): value for label, value in explanation.probabilities.items()},
         "layer": explanation.layer_name,
         "unit": explanation.unit,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from heedmap.core.model.task import LabelSet
 from heedmap.core.stats.intervals import Estimate
 
 
@@ -11,7 +12,7 @@ def plain(value: Any) -> Any:
         value = value._asdict()
     if isinstance(value, dict):
         return {key: plain(each) for key, each in value.items()}
-    return list(map(plain, value)) if isinstance(value, list) else value
+    return list(map(plain, value)) if isinstance(value, list | LabelSet) else value
 
 
 def with_estimates(saved: dict[str, Any]) -> dict[str, Any]:

@@ -1,7 +1,13 @@
 """Phrases that the page, the reports and the command line share."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
+from heedmap.core.arrays import Floats
 from heedmap.core.explain.explanation import Explanation, WeightedSpan
 from heedmap.core.explain.verdict import Check
+from heedmap.core.model.task import Label, LabelSet, Task, members
 
 ATTENTION_CAVEAT = "Attention shows where a model looked. It is not proof that a word mattered."
 MEASURES = (
@@ -84,12 +90,21 @@ def percent(probability: float) -> str:
 
 
 def prediction_line(explanation: Explanation) -> str:
-    predicted = explanation.predicted
-    return f"{explanation.model} predicts {predicted} ({percent(explanation.probabilities[predicted])})"
+    found = explanation.probabilities
+    return f"{explanation.model} predicts {answer_text(explanation.task, list(found.values()), list(found))}"
+
+
+def answer_text(task: Task, probabilities: Sequence[float] | Floats, classes: Sequence[Label]) -> str:
+    """The labels that are predicted, each with its probability, the likeliest first."""
+    row = np.asarray(probabilities)
+    chosen = sorted(np.flatnonzero(task.chosen(row)).tolist(), key=lambda each: -row[each])
+    return ", ".join(f"{classes[each]} ({percent(row[each])})" for each in chosen) or str(LabelSet())
 
 
 def question(explanation: Explanation) -> str:
     rival = "" if explanation.against is None else f" rather than {explanation.against}"
+    if explanation.task.multi_label and explanation.label not in members(explanation.predicted):
+        return f"What speaks for {explanation.label}, which is not predicted?"
     return f"Why {explanation.label}{rival}?"
 
 

@@ -113,6 +113,7 @@ def audit(
         notices,
         budget.spent,
         round(budget.elapsed, 1),
+        probe.found.definition,
     )
 
 

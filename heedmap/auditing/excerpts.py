@@ -30,7 +30,7 @@ def with_excerpt(probe: Probe, example: Example, *, heatmap: bool) -> Example:
     if heatmap and (calls := samples + _BESIDE_SAMPLES if samples else 1) <= probe.budget.left:
         probe.budget.spent += calls
         method = "evidence" if exact else probing_method(type(probe.model))
-        weights = explain_document(probe.model, document, method, samples=samples).layer.words
+        weights = explain_document(probe.model, document, method, example.about, samples=samples).layer.words
         weights = weights / (np.abs(weights).max() or 1)
     changed, shift = np.zeros(len(spans), bool), 0
     for start, end, new in example.edits:

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 from heedmap.core.render.plain import plain
 from heedmap.core.stats.intervals import Estimate
 from heedmap.data.quality.cues import Edit
+from heedmap.evaluating.evaluation import Case
 
 Kind = Literal["shortcut", "slice", "robustness", "calibration", "leak", "labels", "regression"]
 Severity = Literal["high", "medium", "low"]
@@ -31,6 +32,11 @@ class Example:
     edits: list[Edit] = field(default_factory=list)
     becomes: str | None = None  # the prediction after the edits, or the baseline's if there are none
     excerpt: list[Piece] = field(default_factory=list)
+    about: str | None = None  # of several labels, the one that the edits switch
+
+    @classmethod
+    def of(cls, case: Case) -> Self:
+        return cls(case.row, case.id, str(case.label), str(case.predicted))
 
     @property
     def line(self) -> str:

@@ -3,12 +3,12 @@
 import math
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from heedmap.auditing.findings import Example
-from heedmap.core.arrays import Floats
+from heedmap.core.arrays import Floats, Mask
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import MAX_CHARACTERS
@@ -61,11 +61,19 @@ class Probe:
         rows = map(self.model.probabilities, batches(texts, stage, self.progress, self.model.texts_at_once))
         return np.concatenate([np.zeros((0, len(self.found.model_classes))), *rows])
 
-    def example(self, place: int, edits: Iterable[Edit] = (), becomes: int | None = None) -> Example:
-        row, row_id, label, predicted, _ = self.found.case(place)
-        return Example(
-            row, row_id, label, predicted, list(edits), None if becomes is None else self.found.classes[becomes]
-        )
+    def switched(self, places: Sequence[int], probabilities: Floats) -> Mask:
+        """(places, classes): where these answers differ from those on the unaltered texts."""
+        return np.asarray(self.found.task.chosen(probabilities) != self.found.chosen[places, : probabilities.shape[1]])
+
+    def example(self, place: int, edits: Iterable[Edit] = (), after: Floats | None = None) -> Example:
+        """`after` are the probabilities with the edits."""
+        found = self.found
+        example = replace(Example.of(found.case(place)), edits=list(edits))
+        if after is None:
+            return example
+        switched = np.flatnonzero(self.switched([place], after[None])[0] & found.task.multi_label)
+        becomes = str(found.task.answer(after, found.model_classes))
+        return replace(example, becomes=becomes, about=next((found.classes[each] for each in switched), None))
 
     def examples(self, places: Iterable[int], count: int) -> list[Example]:
         """The most confident."""

@@ -46,6 +46,7 @@ class Audit:
     notices: list[str]
     calls: int
     seconds: float
+    definition: str = ""  # of accuracy, where it needs one
 
     def __repr__(self) -> str:
         return f"<Audit of {self.model} on {self.dataset}: {len(self.findings)} findings>"
@@ -76,7 +77,7 @@ class Audit:
 
     @property
     def score_line(self) -> str:
-        return f"Its accuracy is {self.accuracy.as_percent()} on {self.texts:,} texts of {self.dataset}."
+        return f"Its accuracy is {self.accuracy.as_percent()} on {self.texts:,} texts of {self.dataset}. {self.definition}".strip()
 
     def failures(self, kinds: Iterable[str]) -> list[Finding]:
         """The findings of these kinds."""

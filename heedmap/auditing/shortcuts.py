@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -16,6 +17,7 @@ from heedmap.core.errors import HeedmapError, joined
 from heedmap.core.explain.budget import calls_line
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.predictor import Predictor
+from heedmap.core.model.task import members
 from heedmap.core.model.training_set import Label, as_list
 from heedmap.core.render.plain import plain, with_estimates
 from heedmap.core.stats.intervals import Estimate, share_interval
@@ -194,13 +196,14 @@ def shortcuts_in(model: Model, corpus: Corpus, rows: list[int], words: Iterable[
     words = as_list(words, "words")
     announce(progress, calls_line(model, "Testing for shortcuts", shortcut_calls(len(rows))))
     trimmers = {kind: Trimmer((kind,)) for kind in TRIMMINGS} | {WORDS: Trimmer.of(words=words)}
-    kinds, classes = [*trimmers, ALL], np.array(classes_on(model, corpus), object)
+    kinds, classes = [*trimmers, ALL], classes_on(model, corpus)
     whole, marks = np.zeros(len(rows), bool), np.zeros((len(kinds), 4, len(rows)), bool)
     removed, total, done, random = np.zeros(len(kinds)), 0, 0, np.random.default_rng(0)
-    truths = np.array([corpus.labels[row] for row in rows], object)
+    truths = [members(corpus.labels[row]) for row in rows]
 
     def right(documents: list[Document], places: Any) -> Mask:
-        return np.asarray(classes[model.logits(documents).argmax(axis=1)] == truths[places])
+        answers = model.task.answers(model.probabilities(documents), classes)
+        return np.array([members(answer) == truths[place] for answer, place in zip(answers, places, strict=True)])
 
     stage = "Reading the texts without their trimmings"
     for batch in batches([corpus.texts[row] for row in rows], stage, progress, model.texts_at_once):
@@ -233,7 +236,7 @@ def shortcuts_in(model: Model, corpus: Corpus, rows: list[int], words: Iterable[
             _accuracy(without),
             _accuracy(at_random),
             _accuracy(alone[has]),
-            max(Counter(truths[has]).values()) / int(has.sum()),
+            max(Counter(compress(truths, has)).values()) / int(has.sum()),
             p_value,
             np.array(rows)[whole & ~without].tolist(),
         )
@@ -252,7 +255,7 @@ def _cues(model: Model, corpus: Corpus, rows: list[int], words: list[str], progr
         return []
     drawn = sorted(np.random.default_rng(0).permutation(rows)[: 10 * cues.HOSTS].tolist())
     outputs = run_model(model, [corpus.texts[row] for row in drawn], progress, vectors=False)
-    found = Evaluation(model.name, classes_on(model, corpus), corpus, drawn, outputs, None)
+    found = Evaluation.of(model.task, model.name, classes_on(model, corpus), corpus, drawn, outputs, None)
     tried = cues.tried(Probe(model, found, Budget(_cue_calls(len(rows))), progress), suspects, cues.HOSTS)
     return [replace(each, judgement=judged.get(each.cue.text)) for each in tried]
 

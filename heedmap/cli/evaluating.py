@@ -58,7 +58,8 @@ def evaluate(
         terminal.print_json(result)
         return
     terminal.say(f"{found.model} on {len(found.rows):,} texts of {corpus.name}, with 95% intervals")
-    terminal.say(f"Accuracy {found.accuracy.as_percent()}, macro F1 {found.macro_f1.as_percent()}")
+    scores = ", ".join(f"{title[0].lower()}{title[1:]} {each.as_percent()}" for title, each in found.headline.items())
+    terminal.say(f"{scores[0].upper()}{scores[1:]}" + f". {found.definition}" * bool(found.definition))
     terminal.say(f"Confidence is off by {found.calibration_error:.1%} on average. {found.left_out}".strip())
     for slices in map(found.slices, columns):
         terminal.say()
@@ -191,8 +192,8 @@ def compare(
     terminal.say(
         f"On {len(found.evaluations[0].rows):,} texts of {corpus.name}, with 95% intervals. {found.left_out}".strip()
     )
-    scores = ([each.model, each.accuracy.as_percent(), each.macro_f1.as_percent()] for each in found.evaluations)
-    terminal.print_table(["Model", "Accuracy", "Macro F1"], scores)
+    header, *scores = found.score_table()
+    terminal.print_table(header, scores)
     terminal.say()
     for test in found.tests:
         terminal.say(f"{test.verdict} {test.grounds}")

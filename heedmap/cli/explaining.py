@@ -17,17 +17,17 @@ from heedmap.core.explain.explanation import Explanation
 from heedmap.core.explain.flips import Flip, search_flip
 from heedmap.core.explain.methods import METHODS, check_method, check_unit, explain_document, usual_methods
 from heedmap.core.explain.verdict import Check, check_explanations
-from heedmap.core.model.capabilities import OffersNeighbours, OffersTopics
+from heedmap.core.model.capabilities import Metered, OffersNeighbours, OffersTopics
 from heedmap.core.model.classifier import Model
-from heedmap.core.model.training_set import Label
+from heedmap.core.model.task import Label, LabelSet, members
 from heedmap.core.render.exports import as_csv
 from heedmap.core.render.plain import plain
 from heedmap.core.render.wording import (
     ATTENTION_CAVEAT,
     MEASURES,
+    answer_text,
     diagnostics_line,
     leading_lists,
-    percent,
     prediction_line,
     question,
     rating_table,
@@ -38,6 +38,7 @@ from heedmap.core.system.progress import announce
 from heedmap.core.text.document import Document
 from heedmap.evaluating.neighbours import nearest_remembered
 from heedmap.explaining.faithfulness import DOCUMENTS
+from heedmap.explaining.passages import supports
 from heedmap.explaining.reports import Given, report_on
 from heedmap.explaining.topics import topics
 from heedmap.workspace.models import load
@@ -94,8 +95,10 @@ def explain(
             for name in names
         ]
         checked = check_explanations(classifier, explanations, seed, progress) if check else None
-        found = search_flip(classifier, document, "words", seed, progress) if flip else None
+        found = search_flip(classifier, document, "words", seed, progress, label) if flip else None
     own = _own_views(classifier, document.text, explanations[0].label, against)
+    if classifier.task.multi_label and not isinstance(classifier, Metered):
+        own["passages"] = [each.to_dict() for each in supports(classifier, document)]
     terminal.note([*classifier.cautions(read.text), *(notice for each in explanations for notice in each.notices)])
     if html:
         # A report is sent on, so it leaves the sender's folders out.
@@ -109,17 +112,20 @@ def explain(
         terminal.print_json(result | own | ({"flip": found and found.to_dict()} if flip else {}))
         return
     terminal.say(f"{prediction_line(explanations[0])}. {question(explanations[0])}")
+    for each in own.get("passages", []):
+        passage = f'"{snippet(each["passage"]["text"], 100)}"' if each["passage"] else "no passage"
+        terminal.say(f"  {each['label']} rests most on {passage}")
     for explanation in explanations:
         _print_explanation(explanation)
     for topic in own.get("topics", []):
         terminal.say(f"Topic {topic['number']} {topic['weight']:+.2f}: {', '.join(topic['words'])}")
     for near in own.get("similar", []):
         start = snippet(near["text"] or "not among your datasets", 80)
-        terminal.say(f"Near training text ({near['label']}, {near['similarity']:.2f}): {start}")
+        terminal.say(f"Near training text ({LabelSet(members(near['label']))}, {near['similarity']:.2f}): {start}")
     if checked:
         _print_check(checked)
     if flip:
-        _print_flip(found, flip_calls(classifier))
+        _print_flip(found, classifier)
 
 
 def _own_views(model: Model, text: str, label: Label, against: str | None) -> dict[str, Any]:
@@ -164,16 +170,16 @@ def _print_check(check: Check) -> None:
     terminal.say(check.verdict)
 
 
-def _print_flip(found: Flip | None, calls: int) -> None:
+def _print_flip(found: Flip | None, model: Model) -> None:
+    calls = flip_calls(model)
     terminal.say()
     if found is None:
         within = f", within {calls:,} calls" * bool(calls)
         terminal.say(f"No small set of words was found whose removal changes the label{within}.")
         return
     words = ", ".join(span.text for span in found.removed)
-    terminal.say(
-        f"Without these words the label is {found.after} ({percent(found.probabilities[found.after])}): {words}"
-    )
+    answer = answer_text(model.task, list(found.probabilities.values()), list(found.probabilities))
+    terminal.say(f"Without these words the {'prediction' if model.task.multi_label else 'label'} is {answer}: {words}")
 
 
 @reads_dataset

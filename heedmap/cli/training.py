@@ -60,6 +60,7 @@ def train(
     )
     terminal.say(f"Its {len(trained.classes_):,} classes: {listing(trained.classes_.tolist())}")
     if card.scores:
-        terminal.say(f"Accuracy on {card.scores['test_documents']:,} test texts: {card.scores['test_accuracy']:.1%}")
+        title, score = card.chief_score()
+        terminal.say(f"{title} on {card.scores['test_documents']:,} test texts: {score:.1%}")
     else:
         terminal.say("It has no test score: no row is marked as test. --test-share 0.2 holds some out.")

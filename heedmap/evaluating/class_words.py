@@ -11,7 +11,6 @@ from heedmap.core.explain.budget import QUICK_CALLS, calls_line
 from heedmap.core.explain.methods import explain_document, probing_method
 from heedmap.core.model.capabilities import Metered, OffersTermWeights
 from heedmap.core.model.classifier import Model
-from heedmap.core.model.target import Target
 from heedmap.core.model.training_set import Label, as_list
 from heedmap.core.system.progress import Progress, Update, announce, silent
 from heedmap.core.text.document import Document
@@ -65,11 +64,13 @@ def class_words(
     sums: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     holding: dict[int, Counter[str]] = defaultdict(Counter)
     sizes: Counter[int] = Counter()
+    explained = 0
     for done, row in enumerate(rows):
         progress(Update("Explaining the texts", done, len(rows)))
         document = Document(texts[row])
-        if document.tokens:
-            predicted = int(model.logits([document])[0].argmax())
+        chosen = model.task.chosen(model.probabilities([document])[0]) if document.tokens else []
+        explained += bool(document.tokens)
+        for predicted in np.flatnonzero(chosen).tolist():
             terms = list(dict.fromkeys(document.tokens))
             by_term = np.bincount(document.term_of_word, _weights(model, document, predicted))
             for term, weight in zip(terms, by_term.tolist(), strict=True):
@@ -84,12 +85,12 @@ def class_words(
         ]
         for label in sorted(sums)
     }
-    return ClassWords("exact" if exact else quick_method(type(model)), sizes.total(), words)
+    return ClassWords("exact" if exact else quick_method(type(model)), explained, words)
 
 
 def _weights(model: Model, document: Document, predicted: int) -> Floats:
     if isinstance(model, OffersTermWeights):
-        return model.term_weights(document, Target(predicted)).contributions / document.term_counts
+        return model.term_weights(document, model.task.target(predicted)).contributions / document.term_counts
     method = quick_method(type(model))
     return explain_document(model, document, method, model.classes_[predicted], samples=quick_effort(model)).layer.words
 

@@ -1,7 +1,7 @@
 """Two to four models on one corpus."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -13,6 +13,8 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import Classifier, Model
 from heedmap.core.model.training_set import Label, as_list
 from heedmap.core.render.plain import plain
+from heedmap.core.stats.intervals import Z_95, Estimate
+from heedmap.core.stats.metrics import resampled_f1s
 from heedmap.core.stats.tests import SIGNIFICANT, holm, mcnemar, p_text
 from heedmap.core.system.progress import Progress, silent
 from heedmap.data.corpus import Corpus
@@ -44,11 +46,31 @@ class PairedTest(NamedTuple):
         return f"{counts} ({p_text(self.p_value)})."
 
 
+class PairedF1(NamedTuple):
+    """For several labels a text, where counting wholly right texts would waste most of what the labels tell."""
+
+    first: str
+    second: str
+    lead: Estimate  # of the first, in micro F1
+    p_value: float  # by the same paired bootstrap, with Holm's correction over all the pairs
+
+    @property
+    def verdict(self) -> str:
+        if self.p_value >= SIGNIFICANT:
+            return f"These texts show no clear difference between {self.first} and {self.second}."
+        better, worse = (self.first, self.second)[:: 1 if self.lead.mean > 0 else -1]
+        return f"{better} has a higher micro F1 than {worse} on these texts."
+
+    @property
+    def grounds(self) -> str:
+        return f"The lead of {self.first} is {self.lead.as_percent()} ({p_text(self.p_value)})."
+
+
 class Disagreement(NamedTuple):
     row: int
     id: str
-    label: str
-    predicted: dict[str, str]  # by model
+    label: Any
+    predicted: dict[str, Any]  # by model
     confidence: dict[str, float]
 
 
@@ -58,7 +80,7 @@ class Comparison:
 
     Attributes:
         evaluations: One a model.
-        tests: McNemar's for each pair, with a `verdict`.
+        tests: For each pair, with a `verdict`: McNemar's, or for several labels a paired bootstrap of micro F1.
         left_out: How many of the corpus's rows were not scored, and why; empty if all were.
         disagreements: First those on which every model is sure.
 
@@ -69,17 +91,22 @@ class Comparison:
     evaluations: list[Evaluation]  # of the same rows
 
     @cached_property
-    def tests(self) -> list[PairedTest]:
+    def tests(self) -> Sequence[PairedTest | PairedF1]:
         pairs = list(combinations(self.evaluations, 2))
+        if self.evaluations[0].task.multi_label:
+            leads, p_values = zip(*(_f1_lead(*pair) for pair in pairs), strict=True)
+            return [
+                PairedF1(a.model, b.model, *each) for (a, b), *each in zip(pairs, leads, holm(p_values), strict=True)
+            ]
         wins = [(int((a.right & ~b.right).sum()), int((b.right & ~a.right).sum())) for a, b in pairs]
-        p_values = holm([mcnemar(*each) for each in wins])
-        return [PairedTest(a.model, b.model, *won, p) for (a, b), won, p in zip(pairs, wins, p_values, strict=True)]
+        corrected = holm([mcnemar(*each) for each in wins])
+        return [PairedTest(a.model, b.model, *won, p) for (a, b), won, p in zip(pairs, wins, corrected, strict=True)]
 
     @cached_property
     def disagreements(self) -> list[Disagreement]:
         """First those on which every model is sure."""
-        answers = np.array([np.array(each.classes, object)[each.answers] for each in self.evaluations])
-        places = np.flatnonzero((answers != answers[0]).any(axis=0))
+        answers = (each.task.answers(each.outputs.probabilities, each.model_classes) for each in self.evaluations)
+        places = np.flatnonzero([len(set(each)) > 1 for each in zip(*answers, strict=True)])
         least_sure = np.min([each.confidence[places] for each in self.evaluations], axis=0)
         found = []
         for place in places[np.argsort(-least_sure, kind="stable")].tolist():
@@ -90,6 +117,15 @@ class Comparison:
                 Disagreement(row, row_id, label, predicted, {name: case.confidence for name, case in cases.items()})
             )
         return found
+
+    @property
+    def method(self) -> str:
+        return "A paired bootstrap" if self.evaluations[0].task.multi_label else "McNemar's exact test"
+
+    def score_table(self) -> list[list[str]]:
+        """For people, under a header."""
+        rows = ([each.model, *map(Estimate.as_percent, each.headline.values())] for each in self.evaluations)
+        return [["Model", *self.evaluations[0].headline], *rows]
 
     @property
     def left_out(self) -> str:
@@ -117,13 +153,24 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         scores = [
-            {"model": each.model, "accuracy": each.accuracy, "macro_f1": each.macro_f1, "trained_on": each.trained_on}
+            {"model": each.model, "trained_on": each.trained_on}
+            | {title.lower().replace(" ", "_"): score for title, score in each.headline.items()}
             for each in self.evaluations
         ]
-        tests = [test._asdict() | {"verdict": test.verdict} for test in self.tests]
+        tests = [plain(test) | {"verdict": test.verdict} for test in self.tests]
         about = {"dataset": self.evaluations[0].corpus.name, "texts": len(self.evaluations[0].rows), "tests": tests}
         about |= {"left_out": self.left_out}
         return about | {"scores": plain(scores), "disagreements": plain(self.disagreements), "notices": self.notices}
+
+
+def _f1_lead(first: Evaluation, second: Evaluation) -> tuple[Estimate, float]:
+    """With its p-value. Both follow from one standard error, so they cannot disagree."""
+    from scipy.stats import norm
+
+    own, other = (resampled_f1s(each.labelled, each.chosen)[:, 0] for each in (first, second))
+    lead = first.headline["Micro F1"].mean - second.headline["Micro F1"].mean
+    error = max(float(np.std(own - other)), 1 / len(first.rows))  # a few texts that agree prove little
+    return Estimate(lead, lead - Z_95 * error, lead + Z_95 * error), float(2 * norm.sf(abs(lead) / error))
 
 
 def models_to_compare(models: Iterable[Any], class_names: Iterable[Label] | None = None) -> list[Model]:

@@ -1,13 +1,14 @@
 """How well a model labels a corpus, and where it fails."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.errors import listing
+from heedmap.core.model.task import OneLabel, Task, indicators, members
 from heedmap.core.render.plain import plain
 from heedmap.core.stats.intervals import Estimate, share_interval
 from heedmap.core.stats.metrics import macro_f1
@@ -40,8 +41,8 @@ class Bin(NamedTuple):
 class Case(NamedTuple):
     row: int  # in the whole corpus
     id: str
-    label: str
-    predicted: str
+    label: Any  # a string, or a LabelSet like the next
+    predicted: Any
     confidence: float
 
 
@@ -50,8 +51,8 @@ class Evaluation:
     """One model's answers on the rows of a corpus that score it. A score has `mean`, and `low` and `high` at 95%.
 
     Attributes:
-        accuracy: With Wilson's interval.
-        macro_f1: With a bootstrap interval.
+        accuracy: With Wilson's interval. With several labels, a text is right only if all its labels are.
+        macro_f1: With a bootstrap interval. A multi-label evaluation also has `micro_f1`.
         per_class: Precision, recall and F1.
         mistakes: The most confident first.
         trained_on: How many of the scored texts the model saw in training; None if it does not record them.
@@ -70,6 +71,15 @@ class Evaluation:
     seen: Mask | None  # for the whole corpus: was the model trained on this text?
     stand_in: str = ""
     left_out: str = ""  # how many rows were not scored, and why
+    task: Task = field(default_factory=OneLabel)
+    definition: ClassVar[str] = ""  # of accuracy, where it needs one
+
+    @staticmethod
+    def of(task: Task, *parts: Any) -> "Evaluation":
+        """The kind that suits the task, from the constructor's arguments."""
+        from heedmap.evaluating.multi_label import MultiLabelEvaluation
+
+        return (MultiLabelEvaluation if task.multi_label else Evaluation)(*parts, task=task)  # type: ignore[misc]
 
     def __repr__(self) -> str:
         return f"<Evaluation of {self.model} on {len(self.rows):,} texts: {self.accuracy.as_percent()}>"
@@ -77,7 +87,18 @@ class Evaluation:
     @cached_property
     def classes(self) -> list[str]:
         """The model's, then any other labels of the texts."""
-        return [*self.model_classes, *sorted({self.corpus.labels[row] for row in self.rows} - {*self.model_classes})]
+        given = {label for row in self.rows for label in members(self.corpus.labels[row])}
+        return [*self.model_classes, *sorted(given - {*self.model_classes})]
+
+    @cached_property
+    def labelled(self) -> Mask:
+        """(texts, classes), like the next."""
+        return indicators([self.corpus.labels[row] for row in self.rows], self.classes)
+
+    @cached_property
+    def chosen(self) -> Mask:
+        foreign = len(self.classes) - len(self.model_classes)
+        return np.pad(self.task.chosen(self.outputs.probabilities), ((0, 0), (0, foreign)))
 
     @cached_property
     def truths(self) -> Ints:
@@ -86,15 +107,15 @@ class Evaluation:
 
     @cached_property
     def answers(self) -> Ints:
-        return np.asarray(self.outputs.probabilities.argmax(axis=1))
+        return self.task.leading(self.outputs.probabilities)
 
     @cached_property
     def confidence(self) -> Floats:
-        return np.asarray(self.outputs.probabilities.max(axis=1))
+        return self.task.confidence(self.outputs.probabilities)
 
     @cached_property
     def right(self) -> Mask:
-        return np.asarray(self.truths == self.answers)
+        return np.asarray((self.labelled == self.chosen).all(axis=1))
 
     @property
     def accuracy(self) -> Estimate:
@@ -103,6 +124,11 @@ class Evaluation:
     @cached_property
     def macro_f1(self) -> Estimate:
         return macro_f1(self.confusion)
+
+    @property
+    def headline(self) -> dict[str, Estimate]:
+        """The scores to show, the chief one first."""
+        return {"Accuracy": self.accuracy, "Macro F1": self.macro_f1}
 
     @cached_property
     def confusion(self) -> Ints:
@@ -115,7 +141,7 @@ class Evaluation:
         def ratio(part: int, whole: int) -> float | None:
             return part / whole if whole else None
 
-        counts = np.stack([self.confusion.diagonal(), self.confusion.sum(axis=1), self.confusion.sum(axis=0)], axis=1)
+        counts = np.stack([each.sum(axis=0) for each in (self.labelled & self.chosen, self.labelled, self.chosen)], 1)
         return [
             ClassScores(label, texts, ratio(hits, answered), ratio(hits, texts), ratio(2 * hits, texts + answered))
             for label, (hits, texts, answered) in zip(self.classes, counts.tolist(), strict=True)
@@ -145,7 +171,7 @@ class Evaluation:
         return list(map(self.case, places[np.argsort(-self.confidence[places], kind="stable")].tolist()))
 
     def case(self, place: int) -> Case:
-        row, predicted = self.rows[place], self.classes[self.answers[place]]
+        row, predicted = self.rows[place], self.task.answer(self.outputs.probabilities[place], self.model_classes)
         return Case(row, self.corpus.ids[row], self.corpus.labels[row], predicted, float(self.confidence[place]))
 
     def in_cell(self, label: str | None, predicted: str | None) -> list[Case]:
@@ -205,7 +231,7 @@ class Evaluation:
     def notices(self) -> list[str]:
         texts, (words, unread, unknown) = len(self.rows), self.outputs.words.sum(axis=0).tolist()
         foreign = self.classes[len(self.model_classes) :]
-        undecided = int(np.sum(np.ptp(self.outputs.probabilities, axis=1) == 0))
+        undecided = int(np.sum(np.ptp(self.outputs.probabilities, axis=1) == 0)) * (not self.task.multi_label)
         places = self.corpus.places
         mended = sum(self.corpus.reviewed.get(places[row], False) for row in self.rows) if self.corpus.reviewed else 0
         said = {
@@ -226,9 +252,12 @@ class Evaluation:
     def to_dict(self) -> dict[str, Any]:
         names = "accuracy macro_f1 classes per_class calibration calibration_error by_length mistakes label_errors"
         about = {"model": self.model, "dataset": self.corpus.name, "texts": len(self.rows)}
-        about |= {"trained_on": self.trained_on, "confusion": self.confusion.tolist(), "notices": self.notices}
+        about |= {"trained_on": self.trained_on, **self._own_entries(), "notices": self.notices}
         about |= {"left_out": self.left_out}
         return about | {name: plain(getattr(self, name)) for name in names.split()}
+
+    def _own_entries(self) -> dict[str, Any]:
+        return {"confusion": self.confusion.tolist()}
 
     def _bins(self, values: Floats | Ints, edges: Floats) -> list[Bin]:
         numbers = np.searchsorted(edges, values)

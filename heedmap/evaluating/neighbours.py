@@ -1,6 +1,7 @@
 """Texts as points: the nearest training texts, and a map in two dimensions."""
 
 from collections.abc import Callable
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.methods import require_words
 from heedmap.core.model.capabilities import OffersNeighbours
 from heedmap.core.model.classifier import Model, no_vectors
-from heedmap.core.model.training_set import Label, text_hashes
+from heedmap.core.model.task import Answer, LabelSet
+from heedmap.core.model.training_set import text_hashes
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
@@ -28,12 +30,12 @@ _DIMENSIONS = 50  # kept before t-SNE
 class Neighbour(NamedTuple):
     row: int
     id: str
-    label: str
+    label: Answer
     similarity: float  # the cosine between the two document vectors
 
 
 class Similar(NamedTuple):
-    label: Label
+    label: Answer
     similarity: float
     text: str | None  # a model keeps no text; None if its dataset is not stored
 
@@ -81,8 +83,12 @@ def nearest_remembered(model: Model, text: str, read: Callable[[str], Corpus] = 
     dataset, kept = dataset_of(model.card), model.remembered()
     stored = read(dataset.id).texts if dataset else []
     texts, classes = dict(zip(text_hashes(stored).tolist(), stored, strict=True)), model.classes_.tolist()
+
+    def label(target: Any) -> Answer:
+        return LabelSet(compress(classes, target)) if model.task.multi_label else classes[target]
+
     return [
-        Similar(classes[kept.targets[place]], cosine, texts.get(int(kept.text_hashes[place])))
+        Similar(label(kept.targets[place]), cosine, texts.get(int(kept.text_hashes[place])))
         for place, cosine in _closest(model, text, kept.vectors, _REMEMBERED_SHOWN)
     ]
 

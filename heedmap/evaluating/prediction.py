@@ -14,7 +14,8 @@ from heedmap.core.explain.budget import QUICK_CALLS, calls_line
 from heedmap.core.explain.methods import check_method, explain_document
 from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.classifier import Model
-from heedmap.core.model.training_set import Label
+from heedmap.core.model.task import Answer, Label, LabelSet, table_cell
+from heedmap.core.render.plain import plain
 from heedmap.core.render.wording import snippet
 from heedmap.core.system.progress import Progress, Update, announce, silent
 from heedmap.core.system.storage import write_file
@@ -40,7 +41,7 @@ _LONGEST_EVIDENCE = 16_000  # characters; a spreadsheet's cell has a limit
 
 
 class Prediction(NamedTuple):
-    label: Label | None  # None for a row without words
+    label: Answer | None  # None for a row without words
     confidence: float | None
     evidence: str
     note: str
@@ -65,7 +66,7 @@ class PredictedTable:
     def to_dicts(self) -> list[dict[str, Any]]:
         header, rows = self._addition().header(), zip(self.table.rows, self.predictions, strict=True)
         return [
-            dict(zip(header, [*map(as_text, cells), *found, *self._review(found)], strict=True))
+            dict(zip(header, [*map(as_text, cells), *map(plain, found), *self._review(found)], strict=True))
             for cells, found in rows
         ]
 
@@ -85,7 +86,13 @@ class PredictedTable:
 
     def _addition(self) -> Addition:
         cells = [
-            (p.label, p.confidence and round(p.confidence, 4), _within_a_cell(p.evidence), p.note, *self._review(p))
+            (
+                table_cell(p.label),
+                p.confidence and round(p.confidence, 4),
+                _within_a_cell(p.evidence),
+                p.note,
+                *self._review(p),
+            )
             for p in self.predictions
         ]
         return Addition(self.table, _ADDED + ("review",) * (self.review_below is not None), cells)
@@ -168,12 +175,14 @@ def predict_file(
             progress(Update("Labelling the rows", len(predictions), len(texts)))
             if document.tokens:
                 row = next(rows)
-                label, note = classes[row.argmax()], " ".join(model.reading(document).notices())
+                label, note = model.task.answer(row, classes), " ".join(model.reading(document).notices())
                 if NO_CLASS in note:
                     predictions.append(Prediction(None, None, "", note))
                 else:
                     predictions.append(
-                        Prediction(label, float(row.max()), _evidence(model, document, method, label), note)
+                        Prediction(
+                            label, float(model.task.confidence(row)), _evidence(model, document, method, label), note
+                        )
                     )
             else:
                 predictions.append(Prediction(None, None, "", faults.get(len(predictions), "No words to read.")))
@@ -201,8 +210,8 @@ def predict_documents(model: Model, texts: Iterable[str]) -> list[dict[str, Any]
     documents, classes = list(map(Document, texts)), model.classes_.tolist()
     return [
         {
-            "label": classes[row.argmax()],
-            "probability": float(row.max()),
+            "label": model.task.answer(row, classes),
+            "probability": float(model.task.confidence(row)),
             "probabilities": dict(zip(map(str, classes), row.tolist(), strict=True)),
             "notices": model.reading(document).notices(),
         }
@@ -219,11 +228,14 @@ def _stored_table(name: str) -> Table:
     return Table(corpus.name, header, Rows(rows), list(range(1, len(rows) + 1)), "row")
 
 
-def _evidence(model: Model, document: Document, method: str, label: Label) -> str:
+def _evidence(model: Model, document: Document, method: str, label: Answer) -> str:
     if method == NO_EVIDENCE:
         return ""
+    if isinstance(label, LabelSet):
+        found = {each: _evidence(model, document, method, each) for each in label}
+        return "\n".join(f"{each}: {sentence}" for each, sentence in found.items() if sentence)
     if len(document.sentence_lengths) == 1:
         return document.text.strip()
-    found = explain_document(model, document, method, label, samples=quick_effort(model))
-    best = int(found.layer.sentences.argmax())
-    return found.sentences[best].text if found.layer.sentences[best] > 0 else ""
+    weights = explain_document(model, document, method, label, samples=quick_effort(model)).layer.sentences
+    start, end = document.sentence_spans[weights.argmax()].tolist()
+    return document.text[start:end] if weights.max() > 0 else ""

@@ -36,13 +36,17 @@ class Scoring:
     @classmethod
     def of(cls, models: Sequence[Predictor], corpus: Corpus, part: str) -> "Scoring":
         classes = [classes_on(model, corpus) for model in models]
+        if len({model.task.multi_label for model in models}) > 1:
+            raise HeedmapError("Some of the models give a text one label, and some several.", "Choose one kind.")
         seen = [corpus.seen_by(model) for model in models]
         rows = _rows_to_score(corpus, seen, part)
         return cls(rows, classes, seen, _left_out(corpus, rows, [model.name for model in models], seen))
 
     def evaluations(self, models: Sequence[Model], corpus: Corpus, outputs: Sequence[Outputs]) -> list[Evaluation]:
         return [
-            Evaluation(model.name, classes, corpus, self.rows, answers, seen, model.card.stand_in, self.left_out)
+            Evaluation.of(
+                model.task, model.name, classes, corpus, self.rows, answers, seen, model.card.stand_in, self.left_out
+            )
             for model, classes, seen, answers in zip(models, self.classes, self.seen, outputs, strict=True)
         ]
 
@@ -51,7 +55,12 @@ def classes_on(model: Predictor, corpus: Corpus) -> list[str]:
     """The model's classes as the corpus spells them, if it can be scored on the corpus at all."""
     require_corpus(corpus).require_labels("scoring a model")
     names = spelled_like(model.classes_.tolist(), corpus.classes)
-    if set(names).isdisjoint(corpus.labels):
+    if corpus.multi_label and not model.task.multi_label:
+        raise HeedmapError(
+            f"The texts of {corpus.name} may have several labels, and {model.name} gives each text one.",
+            "Choose a model that was trained on such a dataset, or a dataset with one label a text.",
+        )
+    if set(names).isdisjoint(corpus.classes):
         raise HeedmapError(
             f"No label of {corpus.name} ({listing(corpus.classes[:5])}) is a class of {model.name} "
             f"({listing(names[:5])}).",

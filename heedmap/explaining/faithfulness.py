@@ -27,7 +27,6 @@ from heedmap.core.explain.ratings import (
 from heedmap.core.model.class_names import spelled_like
 from heedmap.core.model.classifier import check_seed
 from heedmap.core.model.predictor import Predictor
-from heedmap.core.model.target import Target
 from heedmap.core.model.training_set import Label, as_list
 from heedmap.core.render.plain import plain, with_estimates
 from heedmap.core.stats.intervals import Estimate, bootstrap
@@ -177,7 +176,7 @@ def _ratings(
 ) -> dict[str, Rating]:
     """A doubt counts if the method has one on most texts."""
     *methods, chance = rows
-    if not Trials(model, Document(drawn.texts[0]), Target(0)).repeats_itself:
+    if not Trials(model, Document(drawn.texts[0]), model.task.target(0)).repeats_itself:
         return untestable(doubts, UNREPEATABLE)
     if len(drawn) < _FEWEST_RATED:
         return untestable(doubts, f"a rating takes at least {_FEWEST_RATED} texts")
@@ -206,7 +205,7 @@ def _mismatches(model: Predictor, corpus: Corpus, drawn: Corpus) -> list[str]:
         np.concatenate([each.unknown for each in readings]),
     )
     notices = replace(max(readings, key=lambda each: each.lost), unread=unread, unknown=unknown).notices()
-    if corpus.classes and set(corpus.labels).isdisjoint(spelled_like(model.classes_.tolist(), corpus.classes)):
+    if corpus.classes and set(corpus.classes).isdisjoint(spelled_like(model.classes_.tolist(), corpus.classes)):
         notices.append(f"No label of {corpus.name} is a class of {model.name}. Is this the right dataset for it?")
     return notices
 
@@ -238,7 +237,7 @@ def _deletion_scores(
             weights[method] = explanation.layer.words
             doubts[method].append(doubt_about(explanation))
         document = Document(text)
-        target = Target(int(model.logits([document])[0].argmax()))
+        target = model.task.target(int(model.task.leading(model.probabilities([document])[0])))
         for name, test in deletion_tests(model, document, target, weights, seed + done).items():
             tests[name].append(test)
     chance = np.array([test.comprehensiveness for test in tests[RANDOM]])

@@ -35,7 +35,7 @@ def explain(
         text: The document.
         method: `lime`, `zoom`, `evidence`, `attention`, `gradients`, `tfidf`, `chunks` or `lime-reference`, if it has
             that. By default `lime`, or `zoom` for a model with a budget of calls.
-        label: The class to explain; by default the predicted one.
+        label: The class to explain; by default the predicted one. One of several labels is set against its absence.
         seed: The same seed gives the same result.
         against: Explain why `label` rather than this class, instead of all the others.
         unit: `word`, `phrase` or `sentence`. Both LIMEs delete whole units; other methods add up a unit's words.
@@ -87,7 +87,13 @@ def check(
 
 
 def find_flip(
-    model: Any, text: str, unit: Unit = "words", seed: int = 0, *, class_names: Iterable[Label] | None = None
+    model: Any,
+    text: str,
+    unit: Unit = "words",
+    seed: int = 0,
+    *,
+    label: Label | None = None,
+    class_names: Iterable[Label] | None = None,
 ) -> Flip | None:
     """Look for a small deletion that changes the label.
 
@@ -96,6 +102,7 @@ def find_flip(
         text: The document.
         unit: `words` or `sentences`.
         seed: The same seed gives the same result.
+        label: For a multi-label model: the one to switch off, or on. By default the likeliest.
         class_names: For a function: the names of its columns.
 
     Returns:
@@ -105,4 +112,4 @@ def find_flip(
         flip = heedmap.find_flip(model, text)
         print(flip and flip.removed)
     """
-    return search_flip(as_predictor(model, class_names), Document(text), unit, seed)
+    return search_flip(as_predictor(model, class_names), Document(text), unit, seed, label=label)

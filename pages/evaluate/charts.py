@@ -12,7 +12,7 @@ from heedmap.evaluating.evaluation import Bin, Evaluation
 from heedmap.pages.widgets.charts import COLOURS, GREY, SHAPES, show_chart
 from heedmap.pages.widgets.text import chart_label
 
-_CLASSES_SHOWN = 25
+_CLASSES_SHOWN, _LABELS_SHOWN = 25, 12
 _CLASSES_COLOURED = 30  # each of the colours in five shapes
 
 
@@ -66,6 +66,32 @@ def confusion_chart(evaluation: Evaluation, on_click: Callable[[str, str], None]
         st.caption(f"The {len(shown)} most confused of {len(classes):,} classes. The lists offer all.")
 
 
+def label_mistakes_chart(evaluation: Evaluation, on_click: Callable[[str | None, str | None], None]) -> None:
+    """For several labels a text. `on_click` gets the missing label or the surplus one."""
+    labelled, chosen, classes = evaluation.labelled, evaluation.chosen, evaluation.classes
+    sides = {"Missing": np.sum(labelled & ~chosen, axis=0), "Surplus": np.sum(chosen & ~labelled, axis=0)}
+    shown = np.argsort(-sides["Missing"] - sides["Surplus"], kind="stable")[:_LABELS_SHOWN].tolist()
+    figure = go.Figure()
+    for side, (name, counts) in enumerate(sides.items()):
+        bars = {
+            "x": counts[shown].tolist(),
+            "y": list(range(len(shown))),
+            "customdata": [f"{side},{at}" for at in shown],
+        }
+        figure.add_bar(**bars, name=name, orientation="h", marker_color=COLOURS[side], hoverinfo="x+name")
+    names = [chart_label(snippet(classes[each], 30)) for each in shown]
+    figure.update_yaxes(tickvals=list(range(len(shown))), ticktext=names, autorange="reversed")
+    figure.update_xaxes(title="Texts in which the label is wrong").update_layout(barmode="stack", showlegend=True)
+
+    def clicked(bar: str) -> None:
+        side, label = map(int, bar.split(","))
+        on_click(*((None, classes[label]) if side else (classes[label], None)))
+
+    show_chart(figure, "label_mistakes", 130 + 20 * len(shown), "Missing and surplus labels", clicked)
+    if len(shown) < len(classes):
+        st.caption(f"The {len(shown)} of {len(classes):,} labels with most mistakes. The lists offer all.")
+
+
 def _ink() -> str:
     return "#f4f3ef" if st.context.theme.type == "dark" else "#1b1d24"
 
@@ -96,7 +122,8 @@ def map_chart(
     """`on_click` gets the row in the corpus."""
     cases = list(map(evaluation.case, places.tolist()))
     names = np.array(
-        [case.label if by_label else "Right" if case.label == case.predicted else "Wrong" for case in cases], object
+        [str(case.label) if by_label else "Right" if case.label == case.predicted else "Wrong" for case in cases],
+        object,
     )
     groups, sizes = np.unique(names, return_counts=True)
     if len(groups) > _CLASSES_COLOURED:

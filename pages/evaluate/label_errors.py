@@ -3,6 +3,7 @@
 import streamlit as st
 
 from heedmap.auditing.label_errors import MISSES, doubted_labels
+from heedmap.core.model.task import table_cell
 from heedmap.core.render.exports import rows_as_csv
 from heedmap.core.render.wording import percent
 from heedmap.evaluating.evaluation import Case
@@ -25,7 +26,10 @@ def show_label_errors(model: StoredModel, dataset: Item) -> None:
         return
     more = st.session_state.get(key, 0)
     likely, cases = (doubted_labels(corpus, Outputs.restore(result[1]), each) for each in (0, more))
-    rows: list[list[object]] = [[*Case._fields[1:], "text"], *([*case[1:], corpus.texts[case.row]] for case in cases)]
+    rows: list[list[object]] = [
+        [*Case._fields[1:], "text"],
+        *([case.id, *map(table_cell, case[2:4]), case.confidence, corpus.texts[case.row]] for case in cases),
+    ]
     with st.container(horizontal=True, vertical_alignment="center"):
         further = f", and {len(cases) - len(likely):,} less likely" * bool(more)
         heading(f"Likely label errors: {len(likely):,} of {len(corpus):,}{further}")

@@ -14,7 +14,13 @@ from heedmap.evaluating.evaluation import Evaluation
 from heedmap.evaluating.outputs import Outputs
 from heedmap.jobs.cache import Analysis
 from heedmap.models import model_class
-from heedmap.pages.evaluate.charts import calibration_chart, confusion_chart, length_chart, map_chart
+from heedmap.pages.evaluate.charts import (
+    calibration_chart,
+    confusion_chart,
+    label_mistakes_chart,
+    length_chart,
+    map_chart,
+)
 from heedmap.pages.evaluate.label_errors import show_label_errors
 from heedmap.pages.evaluate.predicting import predict_a_file
 from heedmap.pages.evaluate.shortcuts import show_shortcuts
@@ -61,29 +67,32 @@ def show() -> None:
 
 
 def _mistakes(found: Evaluation, model: Model) -> None:
-    matrix, listed = st.columns([3, 2] if len(found.classes) > 10 else [2, 3], gap="large")
+    several = found.task.multi_label
+    matrix, listed = st.columns([1, 1] if several else [3, 2] if len(found.classes) > 10 else [2, 3], gap="large")
     keys = [f"{role}/{hash(tuple(found.classes))}" for role in ("labelled", "predicted")]
     with matrix:
         with st.container(horizontal=True):
-            for title, score in {"Accuracy": found.accuracy, "Macro F1": found.macro_f1}.items():
+            for title, score in found.headline.items():
                 with st.container(gap=None):
                     st.metric(title, f"{score.mean:.1%}")
                     st.caption(f"95% interval: {score.low:.1%} to {score.high:.1%}")
-        confusion_chart(found, lambda *cell: st.session_state.update(zip(keys, cell, strict=True)))
-        st.caption(f"{len(found.rows):,} texts. Click a cell to list its own. {literal(found.left_out)}")
+        chart, mark = (label_mistakes_chart, "bar") if several else (confusion_chart, "cell")
+        chart(found, lambda *cell: st.session_state.update(zip(keys, cell, strict=True)))
+        st.caption(
+            f"{len(found.rows):,} texts. Click a {mark} to list its own. {found.definition} {literal(found.left_out)}"
+        )
         st.download_button(
             "Download the scores (JSON)", lambda: json.dumps(found.to_dict()), "evaluation.json", on_click="ignore"
         )
+    titles, anything = (("Missing", "Surplus"), "Any") if several else (("Labelled", "Predicted"), "Any other class")
     with listed:
         with st.container(horizontal=True):
             label, predicted = (
-                st.selectbox(
-                    title, found.classes, None, placeholder="Any other class", key=key, persist_state="session"
-                )
-                for title, key in zip(("Labelled", "Predicted"), keys, strict=True)
+                st.selectbox(title, found.classes, None, placeholder=anything, key=key, persist_state="session")
+                for title, key in zip(titles, keys, strict=True)
             )
         cases = found.in_cell(label, predicted)
-        kind = "Right answers" if label is not None and label == predicted else "Mistakes"
+        kind = "Right answers" if label is not None and label == predicted and not several else "Mistakes"
         heading(f"{kind}: {len(cases):,}" + ", the most confident first" * (len(cases) > 1))
         label_editor(cases, found.corpus, describe_case, f"cell/{hash((label, predicted))}", model)
 
@@ -101,7 +110,10 @@ def _breakdown(found: Evaluation) -> None:
     calibration, length = st.columns(2, gap="large")
     with calibration:
         heading("Can its confidence be trusted?")
-        st.caption(f"It is off by {found.calibration_error:.1%} on average. Below the dashed line, it is too sure.")
+        st.caption(
+            f"It is off by {found.calibration_error:.1%} on average. Below the dashed line, it is too sure. "
+            f"{found.definition}"
+        )
         calibration_chart(found.calibration)
     with length:
         heading("Does length matter?")

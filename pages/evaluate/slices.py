@@ -30,7 +30,7 @@ def show_slices(found: Evaluation, model: Model) -> None:
         scores = {name: each.accuracy for name, each in drawn.items()}
         interval_chart(scores, "Accuracy", ".0%", lambda place: st.session_state.update({key: values[place]}))
         worst = f"The worst {len(drawn)} of {len(slices):,} groups. " * (len(drawn) < len(slices))
-        st.caption(f"{worst}In brackets, a group's texts. Click a point for its rows.")
+        st.caption(f"{worst}In brackets, a group's texts. Click a point for its rows. {found.definition}")
     with listed:
         by_value = {each.value: each for each in slices}
         chosen = by_value[pick("Group", list(by_value), key, next((s.value for s in slices if s.worse), None))]

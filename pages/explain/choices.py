@@ -9,7 +9,7 @@ from heedmap.core.explain.methods import METHODS, lime_reference, methods_of
 from heedmap.core.text.document import UNITS, TextUnit
 from heedmap.models import KINDS, model_class
 from heedmap.pages.widgets.heatmap.panel import Panel
-from heedmap.pages.widgets.inputs.model_picker import available_models, companions, pick_model
+from heedmap.pages.widgets.inputs.model_picker import available_models, companions, loaded, pick_model
 from heedmap.pages.widgets.inputs.stored import pick_several
 from heedmap.pages.widgets.links import NUMBERS, pick_class
 from heedmap.pages.widgets.session import pick
@@ -41,8 +41,11 @@ def choose(options: DeltaGenerator) -> Choices:
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
         model = pick_model(models)
         classes = [str(label) for label in model.classes]
-        label = pick_class("Class to explain", "label", classes, "The predicted one")
-        against = pick_class("Rather than", "against", classes, "All the others")
+        if loaded(model).task.multi_label:
+            label, against = pick_class("Label to explain", "label", classes, "The likeliest one"), None
+        else:
+            label = pick_class("Class to explain", "label", classes, "The predicted one")
+            against = pick_class("Rather than", "against", classes, "All the others")
     with options.popover("Options"):
         unit = pick("Weigh each", UNITS, "unit")
         extras = _switches("More panels", _rare_panels(model), 0)

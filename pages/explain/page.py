@@ -10,11 +10,12 @@ from streamlit.delta_generator import DeltaGenerator
 from heedmap.core.explain.budget import calls_line, checked_calls, flip_calls
 from heedmap.core.render.exports import as_csv, as_json
 from heedmap.core.render.palette import SCALE
-from heedmap.core.render.wording import ATTENTION_CAVEAT, percent
+from heedmap.core.render.wording import ATTENTION_CAVEAT
 from heedmap.explaining.reports import Given, report_on
 from heedmap.pages.explain.choices import Choices, choose, choose_panels
 from heedmap.pages.explain.deletion_tests import show_tests
 from heedmap.pages.explain.own_views import show_own_views
+from heedmap.pages.explain.passages import show_passages
 from heedmap.pages.explain.steps import Steps
 from heedmap.pages.widgets.budget import may_send, show_budget
 from heedmap.pages.widgets.charts import probability_chart
@@ -53,14 +54,16 @@ def show() -> None:
         show_budget(_budget(choices, 1 + len(choices.extras)))
         _show_label(history, model)
         phrases, verdict, notices = st.empty(), st.container(key="verdict").empty(), st.container()
-    toolbar, reading = screen.container(), screen.container(gap=None)
+    toolbar, reading = screen.container(gap="xsmall"), screen.container(gap=None)
     progress = st.container(key="progress").empty()
     choices, label, remarks = _question(choices, history)
+    with toolbar.container(gap="xxsmall"):
+        show_passages(model, draft.unstruck.document, label)
     with toolbar.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
         shown = choose_panels(choices)
         st.space("stretch")
         steps = Steps(draft.document, choices, label, shown)
-        editing = what_if.controls(history, model, choices.seed, progress)
+        editing = what_if.controls(history, model, label, choices.seed, progress)
         _downloads(steps, given, what_if.still_in(history, model))
     check, step = steps.results.check, steps.next_step()
     with phrases:
@@ -81,9 +84,8 @@ def show() -> None:
 
 
 def _show_label(history: History, model: StoredModel) -> None:
-    probabilities = history.current.probabilities(model)
     changed = "With your changes, " if history.changed else ""
-    heading(f"{changed}{model.name} predicts {model.classes[probabilities.argmax()]} ({percent(probabilities.max())})")
+    heading(f"{changed}{history.current.prediction_line(model)}")
 
 
 def _budget(choices: Choices, methods: int) -> list[str]:
@@ -103,7 +105,8 @@ def _question(choices: Choices, history: History) -> tuple[Choices, str, list[st
 
     The panels show the draft with its struck words still in, so by default they explain that text's prediction.
     """
-    order = (-history.current.unstruck.probabilities(choices.model)).argsort(kind="stable")
+    row = history.current.unstruck.probabilities(choices.model)
+    order = (-row - loaded(choices.model).task.chosen(row)).argsort(kind="stable")
     likeliest = [str(choices.model.classes[each]) for each in order]
     label = choices.label or likeliest[0]
     if label != choices.against:
@@ -138,7 +141,7 @@ def _details(steps: Steps, history: History) -> None:
     with st.container(width=620):
         heading("The probabilities")
         before = history.original.probabilities(model) if history.changed else None
-        probability_chart(model.classes, draft.probabilities(model), before)
+        probability_chart(model.classes, draft.probabilities(model), before, loaded(model).task)
     with st.container():
         show_own_views(model, draft.unstruck.document.text, steps.label, steps.choices.against)
 

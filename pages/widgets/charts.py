@@ -9,6 +9,7 @@ import streamlit as st
 
 from heedmap.core.arrays import Floats
 from heedmap.core.explain.faithfulness import PERCENTS, RANDOM
+from heedmap.core.model.task import Task
 from heedmap.core.render.wording import percent
 from heedmap.core.stats.intervals import Estimate
 from heedmap.pages.widgets.text import chart_label
@@ -42,13 +43,13 @@ def bar_chart(values: Mapping[str, float], key: str, axis: str, description: str
 
 
 def probability_chart(
-    classes: Sequence[object], probabilities: Floats, before: Floats | None, key: str = "probabilities"
+    classes: Sequence[object], probabilities: Floats, before: Floats | None, task: Task, key: str = "probabilities"
 ) -> None:
     """The likeliest classes. `before` marks where each stood before the user's changes."""
     baseline = probabilities if before is None else before
     shown = sorted(np.argsort(-np.maximum(baseline, probabilities))[:_CLASSES_SHOWN], key=lambda each: -baseline[each])
     names, values = [chart_label(classes[each]) for each in shown], probabilities[shown]
-    if len(shown) < len(classes):
+    if len(shown) < len(classes) and not task.multi_label:
         names.append(f"<i>{len(classes) - len(shown):,} more together</i>")
         values = np.append(values, 1 - values.sum())
     texts = [chart_label(percent(value)) for value in values]

@@ -6,10 +6,12 @@ from typing import Any, Protocol, TypeVar
 
 import streamlit as st
 
+from heedmap.core.model.task import LabelSet
 from heedmap.core.render.wording import percent, snippet
 from heedmap.data.columns import columns_of, grouped
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating.evaluation import Case
+from heedmap.evaluating.multi_label import difference
 from heedmap.pages.widgets.inputs.document_input import showing_row
 from heedmap.pages.widgets.session import link
 from heedmap.pages.widgets.text import literal
@@ -81,4 +83,6 @@ def open_buttons(item: HasRow, corpus: Corpus, key: str, state: dict[str, Any] |
 
 
 def describe_case(case: Case) -> str:
+    if isinstance(case.predicted, LabelSet):
+        return f"Labelled {case.label}; {difference(case) or 'predicted rightly'}"
     return f"Labelled {case.label}, predicted {case.predicted} ({percent(case.confidence)})"

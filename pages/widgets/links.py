@@ -45,7 +45,7 @@ def follow_link(page: str) -> bool:
         elif name not in _BOUNDS:
             state[name] = asked.get_all(name) if name in _LISTS else asked[name]
         elif asked[name].isdecimal() and len(asked[name]) < 11:
-            state[_key(name)] = min(max(int(asked[name]), _BOUNDS[name][0]), _BOUNDS[name][1])
+            state[class_key(name)] = min(max(int(asked[name]), _BOUNDS[name][0]), _BOUNDS[name][1])
     if "dataset" in asked:
         state["dataset_follows"] = next(iter(asked.get_all("compared") or asked.get_all("model")), None)
     if page == "compare" and (named := asked.get_all("compared") or asked.get_all("model")):
@@ -58,8 +58,8 @@ def pick_class(title: str, name: str, classes: list[str], placeholder: str) -> s
     """Models with the same classes share the choice, so a switch between them keeps the question."""
     st.session_state["class_scope"] = hash(tuple(classes))
     if (linked := st.session_state.pop(f"linked/{name}", None)) in classes:
-        st.session_state[_key(name)] = linked
-    return st.selectbox(title, classes, None, placeholder=placeholder, key=_key(name), persist_state="session")
+        st.session_state[class_key(name)] = linked
+    return st.selectbox(title, classes, None, placeholder=placeholder, key=class_key(name), persist_state="session")
 
 
 def offer_link(page: str) -> None:
@@ -79,10 +79,10 @@ def _value(name: str) -> Any:
         key = f"others/{next(iter(chosen_ids('model')), '')}"
         usual = st.session_state.get(key) == st.session_state.get(f"usual/{key}")
         return None if usual else chosen_ids(key) or [""]
-    return chosen_ids(name) if name in _STORED else st.session_state.get(_key(name))
+    return chosen_ids(name) if name in _STORED else st.session_state.get(class_key(name))
 
 
-def _key(name: str) -> str:
+def class_key(name: str) -> str:
     if name in _QUESTION:
         return f"{name}{st.session_state.get('class_scope')}"
     if name == "row" and (datasets := chosen("dataset", DATASETS.items())):

@@ -27,7 +27,7 @@ def show_phrases(explanation: Explanation | None, *, struck: bool = False, with_
         words = f"<bdi>{_text(snippet(phrase.text, _PHRASE_LENGTH))}</bdi> <small>{phrase.weight:+.2g}</small>"
         return f"<li><button {marks}>{words}</button></li>"
 
-    named = f" {_text(snippet(str(explanation.label), 12))}" * (str(explanation.label) != str(explanation.predicted))
+    named = f" {_text(snippet(str(explanation.label), 12))}" * (explanation.label != explanation.predicted)
     lists = "".join(
         f'<div><b>{side}{named}</b><ul aria-label="Phrases {side.lower()} {_text(explanation.label)}">'
         f"{''.join(map(item, phrases)) or '<li>No phrase stands out.</li>'}</ul></div>"

@@ -134,6 +134,7 @@ def explain_document(
         finding=replace(finding, layers=layers),
         layer_name=next(iter(layers)),
         unit=whole,
+        task=model.task,
     )
 
 

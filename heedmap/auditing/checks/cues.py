@@ -180,9 +180,7 @@ def tried(probe: Probe, cues: list[Cue], hosts: int, *, suspects: bool = True) -
             continue
         texts = ((place, document(place)) for place in order)
         insertions = list(islice((_swaps if cue.kind in _PARTS else _insertions)(probe, cue, texts), hosts))
-        own = (
-            place for place in order if probe.found.right[place] and cue.label in ("", probe.found.case(place).label)
-        )
+        own = (place for place in order if _rightly_given(probe, place, cue) is not None)
         texts = ((place, Document(probe.text(place))) for place in islice(own, 10 * hosts))
         deletions = list(islice(_deletions(probe, cue, texts), round(_OWN_A_HOST * hosts)))
         if 2 * (len(insertions) + len(deletions)) > probe.budget.left:
@@ -200,7 +198,7 @@ def _insertions(probe: Probe, cue: Cue, texts: Iterator[tuple[int, Document]]) -
     found, random = probe.found, np.random.default_rng(0)
     label = found.classes.index(cue.label)
     for place, document in texts:
-        if label not in (found.truths[place], found.answers[place]) and not cue.spans(document):
+        if not (found.labelled[place, label] or found.chosen[place, label]) and not cue.spans(document):
             draw = random.random()
             real, control = (cue.insertion(document, each, draw) for each in (cue.text, cue.control(random)))
             yield _Pair(place, label, [real], [control])
@@ -211,11 +209,13 @@ def _swaps(probe: Probe, cue: Cue, texts: Iterator[tuple[int, Document]]) -> Ite
     found, random = probe.found, np.random.default_rng(0)
     donors: dict[int, list[tuple[int, str]]] = {}
     for place in probe.shuffled(1)[: 10 * HOSTS]:
-        if found.truths[place] < len(found.model_classes) and (spans := _part_spans(cue, text := probe.text(place))):
-            donors.setdefault(int(found.truths[place]), []).append((place, "".join(text[a:b] for a, b in spans)))
+        if spans := _part_spans(cue, text := probe.text(place)):
+            for label in np.flatnonzero(found.labelled[place, : len(found.model_classes)]).tolist():
+                donors.setdefault(label, []).append((place, "".join(text[a:b] for a, b in spans)))
     for place, document in texts:
-        own = [part for donor, part in donors.get(int(found.truths[place]), ()) if donor != place]
-        others = [label for label in donors if label not in (found.truths[place], found.answers[place])]
+        labelled, chosen = found.labelled[place], found.chosen[place]
+        own = [part for label in donors if labelled[label] for donor, part in donors[label] if donor != place]
+        others = [label for label in donors if not (labelled[label] or chosen[label])]
         if own and others and (spans := _part_spans(cue, document.text)):
             label = others[random.integers(len(others))]
             parts = donors[label][random.integers(len(donors[label]))][1], own[random.integers(len(own))]
@@ -240,7 +240,13 @@ def _deletions(probe: Probe, cue: Cue, texts: Iterator[tuple[int, Document]]) ->
             inside = np.searchsorted(np.ravel(spans), units[:, 0], side="right") % 2 == 1
             drawn = np.sort(random.permutation(np.flatnonzero(~inside))[: inside.sum()])
             real, control = ([Edit(start, end, " ") for start, end in each] for each in (spans, units[drawn].tolist()))
-            yield _Pair(place, int(probe.found.answers[place]), real, control)
+            yield _Pair(place, _rightly_given(probe, place, cue) or 0, real, control)
+
+
+def _rightly_given(probe: Probe, place: int, cue: Cue) -> int | None:
+    """The cue's class, or any for a cue that has none, if the text has it and the model says so."""
+    hits = np.flatnonzero(probe.found.labelled[place] & probe.found.chosen[place]).tolist()
+    return next((each for each in hits if cue.label in ("", probe.found.classes[each])), None)
 
 
 def _run(probe: Probe, pairs: list[_Pair], direction: int) -> tuple[Trial, list[Example]]:
@@ -250,15 +256,13 @@ def _run(probe: Probe, pairs: list[_Pair], direction: int) -> tuple[Trial, list[
     texts = [edited(probe.text(pair.place), edits) for pair in pairs for edits in (pair.edits, pair.control)]
     answers = probe.ask(texts, "Testing the cues").reshape(len(pairs), 2, -1)
     labels = np.array([pair.label for pair in pairs])
-    changed = (answers.argmax(axis=2) == labels[:, None]) == (direction > 0)
+    changed = probe.found.task.chosen(answers)[np.arange(len(pairs)), :, labels] == (direction > 0)
     real, control = np.log(answers[np.arange(len(pairs)), :, labels] + 1e-12).T
     lead = direction * (real - control)
     p_value = sign_test(int(np.sum(lead > _MOVED)), int(np.sum(lead < -_MOVED)))
     shown = np.flatnonzero(changed[:, 0] & ~changed[:, 1]).tolist()
     shown.sort(key=lambda at: (not probe.found.right[pairs[at].place], len(probe.text(pairs[at].place))))
-    examples = [
-        probe.example(pairs[at].place, pairs[at].edits, int(answers[at, 0].argmax())) for at in shown[:EXAMPLES]
-    ]
+    examples = [probe.example(pairs[at].place, pairs[at].edits, answers[at, 0]) for at in shown[:EXAMPLES]]
     return Trial(len(pairs), int(changed[:, 0].sum()), int(changed[:, 1].sum()), p_value), examples
 
 

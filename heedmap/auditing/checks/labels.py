@@ -35,7 +35,7 @@ def check(probe: Probe) -> tuple[list[Finding], Tried]:
         "of the labels are disputed",
         f"{judge} is sure of another class for {len(cases):,} of {rows:,} rows. In some, it is the model that errs.",
         "Read them under Label errors, and mend those that are wrong.",
-        [Example(*case[:4]) for case in cases[:EXAMPLES]],
+        list(map(Example.of, cases[:EXAMPLES])),
     )
     said = f"{judge} judged {rows:,} rows and disputed {len(cases):,}; clearly over {_LEAST:.0%} is a finding. {MISSES}"
     return [finding] * (share.low > _LEAST), Tried("labels", said)

@@ -20,7 +20,7 @@ def check(probe: Probe, baseline: Evaluation) -> tuple[list[Finding], Tried]:
     """Half of the risk of a false alarm goes to the whole, and half to all the groups together."""
     found = probe.found
     lost, won = baseline.right & ~found.right, found.right & ~baseline.right
-    groups = {f"labelled {label}": found.truths == number for number, label in enumerate(found.classes)}
+    groups = {f"labelled {label}": found.labelled[:, number] for number, label in enumerate(found.classes)}
     for column in slices.columns(found)[0]:
         groups |= {description: column.group == number for number, description in enumerate(column.descriptions)}
     groups = {name: members for name, members in groups.items() if members.sum() >= slices.FEWEST_TEXTS}

@@ -1,7 +1,7 @@
 """How often a harmless change alters the prediction."""
 
 from collections.abc import Iterator, Mapping
-from itertools import islice
+from itertools import compress, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from heedmap.auditing.checks.changes import OWN, Change
 from heedmap.auditing.findings import EXAMPLES, Example, Finding, Tried
 from heedmap.auditing.probe import Probe
+from heedmap.core.arrays import Floats
 from heedmap.core.errors import joined
 from heedmap.core.stats.intervals import Estimate, share_interval
 from heedmap.core.text.document import MAX_CHARACTERS, Document
@@ -47,12 +48,9 @@ def check(probe: Probe, changes: Mapping[str, Change], calls: float) -> tuple[li
         if len(altered) > probe.budget.left or not altered:
             (unpaid if altered else idle).append(name)
             continue
-        answers = probe.ask([edited(probe.text(place), edits) for place, edits in altered.items()], _STAGE).argmax(
-            axis=1
-        )
-        flipped = {
-            place: int(new) for place, new in zip(altered, answers, strict=True) if new != probe.found.answers[place]
-        }
+        answers = probe.ask([edited(probe.text(place), edits) for place, edits in altered.items()], _STAGE)
+        differs = probe.switched(list(altered), answers).any(axis=1)
+        flipped = dict(compress(zip(altered, answers, strict=True), differs))
         rates.append(rate := FlipRate(name, len(altered), share_interval(len(flipped), len(altered))))
         if rate.flips.low > _LEAST and len(flipped) > 2:
             smallest = sorted(flipped, key=lambda at: (len(altered[at]), len(probe.text(at))))[:EXAMPLES]
@@ -82,8 +80,8 @@ def _unsteady(probe: Probe, count: int) -> Finding | None:
     if probe.model.deterministic:
         return None
     places = probe.shuffled(3)[:count]
-    again = probe.ask(list(map(probe.text, places)), _STAGE).argmax(axis=1)
-    if (changed := int(np.sum(again != probe.found.answers[places]))) <= _LEAST * len(places):
+    again = probe.ask(list(map(probe.text, places)), _STAGE)
+    if (changed := int(probe.switched(places, again).any(axis=1).sum())) <= _LEAST * len(places):
         return None
     return Finding(
         "robustness",
@@ -96,14 +94,14 @@ def _unsteady(probe: Probe, count: int) -> Finding | None:
     )
 
 
-def _shrunk(probe: Probe, place: int, edits: list[Edit], becomes: int, affordable: bool) -> Example:
+def _shrunk(probe: Probe, place: int, edits: list[Edit], becomes: Floats, affordable: bool) -> Example:
     """Keeps a half of the edits, for as long as one flips the label by itself."""
     for _ in range(_SHRINKING // 2 * affordable):
         if len(edits) == 1 or probe.budget.left < 2:
             break
         halves = edits[: len(edits) // 2], edits[len(edits) // 2 :]
-        answers = probe.ask([edited(probe.text(place), half) for half in halves], _STAGE).argmax(axis=1).tolist()
-        flipping = [pair for pair in zip(halves, answers, strict=True) if pair[1] != probe.found.answers[place]]
+        answers = probe.ask([edited(probe.text(place), half) for half in halves], _STAGE)
+        flipping = list(compress(zip(halves, answers, strict=True), probe.switched([place] * 2, answers).any(axis=1)))
         if not flipping:
             break
         edits, becomes = flipping[0]

@@ -11,7 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 from heedmap.core.arrays import Floats, Mask
 from heedmap.core.explain.flips import Flip, Unit, search_flip
 from heedmap.core.explain.methods import require_words
-from heedmap.core.render.wording import percent, snippet
+from heedmap.core.render.wording import answer_text, percent, snippet
 from heedmap.core.text.document import Document
 from heedmap.pages.widgets.inputs.document_input import AFRESH
 from heedmap.pages.widgets.inputs.model_picker import loaded
@@ -49,6 +49,9 @@ class Draft:
         if model.revision not in self._probabilities:
             self._probabilities[model.revision] = loaded(model).probabilities([self.remaining])[0]
         return self._probabilities[model.revision]
+
+    def prediction_line(self, model: StoredModel) -> str:
+        return f"{model.name} predicts {answer_text(loaded(model).task, self.probabilities(model), model.classes)}"
 
 
 class History:
@@ -92,7 +95,7 @@ class History:
             self.push(self.original)  # so that a reset can be undone too
 
 
-def controls(history: History, model: StoredModel, seed: int, status: DeltaGenerator) -> bool:
+def controls(history: History, model: StoredModel, label: str, seed: int, status: DeltaGenerator) -> bool:
     """Whether the editor is open."""
     st.button("Undo", disabled=not history.drafts, on_click=history.undo)
     st.button("Reset", disabled=not history.changed, on_click=history.reset)
@@ -100,22 +103,24 @@ def controls(history: History, model: StoredModel, seed: int, status: DeltaGener
         _edit(history)
     options: dict[str, Unit] = {"Remove a few words": "words", "Remove a few sentences": "sentences"}
     if wanted := st.menu_button("What would change the label?", list(options)):
-        _flip(history, model, options[wanted], seed, status)
+        _flip(history, model, label, options[wanted], seed, status)
     return editing
 
 
 def outcome(history: History, model: StoredModel, label: str | None) -> str:
     """One line on what the changes did to a class, by default the one first predicted."""
-    draft = history.current
+    draft, task = history.current, loaded(model).task
     before, after = history.original.probabilities(model), draft.probabilities(model)
+    column = int(task.leading(before)) if label is None else loaded(model).class_index(label)
     if not history.changed:
         hint = "What if? Click a word to remove it, or a sentence's bar to remove the sentence."
-        return f"{model.classes[before.argmax()]}: {percent(before.max())}. {hint}"
-    column = int(before.argmax()) if label is None else loaded(model).class_index(label)
+        column = column if task.multi_label else int(task.leading(before))
+        return f"{model.classes[column]}: {percent(before[column])}. {hint}"
     changes = ["Text edited"] if draft.document is not history.original.document else []
     if count := len(draft.removed):
         changes.append(f"{count:,} {'word' if count == 1 else 'words'} removed")
-    flipped = f" The label is now {model.classes[after.argmax()]}." if after.argmax() != before.argmax() else ""
+    was, now = task.answers(np.stack([before, after]), model.classes)
+    flipped = f" The {'prediction' if task.multi_label else 'label'} is now {now}." * (now != was)
     empty = "" if draft.remaining.tokens else " No word is left, so the prediction says nothing."
     moved = f"{model.classes[column]} goes from {percent(before[column])} to {percent(after[column])}"
     return f"{', '.join(changes)}: {moved}.{flipped}{empty} {draft.note}"
@@ -123,12 +128,11 @@ def outcome(history: History, model: StoredModel, label: str | None) -> str:
 
 def still_in(history: History, model: StoredModel) -> str:
     """For a report, which explains the text with its struck words."""
-    draft, now = history.current, history.current.probabilities(model)
+    draft = history.current
     if not draft.removed:
         return ""
-    answer = f"{model.name} predicts {model.classes[now.argmax()]} ({percent(now.max())})"
     struck = f"{len(draft.removed):,} of the words"
-    return f"This report keeps what was struck out on the page ({struck}). Without it, {answer}."
+    return f"This report keeps what was struck out on the page ({struck}). Without it, {draft.prediction_line(model)}."
 
 
 @st.dialog("Edit the text", width="large", on_dismiss="rerun")
@@ -140,11 +144,11 @@ def _edit(history: History) -> None:
             st.rerun()
 
 
-def _flip(history: History, model: StoredModel, unit: Unit, seed: int, status: DeltaGenerator) -> None:
+def _flip(history: History, model: StoredModel, label: str, unit: Unit, seed: int, status: DeltaGenerator) -> None:
     """Goes on from what the user has struck out already."""
     draft, found = history.current, None
     if draft.remaining.tokens:
-        found = search_flip(loaded(model), draft.remaining, unit, seed, progress_bar(status, "Searching"))
+        found = search_flip(loaded(model), draft.remaining, unit, seed, progress_bar(status, "Searching"), label)
         status.empty()
     if found is None:
         st.toast(f"Found no set of up to half the {unit} whose removal changes the label.", duration="long")
