@@ -65,18 +65,19 @@ to any text. For your own labels:
 
 1. **Datasets**: upload a spreadsheet with a column of texts and a column of labels, and read its health report.
 2. **Train**: start with Heed, or with TF-IDF if you have only seconds. You may close the tab meanwhile.
-3. **Evaluate**: see what the model gets wrong on texts that it never saw, and open any of them in Explain.
-   *Label errors* lists the rows whose label looks wrong. *Shortcuts* tests whether the model goes by mail headers,
-   addresses or signatures instead of the subject.
-4. **Compare**: see whether a second model is really better.
-5. **Benchmark**: train many models on many datasets in one go, and get a table for a paper.
+3. **Audit**: learn in one go whether the model goes by footers or headers instead of the subject, where it is weak,
+   and when a person should take over.
+4. **Evaluate**: see what it gets wrong on texts that it never saw, and mend the labels that look wrong.
+5. **Compare**: see whether a second model is really better.
+6. **Benchmark**: train many models on many datasets in one go, and get a table for a paper.
 
 | Score | It means |
 |---|---|
-| Accuracy | The share of texts given the right label |
+| Accuracy | The share of texts given the right label; if they may have several, all the right ones |
 | Precision | Of the texts given a class, the share that belong to it |
 | Recall | Of the texts that belong to a class, the share given it |
 | F1 | A balance of those two. *Macro* F1 averages it over the classes, so small ones count as much as large ones. |
+| Micro F1 | For texts with several labels: F1 over all their labels together |
 | 95% interval | Where the score would likely lie on many more texts like these |
 | p | How often chance alone would give so large a difference. Below 0.05, Heedmap calls it clear. |
 | Comprehensiveness | How far the probability falls without a method's top words. Its *gain* is that, less chance's. |
@@ -89,6 +90,7 @@ to any text. For your own labels:
 | Seed | The number that fixes training's random choices. Several seeds show how much is luck. |
 | Fold | One of several equal parts of a dataset, each held out in turn |
 | Cell | One training and its test in a benchmark: a dataset, a model, a fold and a seed |
+| Cue, shortcut | Words that go with a class. A cue is a shortcut if the model goes by it and should not. |
 | Stand-in | A model used in place of one that a paper used |
 
 The passages are works of the US government, as transcribed by Gerhard Peters and John T. Woolley for the American

@@ -77,7 +77,8 @@ class Audit:
 
     @property
     def score_line(self) -> str:
-        return f"Its accuracy is {self.accuracy.as_percent()} on {self.texts:,} texts of {self.dataset}. {self.definition}".strip()
+        said = f"Its accuracy is {self.accuracy.as_percent()} on {self.texts:,} texts of {self.dataset}."
+        return f"{said} {self.definition}".strip()
 
     def failures(self, kinds: Iterable[str]) -> list[Finding]:
         """The findings of these kinds."""

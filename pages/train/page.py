@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from heedmap import jobs
+from heedmap.core.model.card import Card
 from heedmap.core.render.wording import duration
 from heedmap.core.system.devices import DEVICES, choose_device
 from heedmap.data.quality.health import Health
@@ -147,8 +148,8 @@ def _job(job: jobs.Job) -> None:
             st.session_state.update(model=model.id, training_job=None)  # the other pages open on it
         with st.container(horizontal=True, vertical_alignment="center"):
             if scores := job.result.get("scores"):
-                tested = f"{scores['test_documents']:,} held-out texts: **{scores['test_accuracy']:.1%}**"
-                st.markdown(f"Accuracy on {tested}", width="stretch")
+                title, score = Card(scores=scores).chief_score()
+                st.markdown(f"{title} on {scores['test_documents']:,} held-out texts: **{score:.1%}**", width="stretch")
             if model and st.button("Evaluate", key=f"evaluate/{job.id}", type="primary"):
                 rerun_with({"model": model.id, "evaluate_view": None}, "evaluate")
             st.popover("Log").code(job.log() or "Nothing yet.", language=None, wrap_lines=True)

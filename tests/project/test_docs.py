@@ -30,7 +30,7 @@ def newsgroups(home):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/tutorial.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/several-labels.md", "docs/tutorial.md"])
 def test_the_python_examples_run(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     exec("\n".join(blocks(page, "python")), {})
