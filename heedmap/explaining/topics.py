@@ -31,5 +31,6 @@ def topics(
         raise HeedmapError(f"{getattr(model, 'name', 'This model')} has no topics.", "Train an lda or an lsa model.")
     if text is None:
         return model.topics().listed(list(map(str, model.classes_)))
-    label = model.predict([text])[0] if label is None else label
+    if label is None:
+        label = model.classes_.tolist()[model.task.leading(model.predict_proba([text])[0])]
     return model.topics().in_text(model.transform([text])[0], find_target(model, label, against), str(label), count)

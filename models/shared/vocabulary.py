@@ -2,13 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import chain, count, repeat
+from itertools import count, repeat
 from typing import Any
 
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints
 from heedmap.core.text.document import Document
+from heedmap.core.text.words import tokens_of
 
 UNKNOWN = -1
 
@@ -32,15 +33,24 @@ class Vocabulary:
 
 
 def term_counts(documents: list[Document]) -> tuple[list[str], Any]:
-    """The different tokens in order of first appearance, and sparse (documents, tokens) how often each occurs."""
+    """The different tokens, and sparse (documents, tokens) how often each occurs.
+
+    No token reaches over a space, so it counts the stretches between spaces, and reads each different one once.
+    """
+    stretches, by_stretch = _counted(document.text.split() for document in documents)
+    tokens, in_stretch = _counted(map(tokens_of, stretches))
+    return tokens, (by_stretch @ in_stretch).tocsc()
+
+
+def _counted(rows: Iterable[list[str]]) -> tuple[list[str], Any]:
     from scipy.sparse import csr_matrix
 
-    places, ends = defaultdict[str, int](count().__next__), np.cumsum([0, *(len(each.tokens) for each in documents)])
-    tokens = chain.from_iterable(each.tokens for each in documents)
-    columns = np.fromiter(map(places.__getitem__, tokens), np.int32, ends[-1])
-    counts = csr_matrix((np.ones(len(columns), np.int32), columns, ends), (len(documents), len(places))).tocsc()
-    counts.sum_duplicates()  # by column, nothing needs sorting
-    return list(places), counts
+    places, columns, ends = defaultdict[str, int](count().__next__), list[int](), [0]
+    for row in rows:
+        columns += map(places.__getitem__, row)
+        ends.append(len(columns))
+    entries = np.ones(len(columns), np.int32), np.fromiter(columns, np.int32, len(columns)), ends
+    return list(places), csr_matrix(entries, (len(ends) - 1, len(places)))
 
 
 def document_frequencies(documents: list[Document]) -> Counter[str]:

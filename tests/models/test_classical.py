@@ -18,7 +18,8 @@ from heedmap.core.text.deletions import Deletions
 from heedmap.core.text.document import Document
 from heedmap.evaluating.neighbours import nearest_remembered
 from heedmap.models.classical.psif import sparse_codes
-from tests.support.samples import FILLER, PLANTED, topical_corpus
+from heedmap.models.shared.vocabulary import term_counts
+from tests.support.samples import FILLER, HARD, PLANTED, topical_corpus
 
 TEXTS, LABELS = topical_corpus(6, seed=7)
 
@@ -112,3 +113,12 @@ def test_stop_words_are_greyed_out_without_a_warning(toy):
     explanation = heedmap.explain(toy("bow", topical_corpus), "The parcel and the bamon", "tfidf")
     assert [span.text for span in explanation.unread] == ["The", "and the"]
     assert explanation.notices == []
+
+
+def test_counting_a_corpus_at_once_equals_counting_each_texts_tokens():
+    documents = [*map(Document, HARD.values()), Document("Café's cafe, cafe;cafe\u00a03.50\x1cdon't")]
+    tokens, counts = term_counts(documents)
+    for document, row in zip(documents, counts.tocsr(), strict=True):
+        assert {tokens[place]: times for place, times in zip(row.indices, row.data, strict=True)} == Counter(
+            document.tokens
+        )
