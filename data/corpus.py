@@ -32,7 +32,8 @@ class Corpus:
     Attributes:
         name: For people.
         texts: The documents.
-        labels: As text; all empty in a corpus without labels. In a `multi_label` one, a tuple of them for each text.
+        labels: As text; all empty in a corpus without labels. In a `multi_label` one, a sorted tuple for each text,
+            which is empty where no label applies.
         splits: `train`, `test` or None.
         groups: Rows of one group never straddle a split.
         ids: The rows' names.
@@ -82,7 +83,7 @@ class Corpus:
             if len(values := as_list(getattr(self, name), name) or [blank] * rows) != rows:
                 raise HeedmapError(f"There are {rows:,} texts but {len(values):,} {name}.", "Give one a text.")
             setattr(self, name, values)
-        if any(label != "" for label in self.labels):
+        if not all(isinstance(label, str) and not label for label in self.labels):
             self.labels = [
                 LabelSet(map(str, each)) if isinstance(each, LabelSet) else str(each)
                 for each in plain_answers(self.labels)
@@ -110,6 +111,10 @@ class Corpus:
     def multi_label(self) -> bool:
         return isinstance(next((each for each in self.labels if each != ""), ""), LabelSet)
 
+    def class_sizes(self) -> Counter[str]:
+        """The rows that have each label."""
+        return Counter(label for answer in self.labels if answer for label in members(answer))
+
     def targets(self) -> Any:
         """As splits take them: each row's place among the labels, or flags of (rows, classes)."""
         if self.multi_label:
@@ -124,7 +129,7 @@ class Corpus:
         self,
         id: str,
         text: str,
-        label: str | None,
+        label: str | LabelSet | None,
         split: Split,
         group: str | None = None,
         rationale: Rationale | None = None,
@@ -150,10 +155,10 @@ class Corpus:
         part._append(id, text, label, split, group, rationale)
 
     def _append(
-        self, id: str, text: str, label: str | None, split: Split, group: str | None, rationale: Rationale | None
+        self, id: str, text: str, label: Any, split: Split, group: str | None, rationale: Rationale | None
     ) -> None:
         self.texts.append(text)
-        self.labels.append(label or "")
+        self.labels.append("" if label is None else label)
         self.splits.append(split)
         self.groups.append(group)
         self.ids.append(id)
@@ -188,7 +193,7 @@ class Corpus:
     def with_unlabelled_apart(self) -> "Corpus":
         """The inverse of `with_unlabelled`. A corpus with no label at all keeps its rows."""
         labelled, rest = (
-            [row for row, label in enumerate(self.labels) if bool(label) == side] for side in (True, False)
+            [row for row, label in enumerate(self.labels) if (label != "") == side] for side in (True, False)
         )
         left_out = Counter(self.left_out)
         left_out["no label"] = len(rest) * bool(labelled)
@@ -221,7 +226,7 @@ class Corpus:
     def alike_labels(self) -> list[list[str]]:
         """Sets of labels that differ only by case, spaces or a final full stop, the commonest spelling first."""
         spellings = defaultdict(list)
-        for label, _ in Counter(self.labels).most_common():
+        for label, _ in self.class_sizes().most_common():
             spellings[" ".join(normalize("NFKC", label).casefold().split()).rstrip(".")].append(label)
         return [labels for labels in spellings.values() if len(labels) > 1]
 
@@ -229,7 +234,13 @@ class Corpus:
         alike = self.alike_labels()
         merged = {label: labels[0] for labels in alike for label in labels}
         told = (f"Merged {listing(list(map(repr, labels[1:])))} into {labels[0]!r}." for labels in alike)
-        return replace(self, labels=[merged.get(each, each) for each in self.labels], warnings=(*self.warnings, *told))
+        labels = [
+            LabelSet(merged.get(label, label) for label in each)
+            if isinstance(each, LabelSet)
+            else merged.get(each, each)
+            for each in self.labels
+        ]
+        return replace(self, labels=labels, warnings=(*self.warnings, *told))
 
     def notices(self) -> list[str]:
         left_out = [f"Left out of {self.name}, {why}: {count:,}." for why, count in self.left_out.items()]
@@ -239,6 +250,11 @@ class Corpus:
             for labels in self.alike_labels()
         ]
         return [*left_out, *alike, *self.warnings]
+
+
+def from_json(label: Any) -> Any:
+    """A row's label as it was before JSON made a list of it."""
+    return LabelSet(label) if isinstance(label, list) else label
 
 
 def check_test_share(share: float) -> float:

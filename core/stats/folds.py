@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 import numpy as np
 
-from heedmap.core.arrays import Ints, Mask
+from heedmap.core.arrays import Floats, Ints, Mask
 
 FEWEST_HELD_OUT = 10  # texts; whatever fewer decided would be chance
 
@@ -35,7 +35,9 @@ def strata(targets: Ints | Mask) -> Ints:
 
 def assign_folds(targets: Ints | Mask, ties: Ints, folds: int, seed: int) -> Ints:
     """Each row's fold. Tied rows go together, largest first, to the fold that has least of their classes."""
-    classes = strata(targets).tolist()
+    if targets.ndim == 2:
+        return _share_out(targets, ties, np.full((folds, 1), 1 / folds), seed)
+    classes = targets.tolist()
     filled = [[0] * folds for _ in range(max(classes) + 1)]  # plain lists: numpy is slow on so little at a time
     sizes, assigned = [0] * folds, [0] * len(classes)
     for rows in _largest_first(ties, seed):
@@ -57,10 +59,15 @@ def validation_rows(targets: Ints | Mask, ties: Ints, share: float, seed: int) -
     """`share` of the rows and of each class, as nearly as the ties allow."""
     if share == 0:
         return np.zeros(len(targets), bool)
+    if targets.ndim == 2:
+        # A rare label gets one text, where its share would round to none.
+        shares = np.maximum(share, 1 / np.maximum(targets.sum(axis=0), 2))
+        shares = np.append(shares, share)
+        return _sparing_classes(_share_out(targets, ties, np.stack([1 - shares, shares]), seed) == 1, targets, ties)
     if math.isclose(folds := round(1 / share), 1 / share):
         # The same rows as a benchmark's last fold. The first is dealt the largest group and every odd row.
         return hold_out(assign_folds(targets, ties, folds, seed), folds - 1, targets, ties)
-    classes, held = strata(targets).tolist(), np.zeros(len(targets), bool)
+    classes, held = targets.tolist(), np.zeros(len(targets), bool)
     room = _quotas(np.bincount(classes), share)
     tied = _largest_first(ties, seed)
     for may_overshoot in (False, True):
@@ -71,6 +78,25 @@ def validation_rows(targets: Ints | Mask, ties: Ints, share: float, seed: int) -
                 held[rows] = True
                 room.subtract(sizes)
     return _sparing_classes(held, targets, ties)
+
+
+def _share_out(targets: Mask, ties: Ints, shares: Floats, seed: int) -> Ints:
+    """Each row's part, after iterative stratification (Sechidis, Tsoumakas and Vlahavas, 2011).
+
+    Rows with the rarest labels go first, to the part that most lacks their labels and still has room. `shares` has a
+    row for each part: its share of each label and then of all rows, or one share for everything.
+    """
+    flags = np.column_stack([targets, np.ones(len(targets), bool)])
+    sizes = np.maximum(flags.sum(axis=0), 1)
+    wanted, rarest = shares * sizes, np.where(flags, sizes.astype(np.int32), np.int32(len(flags))).min(axis=1)
+    filled, assigned, weights = np.zeros_like(wanted), np.zeros(len(flags), np.int64), 1 / (wanted * sizes)
+    for rows in sorted(_largest_first(ties, seed), key=lambda rows: rarest[rows].min()):
+        added = flags[rows].sum(axis=0)
+        midway = filled + added / 2
+        part = np.lexsort(((midway * weights) @ added, midway[:, -1] > wanted[:, -1]))[0]
+        filled[part] += added
+        assigned[rows] = part
+    return assigned
 
 
 def _quotas(sizes: Ints, share: float) -> Counter[int]:

@@ -84,12 +84,18 @@ CATALOGUE = {
         _NEWSGROUPS, about="The posts of 20ng without their headers", read=partial(layouts.newsgroups, headers=False)
     ),
     "reuters": _REUTERS,
+    "reuters-multi": replace(
+        _REUTERS, about="Reuters stories, each with all its topics of 90", rows=10_789, read=reuters.topic_sets
+    ),
     "r8": replace(
         _REUTERS, about="Reuters stories with exactly one of 8 topics", rows=7_674, read=reuters.eight_topics
     ),
     "ohsumed": _OHSUMED,
     "ohsumed-single": replace(
         _OHSUMED, about="The Ohsumed abstracts with one class", rows=7_400, read=partial(layouts.ohsumed, single=True)
+    ),
+    "ohsumed-multi": replace(
+        _OHSUMED, about="The Ohsumed abstracts, each with all its classes", rows=13_929, read=layouts.ohsumed_multi
     ),
     "imdb": Entry(
         "Film reviews, positive or negative",

@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 
 from heedmap.core.errors import HeedmapError
+from heedmap.core.model.task import LabelSet
 from heedmap.data.corpus import SPLIT_NAMES, Corpus
 from heedmap.data.reading.archives import Member
 from heedmap.data.reading.decoding import decode
 from heedmap.data.reading.formats.delimited import numbered_rows
 
+_ABSTRACT = r"(training|test)/(C\d\d)/(\d+)"
 _AG_CLASSES = {"1": "World", "2": "Sports", "3": "Business", "4": "Sci/Tech"}
 
 
@@ -34,11 +36,19 @@ def newsgroups(members: list[Member], corpus: Corpus, *, headers: bool) -> None:
 
 def ohsumed(members: list[Member], corpus: Corpus, *, single: bool) -> None:
     """An abstract is filed, under one number, in the folder of each of its classes."""
-    found = list(matching(members, r"(training|test)/(C\d\d)/(\d+)", "latin-1"))
+    found = list(matching(members, _ABSTRACT, "latin-1"))
     filed = Counter((match[1], match[3]) for match, _ in found)
     for match, text in found:
         if not single or filed[match[1], match[3]] == 1:
             corpus.add(match[0], text, match[2], SPLIT_NAMES[match[1]])
+
+
+def ohsumed_multi(members: list[Member], corpus: Corpus) -> None:
+    filed: dict[tuple[str, str], tuple[str, list[str]]] = {}
+    for match, text in matching(members, _ABSTRACT, "latin-1"):
+        filed.setdefault((match[1], match[3]), (text, []))[1].append(match[2])
+    for (part, number), (text, classes) in filed.items():
+        corpus.add(f"{part}/{number}", text, LabelSet(classes), SPLIT_NAMES[part])
 
 
 def imdb(members: list[Member], corpus: Corpus) -> None:

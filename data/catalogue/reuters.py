@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from heedmap.core.model.task import LabelSet
 from heedmap.data.catalogue.layouts import matching
 from heedmap.data.corpus import SPLIT_NAMES, Corpus, Split
 from heedmap.data.reading.archives import Member
@@ -21,15 +22,28 @@ class _Story(NamedTuple):
 
 
 def all_topics(members: list[Member], corpus: Corpus) -> None:
-    """The topics that occur on both sides of the split. A story with none of them is `unknown`."""
+    """A row a topic. A story with none is `unknown`."""
+    for story in _with_shared_topics(members):
+        for topic in story.topics or ["unknown"]:
+            corpus.add(f"{story.split}/{topic}/{story.id}", story.text, topic, story.split)
+
+
+def topic_sets(members: list[Member], corpus: Corpus) -> None:
+    """A row a story, without those that have no topic, as in the papers."""
+    for story in _with_shared_topics(members):
+        if story.topics:
+            corpus.add(f"{story.split}/{story.id}", story.text, LabelSet(story.topics), story.split)
+
+
+def _with_shared_topics(members: list[Member]) -> Iterator[_Story]:
+    """Only the topics that occur on both sides of the split."""
     stories = list(_stories(members))
     sides = [
         {topic for story in stories if story.split == split for topic in story.topics}
         for split in {story.split for story in stories}
     ]
     for story in stories:
-        for topic in [topic for topic in story.topics if all(topic in side for side in sides)] or ["unknown"]:
-            corpus.add(f"{story.split}/{topic}/{story.id}", story.text, topic, story.split)
+        yield story._replace(topics=[topic for topic in story.topics if all(topic in side for side in sides)])
 
 
 def eight_topics(members: list[Member], corpus: Corpus) -> None:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from heedmap.core.errors import listing
+from heedmap.core.model.task import Answer, members
 from heedmap.core.render.wording import snippet
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document
@@ -14,6 +15,7 @@ from heedmap.data.corpus import Corpus
 from heedmap.data.quality.boilerplate import TRIMMINGS
 from heedmap.data.quality.giveaways import Clue, telling_lines, telling_words
 from heedmap.data.quality.mining import mine
+from heedmap.data.quality.pairs import Pair, label_pairs
 
 FEWEST_A_CLASS = 5  # distinct texts or groups: one for each of five folds
 _LOPSIDED = 10  # times; the largest class against the smallest
@@ -37,7 +39,9 @@ class Health:
     Attributes:
         findings: Every check in words, the worst first.
         classes: The number of texts in each, the largest first.
-        ceiling: The best accuracy that any classifier can reach, given texts with several labels.
+        ceiling: The best accuracy that any classifier can reach, given copies of a text under different labels.
+        label_counts: In a multi-label corpus, the number of texts with no label, with one, with two and so on.
+        pairs: Its labels that go together most clearly, each with `label`, `other` and the texts that have `both`.
 
     Example:
         print(heedmap.inspect(corpus.test_part()).classes)
@@ -65,12 +69,18 @@ class Health:
     texts_with_telling_line: int
     texts_with_headers: int = 0
     boilerplate: list[Clue] | None = None  # None in a report that was stored without this search
+    label_counts: list[int] | None = None  # None with one label a text
+    pairs: list[Pair] | None = None
+
+    @property
+    def multi_label(self) -> bool:
+        return self.label_counts is not None
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Health":
         clues: dict[str, Any] = {
-            name: [Clue(**each) for each in values[name]]
-            for name in ("telling_words", "telling_lines", "boilerplate")
+            name: [(Pair if name == "pairs" else Clue)(**each) for each in values[name]]
+            for name in ("telling_words", "telling_lines", "boilerplate", "pairs")
             if values.get(name) is not None
         }
         return cls(**{name: value for name, value in (values | clues).items() if name != "findings"})
@@ -80,6 +90,8 @@ class Health:
 
     def size_line(self) -> str:
         classes = f"in {len(self.classes):,} classes" if self.classes else "without labels"
+        if self.multi_label and self.classes:
+            classes = f"with {len(self.classes):,} labels, {sum(self.classes.values()) / self.texts:.1f} a text"
         return f"{self.texts:,} texts {classes}" + (f", {self.test_texts:,} marked as test" if self.test_texts else "")
 
     @property
@@ -87,6 +99,7 @@ class Health:
         """Every check in words, the worst first."""
         found = [
             *_of_texts(self),
+            *_of_label_sets(self),
             *(_of_labels(self) if self.classes else ()),
             *_of_boilerplate(self),
             *_of_split(self),
@@ -96,18 +109,20 @@ class Health:
 
 def check_health(corpus: Corpus, progress: Progress = silent) -> Health:
     """This only reports. Nothing found here, in the test rows or elsewhere, reaches a model."""
-    lengths, holding = [], defaultdict[str, Counter[str]](Counter)
+    lengths, holding = [], defaultdict[Answer, Counter[str]](Counter)
     for row, (text, label) in enumerate(zip(corpus.texts, corpus.labels, strict=True)):
         if row % 200 == 0:
             progress(Update("Checking the texts", row, len(corpus)))
         tokens = Document(text).tokens
         lengths.append(len(tokens))
         holding[label].update(set(tokens))
-    classes = {label: count for label, count in Counter(corpus.labels).most_common() if label}
+    classes = dict(corpus.class_sizes().most_common())
     training, test = corpus.training_part(), corpus.test_part()
     distinct = set(zip(corpus.texts, corpus.labels, strict=True))
     units = {
-        (group or text, label) for group, text, label in zip(corpus.groups, corpus.texts, corpus.labels, strict=True)
+        (group or text, label)
+        for group, text, answer in zip(corpus.groups, corpus.texts, corpus.labels, strict=True)
+        for label in members(answer)
     }
     lines = telling_lines(distinct) if len(classes) > 1 else []
     trained_on = set(training.texts) if test else set()
@@ -134,11 +149,13 @@ def check_health(corpus: Corpus, progress: Progress = silent) -> Health:
             label for label, count in Counter(label for _, label in units).items() if label and count < FEWEST_A_CLASS
         ),
         untrained_classes=sorted(set(test.classes) - set(training.classes)) if training else [],
-        telling_words=telling_words(holding, classes) if len(classes) > 1 else [],
+        telling_words=telling_words(holding, classes, len(corpus)) if len(classes) > 1 else [],
         telling_lines=lines[:_CLUES_LISTED],
         texts_with_telling_line=sum(line.in_class for line in lines),
         texts_with_headers=sum(bool(TRIMMINGS["headers"].match(text)) for text in corpus.texts),
         boilerplate=_boilerplate(training or corpus, progress),
+        label_counts=np.bincount(list(map(len, corpus.labels))).tolist() if corpus.multi_label else None,
+        pairs=label_pairs(corpus)[:_CLUES_LISTED] if corpus.multi_label else None,
     )
 
 
@@ -176,6 +193,27 @@ def _of_texts(health: Health) -> list[Finding]:
     ]
 
 
+def _of_label_sets(health: Health) -> list[Finding]:
+    if health.label_counts is None:
+        return []
+    none, one, *several = [*health.label_counts, 0]
+    counts = f"Texts with one label: {one:,}; with several: {sum(several):,}; with none: {none:,}."
+    named = [
+        f"{each.both:,} of the {each.label_size:,} texts with {each.label} also have {each.other}"
+        for each in (health.pairs or ())[:3]
+    ]
+    return [
+        Finding("Labels a text", "ok", counts + f" The most is {len(several)}." * any(several)),
+        _check(
+            "Labels that go together",
+            "note",
+            named,
+            f"{'; '.join(named)}. A model may take the words of one as evidence for the other.",
+            "No two labels clearly share more texts than chance would give.",
+        ),
+    ]
+
+
 def _of_labels(health: Health) -> list[Finding]:
     (largest, most), *_, (smallest, fewest) = list(health.classes.items()) * 2
     balance = (
@@ -183,19 +221,30 @@ def _of_labels(health: Health) -> list[Finding]:
         f"Always answering {largest} scores {most / health.texts:.1%}."
     )
     of_test = "" if health.test_ceiling is None else f", or {health.test_ceiling:.2%} on the test rows"
+    conflicts = f"Texts that stand under several labels: {health.conflicts:,}. So no classifier can score above"
+    agreed, advice = "No text has two labels.", "Go by macro F1."
+    if health.multi_label:
+        balance = f"The commonest label, {largest}, has {most:,} texts and the rarest, {smallest}, {fewest:,}."
+        conflicts = (
+            f"Texts whose copies differ in their labels: {health.conflicts:,}. "
+            "So no classifier can get all labels right for more than"
+        )
+        agreed, advice = (
+            "No two copies of a text differ in their labels.",
+            "Micro F1 hides the rare ones; see macro F1.",
+        )
     words = [f"{clue.clue!r} ({clue.label})" for clue in health.telling_words if clue.gives_away]
     lined = health.texts_with_telling_line
     return [
         Finding("Class balance", "warning", f"There is only one class, {largest}. Training needs two.")
         if len(health.classes) == 1
-        else _check("Class balance", "warning", most > _LOPSIDED * fewest, f"{balance} Go by macro F1.", balance),
+        else _check("Class balance", "warning", most > _LOPSIDED * fewest, f"{balance} {advice}", balance),
         _check(
             "Conflicting labels",
             "warning" if (health.ceiling or 1) < 0.99 else "note",
             health.conflicts,
-            f"Texts that stand under several labels: {health.conflicts:,}. "
-            f"So no classifier can score above {health.ceiling:.2%}{of_test}.",
-            "No text has two labels.",
+            f"{conflicts} {health.ceiling:.2%}{of_test}.",
+            agreed,
         ),
         _check(
             "Look-alike labels",

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints
+from heedmap.core.model.task import indicators, members
 from heedmap.core.text.document import Document
 from heedmap.data.quality.cues import EDGE, FIXED, FOREIGN, MARK, VERBATIM, Cue, Place, is_number
 
@@ -27,6 +28,7 @@ _FOREIGN_TEXTS, _FOREIGN_SHARE, _EXCLUSIVE, _HABIT = 8, 0.1, 20, 0.4
 _MOST_ALIKE = 3  # more cues of a class with one sign are its topic or its genre
 _CONTROLS, _LOOKED_AT = 30, 7
 _PARTING = re.compile(r"\n|[^\w\s,].*\s|\s.*[^\w\s,]")
+_ALL = -1  # after the classes, each count has a place for all texts
 _BREAK, _NUMBER = 0, 1  # tokens: between two texts, and any rare number
 
 
@@ -45,10 +47,13 @@ class _Form(NamedTuple):
     closes: bool
 
 
-def mine(texts: Sequence[str], labels: Sequence[str]) -> list[Cue]:
-    """Those that look like boilerplate first, then the strongest. Of many texts, a seeded draw is searched."""
+def mine(texts: Sequence[str], labels: Sequence[Any]) -> list[Cue]:
+    """Those that look like boilerplate first, then the strongest. Of many texts, a seeded draw is searched.
+
+    A text's labels may be a `LabelSet`. A cue is then tied to one label, against the texts that lack it.
+    """
     rows = _drawn(texts, labels)
-    if len({labels[row] for row in rows}) < 2:
+    if len({members(labels[row]) for row in rows}) < 2:
         return []
     stream = _Stream([Document(texts[row]) for row in rows], [labels[row] for row in rows])
     found = sorted([*stream.phrases(), *stream.marks()], key=lambda pair: -pair[0])
@@ -65,26 +70,27 @@ def mine(texts: Sequence[str], labels: Sequence[str]) -> list[Cue]:
     return sorted(own, key=lambda cue: not cue.signs)
 
 
-def described(suspects: list[str], texts: Sequence[str], labels: Sequence[str]) -> list[Cue]:
+def described(suspects: list[str], texts: Sequence[str], labels: Sequence[Any]) -> list[Cue]:
     """A user's own suspects, with their classes and places; without those that no text holds."""
     rows = _drawn(texts, labels) if suspects else []
-    if len({labels[row] for row in rows}) < 2:
+    if len({members(labels[row]) for row in rows}) < 2:
         return []
     stream, found = _Stream([Document(texts[row]) for row in rows], [labels[row] for row in rows]), []
     for words in filter(None, (Document(each).tokens for each in suspects)):
         if len(starts := stream.find([stream.number_of.get(word, -1) for word in words])):
-            counts = stream.holders(starts)
+            counts = stream.holders(starts)[:_ALL]
             found.append(stream.cue(_Seed(0, int((counts * counts / stream.sizes).argmax()), len(words), starts)))
     return list(filter(None, found))
 
 
-def _drawn(texts: Sequence[str], labels: Sequence[str]) -> list[int]:
-    """Different texts, the classes taking turns, so that a small class is searched whole."""
+def _drawn(texts: Sequence[str], labels: Sequence[Any]) -> list[int]:
+    """Different texts, the classes taking turns, so that a small class is searched whole. A text's rarest counts."""
     order = np.random.default_rng(0).permutation(len(texts)).tolist()
-    turns: Counter[str] = Counter()
+    sizes, turns = Counter(chain.from_iterable(map(members, labels))), Counter[str]()
     turn = {}
-    for row in {texts[row]: row for row in order if labels[row]}.values():
-        turn[row] = turns[labels[row]] = turns[labels[row]] + 1
+    for row in {texts[row]: row for row in order if labels[row] != ""}.values():
+        rarest = min(members(labels[row]), key=sizes.__getitem__, default="")
+        turn[row] = turns[rarest] = turns[rarest] + 1
     rows = sorted(turn, key=turn.__getitem__)[:MOST_TEXTS]
     fitting = int(np.searchsorted(np.cumsum([len(texts[row]) for row in rows]), _MOST_CHARACTERS))
     return rows[: max(fitting, 10 * len(turns))]
@@ -102,10 +108,13 @@ def _is_part(mark: Cue, line: Cue) -> bool:
 class _Stream:
     """All the texts' tokens as one array of numbers, with a break before and after each text."""
 
-    def __init__(self, documents: list[Document], labels: list[str]) -> None:
+    def __init__(self, documents: list[Document], labels: list[Any]) -> None:
         self.documents = documents
-        self.classes, self.targets = np.unique(np.array(labels, object), return_inverse=True)
-        self.sizes = np.bincount(self.targets)
+        met = Counter(chain.from_iterable(map(members, labels)))
+        self.classes = sorted(label for label, size in met.items() if size < len(labels))
+        self.has = np.column_stack([indicators(labels, self.classes), np.ones(len(labels), bool)])
+        self.sizes = self.has[:, :_ALL].sum(axis=0)
+        self.multi_label = isinstance(labels[0], tuple | list)
         holding = Counter(chain.from_iterable(set(each.tokens) for each in documents))
         self.words = [
             "",
@@ -131,7 +140,7 @@ class _Stream:
 
     def holders(self, starts: Ints) -> Ints:
         """For each class, its texts with any of these places."""
-        return np.bincount(self.targets[np.unique(self.text_of[starts])], minlength=len(self.classes))
+        return np.asarray(self.has[np.unique(self.text_of[starts])].sum(axis=0))
 
     def phrases(self) -> Iterator[tuple[float, Cue]]:
         claimed, by_boilerplate = np.zeros(len(self.tokens), bool), np.zeros(len(self.tokens), bool)
@@ -153,7 +162,7 @@ class _Stream:
         for strength, item, label in self._strongest(counts):
             mark, inside = marks[item], int(counts[item, label])
             texts = [
-                self.documents[row].text.strip() for row in np.flatnonzero(self.targets == label) if mark in held[row]
+                self.documents[row].text.strip() for row in np.flatnonzero(self.has[:, label]) if mark in held[row]
             ]
             opening, closing = (
                 np.mean([edge(text, mark) for text in texts]) for edge in (str.startswith, str.endswith)
@@ -207,7 +216,7 @@ class _Stream:
         return len(self.find(own.tolist())) > 1.25 * len(seed.starts)
 
     def _counted(self, cue: Cue, counts: Ints, label: int, neutral: dict[str, int]) -> Cue:
-        inside, every = int(counts[label]), int(counts.sum())
+        inside, every = int(counts[label]), int(counts[_ALL])
         names, held = list(neutral), np.fromiter(neutral.values(), float)
         controls = [names[at] for at in np.argsort(np.abs(np.log(held / every)), kind="stable")[:_CONTROLS]]
         sizes = {"in_class": inside, "class_size": int(self.sizes[label]), "elsewhere": every - inside}
@@ -215,7 +224,7 @@ class _Stream:
 
     def _is_exclusive(self, counts: Ints, label: int) -> bool:
         share = counts[label] / self.sizes[label]
-        elsewhere = (counts.sum() - counts[label]) / (len(self.targets) - self.sizes[label])
+        elsewhere = (counts[_ALL] - counts[label]) / (len(self.documents) - self.sizes[label])
         return bool(share >= max(_FOREIGN_SHARE, _EXCLUSIVE * elsewhere))
 
     def _seeds(self) -> Iterator[_Seed]:
@@ -226,7 +235,7 @@ class _Stream:
             for strength, item, label in self._strongest(counts):
                 yield _Seed(strength, label, length, starts[items == item])
             if length < 3:
-                kept = (counts.sum(axis=1) >= _FEWEST_TEXTS)[items] & (starts + length < len(self.tokens))
+                kept = (counts[:, _ALL] >= _FEWEST_TEXTS)[items] & (starts + length < len(self.tokens))
                 starts, items = starts[kept], items[kept]
                 kept = self.text_of[starts + length] == self.text_of[starts]
                 starts, keys = starts[kept], items[kept] * len(self.words) + self.tokens[starts[kept] + length]
@@ -237,19 +246,18 @@ class _Stream:
 
     def _counts(self, items: Ints, rows: Ints, count: int) -> Ints:
         """(items, classes): the texts that hold each."""
-        pairs = np.sort(items * len(self.targets) + rows)
-        held, row = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], len(self.targets))
-        counts = np.zeros((count, len(self.classes)), np.int16)
-        np.add.at(counts, (held, self.targets[row]), 1)
-        return counts
+        from scipy.sparse import csr_array
+
+        held = csr_array((np.ones(len(items), bool), (items, rows)), shape=(count, len(self.documents)))
+        return np.asarray((held.astype(np.int16) @ csr_array(self.has).astype(np.int16)).toarray())
 
     def _strongest(self, counts: Ints) -> list[tuple[float, int, int]]:
         """Strength, item and class. Those met in no other class have their own quota, beside the topic's words."""
-        found, every = [], counts.sum(axis=1)
+        found, every = [], counts[:, _ALL].astype(np.int64)
         for label, size in enumerate(self.sizes.tolist()):
             items, others = (
                 np.flatnonzero(counts[:, label] >= max(_FEWEST_TEXTS, LEAST_SHARE * size)),
-                len(self.targets) - size,
+                len(self.documents) - size,
             )
             inside = counts[items, label].astype(float)
             outside = every[items] - inside
@@ -258,18 +266,21 @@ class _Stream:
             for times in (_TIMES_COMMONER, _EXCLUSIVE):
                 tied = order[((strength >= _TIED) & (inside / size >= times * outside / others))[order]]
                 found += [(float(strength[at]), int(items[at]), label) for at in tied[:_SEEDS_A_CLASS]]
+        if self.multi_label:  # what goes with one label also goes, more weakly, with that label's companions
+            return list({item: (strength, item, label) for strength, item, label in sorted(found)}.values())
         return list(dict.fromkeys(found))
 
     def _untied(self, names: list[str], counts: Ints) -> dict[str, int]:
         """Those whose spread over the classes is no more uneven than chance's, with their numbers of texts."""
-        every = counts.sum(axis=1)
+        every, shares = counts[:, _ALL], self.sizes / len(self.documents)
         common = np.flatnonzero(every >= _FEWEST_TEXTS)
-        expected = np.outer(every[common], self.sizes / len(self.targets))
-        even = ((counts[common] - expected) ** 2 / expected).sum(axis=1) <= len(self.classes) - 1
+        expected = np.outer(every[common], shares)
+        by_chance = len(self.classes) - self.sizes.sum() / len(self.documents)
+        even = ((counts[common, :_ALL] - expected) ** 2 / expected).sum(axis=1) <= by_chance
         return {names[item]: int(every[item]) for item in common[even].tolist() if names[item]}
 
     def _inside(self, seed: _Seed) -> Ints:
-        return np.asarray(seed.starts[self.targets[self.text_of[seed.starts]] == seed.label])
+        return np.asarray(seed.starts[self.has[self.text_of[seed.starts], seed.label]])
 
     def _places(self, seed: _Seed) -> Ints:
         return np.asarray((self._inside(seed)[:, None] + np.arange(seed.length)).ravel())

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from heedmap.core.errors import Cure, HeedmapError, listing
 from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.data.corpus import SPLIT_NAMES
+from heedmap.data.reading.labels import TURN_ON
+from heedmap.data.reading.labels.flags import flag_columns
 from heedmap.data.reading.table import ReadOptions, Table, as_text
 
 # A role's own name wins, then its synonyms. A hint or a column's content makes only a guess, which is announced.
@@ -14,6 +16,7 @@ _HINTS = {
     "text": ("texts", "message", "review", "comment", "description", "article", "abstract", "sentence", "tweet"),
     "label": ("labels", "sentiment", "topic", "intent", "tag"),
 }
+_PLURALS = ("labels", "tags", "topics", "categories", "classes", "genres")
 ROLES = ("text", "label", "split", "group", "id", "rationales")
 
 
@@ -44,7 +47,7 @@ def names_role(cells: Sequence[object], role: str, options: ReadOptions) -> bool
 
 @dataclass
 class Columns:
-    places: dict[str, list[int]] = field(default_factory=dict)  # by role; only the text can have several
+    places: dict[str, list[int]] = field(default_factory=dict)  # by role; the text and the label can have several
     guesses: list[str] = field(default_factory=list)
     questions: dict[str, HeedmapError] = field(default_factory=dict)  # by role: why the user has to say
 
@@ -53,7 +56,7 @@ class Columns:
 
 
 def find_columns(table: Table, options: ReadOptions) -> Columns:
-    finder = _Finder(table)
+    finder = _Finder(table, options.multi_label)
     given = {role: names for role in ROLES if (names := options.named(role)) is not None}
     for role, names in given.items():
         finder.take_named(role, names)
@@ -63,15 +66,15 @@ def find_columns(table: Table, options: ReadOptions) -> Columns:
             finder.take_by_name(role)
     for role in ("text", "split", "label"):
         if role not in (*given, *finder.found.places, *finder.found.questions):
-            finder.guess(role)
+            finder.guess_labels() if role == "label" else finder.guess(role)
     if "group" not in given:
         finder.take_by_name("group")
     return finder.found
 
 
 class _Finder:
-    def __init__(self, table: Table) -> None:
-        self.table, self.found = table, Columns()
+    def __init__(self, table: Table, multi_label: bool | None) -> None:
+        self.table, self.multi_label, self.found = table, multi_label, Columns()
         self.names = list(map(plain, table.header))
         self.sample = table.sample()
 
@@ -99,18 +102,45 @@ class _Finder:
                 self._take_one(role, matches)
                 return
 
+    def guess_labels(self) -> None:
+        """Columns of 0 and 1 are the labels if nothing else could be, or if several labels were asked for."""
+        free = [place for place in self._free() if self.names[place] != "group"]
+        flags = flag_columns(self.table, free)
+        names = listing([self.table.header[place] for place in flags])
+        plural = [place for place in free if self.names[place] in _PLURALS and place not in flags]
+        hinted = any(self.names[place] in _HINTS["label"] for place in free)
+        fitting = [place for place in self._free() if _is_classes(self._values(place))]
+        unrivalled = len(fitting) != 1 and set(fitting) <= set(flags) and not hinted
+        if len(plural) == 1 and (self.multi_label or not (fitting or hinted)):
+            self._take_guess("label", plural)
+        elif flags and (self.multi_label or (unrivalled and self.multi_label is None)):
+            self.found.places["label"] = flags
+            self.found.guesses.append(
+                f"Took the columns {names} as one label each. If that is wrong, name the label column or columns."
+            )
+        else:
+            self.guess("label")
+            offer = f"If the columns {names} each stand for a label, {TURN_ON}"
+            if flags and (question := self.found.questions.get("label")):
+                self.found.questions["label"] = HeedmapError(f"{question.cause} {offer}", question.cure)
+            elif flags and self.multi_label is None:
+                self.found.guesses.append(offer)
+
     def guess(self, role: str) -> None:
         fits = {"text": is_prose, "label": _is_classes, "split": _is_split}[role]
         hinted = [place for place in self._free() if self.names[place] in _HINTS.get(role, ())]
         fitting = [place for place in self._free() if fits(self._values(place))]
         if matches := [place for place in hinted if place in fitting] or fitting or hinted:
-            if self._take_one(role, matches):
-                name = self.table.header[matches[0]]
-                self.found.guesses.append(f"Took the column {name!r} as the {role}. If that is wrong, name another.")
+            self._take_guess(role, matches)
         elif role == "text" and len(self.names) == 1 and self._free():
             self.found.places[role] = [0]
         elif role == "text" or (role == "label" and not all(_is_index(self._values(each)) for each in self._free())):
             self._ask(role, f"has no column that is clearly the {role}; its header has: {listing(self.table.header)}")
+
+    def _take_guess(self, role: str, matches: list[int]) -> None:
+        if self._take_one(role, matches):
+            name = self.table.header[matches[0]]
+            self.found.guesses.append(f"Took the column {name!r} as the {role}. If that is wrong, name another.")
 
     def _take_one(self, role: str, matches: list[int]) -> bool:
         if len(matches) == 1:

@@ -18,7 +18,7 @@ class ReadOptions:
     """What the user said about a file. Whatever is left unsaid is worked out."""
 
     text_column: tuple[str, ...] = ()  # several are joined
-    label_column: ColumnName = None
+    label_column: ColumnName | tuple[str, ...] = None  # several are a 0/1 column for each label
     split_column: ColumnName = None
     group_column: ColumnName = None
     encoding: str | None = None
@@ -26,6 +26,7 @@ class ReadOptions:
     merge_labels: bool = False  # those that differ only by case, spaces or a final full stop
     id_column: ColumnName = None
     every_row: bool = False  # to give the file back: blank rows and unreadable files stay, and so does the content
+    multi_label: bool | None = None
 
     def __post_init__(self) -> None:
         names = [self.text_column] if isinstance(self.text_column, str) else self.text_column or ()
@@ -36,6 +37,8 @@ class ReadOptions:
         if role == "text":
             return tuple(map(str, self.text_column)) or None
         name = getattr(self, f"{role}_column", None)
+        if isinstance(name, list | tuple):
+            return tuple(map(str, name)) or None
         return () if name is False else (str(name),) if name else None
 
 

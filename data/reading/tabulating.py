@@ -9,7 +9,11 @@ from heedmap.core.errors import Cure, HeedmapError
 from heedmap.core.text.document import MAX_CHARACTERS, check_length
 from heedmap.data.corpus import SPLIT_NAMES, Corpus, Rationale, Split
 from heedmap.data.reading.columns import Columns, distinct, find_columns
-from heedmap.data.reading.labels import check_labels, without_hidden
+from heedmap.data.reading.labels import Labels
+from heedmap.data.reading.labels.cells import label_sets
+from heedmap.data.reading.labels.classes import check_labels, without_hidden
+from heedmap.data.reading.labels.flags import ONE_LABEL_CURE, flagged
+from heedmap.data.reading.labels.rows import joined_rows, offer_to_join, with_shared_texts
 from heedmap.data.reading.metadata import other_columns
 from heedmap.data.reading.table import ReadOptions, Table, as_text
 
@@ -40,32 +44,39 @@ def texts_and_faults(table: Table, columns: Columns) -> tuple[list[str], dict[in
 
 def to_corpus(table: Table, name: str, options: ReadOptions) -> Corpus:
     columns, names = settled_columns(table, options), distinct(table.header)
-    places, read = columns.places, table.columns(columns.taken())
+    places = columns.places
+    flags = {place: names[place] for place in places["label"]} if len(places.get("label", ())) > 1 else {}
+    read = table.columns(columns.taken() - flags.keys() | set(places["text"]))
 
     def column(role: str) -> list[str]:
         cells = read[places[role][0]] if role in places else [""] * len(table.rows)
         return [_plain(cell, role, table, row).strip() for row, cell in enumerate(cells)]
 
     splits, labelled = column("split"), "label" in places
-    labels, hidden = without_hidden(column("label"), splits, table.file)
-    if labelled:
+    found = flagged(table, flags, options.multi_label) if flags else Labels(None, [])
+    if labelled and not flags and options.multi_label is not False:
+        found = label_sets(read[places["label"][0]], splits, table.file, options.multi_label)
+    labels, hidden = without_hidden(column("label"), splits, table.file) if found.rows is None else (found.rows, [])
+    if labelled and not flags:
         check_labels(labels, table, names[places["label"][0]])
     others, dropped = other_columns(table, columns, names)
     changed = [*(places["text"] if len(places["text"]) > 1 else ()), *places.get("split", ())]
     corpus = Corpus(name, left_out=Counter(table.left_out), passed_over=dict(table.passed_over))
-    corpus.warnings = (*table.warnings, *columns.guesses, *hidden, *dropped)
+    corpus.warnings = (*table.warnings, *columns.guesses, *found.notices, *hidden, *dropped)
     if not labelled and options.label_column is None:
         corpus.warnings += (f"{table.file} has no labels, so it can be predicted but not trained on.",)
-    rows = zip(table.rows, _row_ids(column("id"), table), labels, splits, column("group"), strict=True)
-    for row, (cells, row_id, label, split, group) in enumerate(rows):
-        text = _text([read[place][row] for place in places["text"]], table, row)
+    texts = [_text([read[place][row] for place in places["text"]], table, row) for row in range(len(table.rows))]
+    if row_a_label := labelled and options.multi_label and all(len(each) < 2 for each in labels):
+        texts = with_shared_texts(texts, column("id"))
+    rows = zip(table.rows, texts, _row_ids(column("id"), table), labels, splits, column("group"), strict=True)
+    for row, (cells, text, row_id, label, split, group) in enumerate(rows):
         marked = cells[places["rationales"][0]] if "rationales" in places else None
         corpus.add(
             row_id,
             text,
             label if labelled else None,
             # A row without a label is never scored, so its part may have any name, such as "unsupervised".
-            _split(split, table, row) if label or not labelled else SPLIT_NAMES.get(split.casefold()),
+            _split(split, table, row) if label != "" or not labelled else SPLIT_NAMES.get(split.casefold()),
             group or None,
             _rationale(marked, len(text), table, row) if marked else None,
             metadata={names[place]: as_text(cells[place]) for place in others},
@@ -78,6 +89,10 @@ def to_corpus(table: Table, name: str, options: ReadOptions) -> Corpus:
     for part in filter(None, (corpus, corpus.unlabelled)):
         part.header = tuple(names[place] for place in sorted({*columns.taken(), *others}))
         part.columns = {role: tuple(names[place] for place in each) for role, each in places.items()}
+    if row_a_label:
+        corpus = joined_rows(corpus)
+    elif options.multi_label is None and not corpus.multi_label:
+        corpus.warnings += tuple(offer_to_join(corpus, table.file))
     return corpus.with_merged_labels() if options.merge_labels else corpus
 
 
@@ -98,12 +113,12 @@ def _plain(cell: Any, role: str, table: Table, row: int) -> str:
     if isinstance(cell, str):
         return cell
     if role == "label" and isinstance(cell, list):  # as tools for annotating write even a single one
-        if len(cell) > 1:
+        if len(cell) > 1 and not any(isinstance(each, list | dict | bytes) for each in cell):
             raise HeedmapError(
                 f"The label on {table.place(row)} of {table.file} is a list of {len(cell)}, and a text can have one.",
-                "Keep one label a row.",
+                ONE_LABEL_CURE,
             )
-        cell = cell[0] if cell else None
+        cell = cell if len(cell) > 1 else cell[0] if cell else None
     if isinstance(cell, list | dict | bytes):
         raise HeedmapError(
             f"The {role} on {table.place(row)} of {table.file} is a list, an object or raw bytes.",

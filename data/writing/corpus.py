@@ -2,8 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
+
+from heedmap.core.model.task import indicators
 from heedmap.data.corpus import Corpus
+from heedmap.data.reading.columns import distinct
+from heedmap.data.reading.labels.cells import label_sets
 from heedmap.data.reading.rows import Rows
 from heedmap.data.reading.table import Table
 from heedmap.data.writing import Written, written
@@ -12,31 +18,54 @@ from heedmap.data.writing.addition import Addition
 
 def table_file(corpus: Corpus, name: str) -> Written:
     """The name's suffix chooses the format."""
-    columns = own_columns(corpus)
+    has_lists = name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson", ".parquet"))
+    columns = own_columns(corpus, has_lists)
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
     table = Table(corpus.name, list(columns), Rows(rows), list(range(1, len(rows) + 1)), "row")
     return written(Addition(table, (), [()] * len(rows)), name)
 
 
-def own_columns(corpus: Corpus) -> dict[str, Sequence[str]]:
+def own_columns(corpus: Corpus, has_lists: bool) -> dict[str, Sequence[Any]]:
     """In the table's order. What it had no column for, such as a drawn split, comes last."""
     whole = corpus.with_unlabelled()
-    read: dict[str, Sequence[str]] = {
+    read: dict[str, Sequence[Any]] = {
         "id": whole.ids,
         "text": whole.texts,
-        "label": whole.labels,
+        "label": _label_cells(whole.labels, has_lists) if whole.multi_label else whole.labels,
         "split": [each or "" for each in whole.splits],
         "group": [each or "" for each in whole.groups],
         "rationales": [json.dumps(spans) if spans else "" for spans in whole.rationales],
     }
-    columns: dict[str, Sequence[str]] = {**whole.metadata}
+    columns: dict[str, Sequence[Any]] = {**whole.metadata}
     for role, cells in read.items():
         names = whole.columns.get(role, ())
         altered = (role == "text" and whole.origins) or (role == "split" and whole.split_drawn)
-        if names and not altered and all(name in whole.originals for name in names):
+        if role == "label" and len(names) > 1:
+            columns |= _flag_columns(whole)
+        elif names and not altered and all(name in whole.originals for name in names):
             columns |= {name: whole.originals[name] for name in names}
         elif names:
             columns[names[0]] = cells
         elif any(cells) and not (role == "id" and whole.columns):
             columns[role + "_2" * (role in columns)] = cells
     return {name: columns[name] for name in (*whole.header, *columns) if name in columns}
+
+
+def _label_cells(labels: list[Any], has_lists: bool) -> list[Any]:
+    """Without lists, joined by a bar where that reads back the same, and otherwise written as JSON."""
+    if has_lists:
+        return [None if each == "" else each for each in labels]
+    joined = ["|".join(each) for each in labels]
+    if label_sets(joined, [""] * len(labels), "", None).rows == labels and () not in labels:
+        return joined
+    return ["" if each == "" else json.dumps(each, ensure_ascii=False) for each in labels]
+
+
+def _flag_columns(whole: Corpus) -> dict[str, Sequence[Any]]:
+    """A label that the table had no column for gets one."""
+    own = whole.columns["label"]
+    new = [label for label in whole.classes if label not in own]
+    names = [*own, *distinct([*whole.header, *new])[len(whole.header) :]]
+    flags = np.where(indicators(whole.labels, [*own, *new]), "1", "0")
+    flags[[each == "" for each in whole.labels]] = ""
+    return dict(zip(names, flags.T.tolist(), strict=True))

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from heedmap.core.model.task import LabelSet
 from heedmap.core.render.wording import encodable
 from heedmap.data.reading.decoding import Decoded
 from heedmap.data.reading.formats.records import json_lines, records_in
@@ -26,13 +27,19 @@ def as_parquet(addition: Addition) -> bytes:
     import pyarrow.parquet
 
     def array(cells: list[Any]) -> Any:
+        if any(isinstance(cell, LabelSet) for cell in cells):
+            lists = [[encodable(str(each)) for each in cell] if isinstance(cell, LabelSet) else None for cell in cells]
+            return pyarrow.array(lists, pyarrow.list_(pyarrow.string()))
         return pyarrow.array([encodable(cell) if isinstance(cell, str) else cell for cell in cells])
+
+    def as_texts(cells: list[Any]) -> list[Any]:
+        return [cell if isinstance(cell, LabelSet) else as_text(cell) for cell in cells]
 
     if origin := addition.origin(".parquet"):
         whole = pyarrow.parquet.read_table(pyarrow.BufferReader(origin.content))
     else:
         own = addition.table.columns(range(len(addition.table.header)))
-        whole = pyarrow.table({addition.header()[at]: array(list(map(as_text, cells))) for at, cells in own.items()})
+        whole = pyarrow.table({addition.header()[at]: array(as_texts(cells)) for at, cells in own.items()})
     for place, name in enumerate(addition.names()):
         whole = whole.append_column(name, array([cells[place] for cells in addition.cells]))
     pyarrow.parquet.write_table(whole, output := io.BytesIO())

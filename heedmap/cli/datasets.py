@@ -1,5 +1,6 @@
 """`heedmap inspect` and `heedmap datasets`."""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -15,6 +16,8 @@ from heedmap.core.render.plain import plain
 from heedmap.core.render.wording import snippet
 from heedmap.data.catalogue import CATALOGUE
 from heedmap.data.quality.boilerplate import TRIMMINGS, trim
+from heedmap.data.quality.health import Health
+from heedmap.data.reading.labels.cells import written_list
 from heedmap.data.reading.sources import EXAMPLE_CORPUS
 from heedmap.workspace import datasets, judgements, versions
 
@@ -35,17 +38,19 @@ def inspect(dataset: Source, as_json: AsJson = False) -> None:
         return
     terminal.say(f"{corpus.name}: {health.size_line()}. {corpus.credit}".strip())
     for role, names in corpus.columns.items():
-        terminal.say(f"  {role}: {' + '.join(names)}")
+        terminal.say(f"  {role}: {listing(list(names)) if role == 'label' else ' + '.join(names)}")
     if corpus.metadata:
         terminal.say(f"  other columns: {listing(list(corpus.metadata))}")
     for kind, count in corpus.passed_over.items():
         terminal.say(f"  passed over, {kind}: {count:,}")
     terminal.say()
     preview = zip(corpus.labels[:_PREVIEW_ROWS], corpus.texts, strict=False)
-    terminal.print_table(["Label", "First texts"], ([label, snippet(text, 90)] for label, text in preview))
+    terminal.print_table(["Label", "First texts"], ([str(label), snippet(text, 90)] for label, text in preview))
     if health.classes:
         terminal.say()
-        terminal.print_table(["Class", "Texts"], list(health.classes.items())[:_CLASSES_SHOWN])
+        terminal.print_table(
+            ["Label" if health.multi_label else "Class", "Texts"], list(health.classes.items())[:_CLASSES_SHOWN]
+        )
         if (more := len(health.classes) - _CLASSES_SHOWN) > 0:
             terminal.say(f"and {more:,} smaller classes")
     terminal.say()
@@ -122,14 +127,30 @@ def fetch(
 @app.command("relabel")
 def relabel(
     name: str,
-    labels: Annotated[list[str], typer.Argument(metavar="ID=LABEL...", help="With no label, the row is dropped.")],
+    labels: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="ID=LABEL...", help="With no label, the row is dropped. If multi-label: ID=a,b, or ID=[] for none."
+        ),
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Change some rows' labels, as a new version."""
     if odd := [each for each in labels if "=" not in each]:
         raise HeedmapError(f"{odd[0]} gives no label.", "Write ID=LABEL, or ID= to drop the row.")
-    versions.relabel(name, {row: label or None for row, _, label in (each.rpartition("=") for each in labels)})
+    health = datasets.stored_dataset(versions.own_dataset(name).id).health
+    given = (each.rpartition("=") for each in labels)
+    versions.relabel(name, {row: _typed_labels(label, health) if label else None for row, _, label in given})
     _report_version(name, as_json)
+
+
+def _typed_labels(typed: str, health: Health) -> str | list[str]:
+    """A list in brackets can hold names with commas, and makes a dataset without labels a multi-label one."""
+    if typed in health.classes or (health.classes and not health.multi_label):
+        return typed
+    if (listed := written_list(typed)) is not None:
+        return listed
+    return [each for each in re.split("[,|]", typed) if each.strip()] if health.multi_label else typed
 
 
 @app.command("undo")
@@ -168,7 +189,11 @@ def queue(
         terminal.print_json(plain(wanted))
     else:
         terminal.print_table(
-            ["Row", "Suggestion", "Text"], ([each.id, each.predicted or "", snippet(each.text, 100)] for each in wanted)
+            ["Row", "Suggestion", "Text"],
+            (
+                [each.id, "" if each.predicted is None else str(each.predicted), snippet(each.text, 100)]
+                for each in wanted
+            ),
         )
 
 

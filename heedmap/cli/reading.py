@@ -35,7 +35,10 @@ class Source:
 
 def reading_options(
     text_column: TextColumns = None,
-    label_column: Annotated[str | None, typer.Option(help="The column of labels.", rich_help_panel=_PANEL)] = None,
+    label_column: Annotated[
+        list[str] | None,
+        typer.Option(help="The column of labels. Repeat it for a 0/1 column a label.", rich_help_panel=_PANEL),
+    ] = None,
     no_labels: Annotated[bool, typer.Option("--no-labels", help="There is none.", rich_help_panel=_PANEL)] = False,
     split_column: Annotated[
         str | None, typer.Option(help='The column that says train or test; "" for none.', rich_help_panel=_PANEL)
@@ -51,15 +54,23 @@ def reading_options(
     id_column: Annotated[
         str | None, typer.Option(help='The column that names each row; "" for none.', rich_help_panel=_PANEL)
     ] = None,
+    multi_label: Annotated[
+        bool | None,
+        typer.Option(
+            help="Whether a text may have several labels. By default the file decides.", rich_help_panel=_PANEL
+        ),
+    ] = None,
 ) -> dict[str, Any]:
+    labels = label_column[0] if label_column and len(label_column) == 1 else label_column or None
     columns = {
-        "label_column": "" if no_labels else label_column,
+        "label_column": "" if no_labels else labels,
         "split_column": split_column,
         "group_column": group_column,
         "id_column": id_column,
     }
     named = {role: False if name == "" else name for role, name in columns.items()}
-    return named | {"text_column": text_column, "sheet": sheet, "merge_labels": merge_labels, "encoding": encoding}
+    labelling = {"merge_labels": merge_labels, "multi_label": multi_label}
+    return named | labelling | {"text_column": text_column, "sheet": sheet, "encoding": encoding}
 
 
 def takes_reading_options(command: Callable[..., None]) -> Callable[..., None]:

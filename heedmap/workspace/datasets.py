@@ -19,7 +19,7 @@ from heedmap.core.model.training_set import text_hashes
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.system.storage import MALFORMED, Format, Manifest
 from heedmap.data.catalogue import CATALOGUE, read_published
-from heedmap.data.corpus import Corpus
+from heedmap.data.corpus import Corpus, from_json
 from heedmap.data.quality.boilerplate import TRIMMED_FROM
 from heedmap.data.quality.health import Health, check_health
 from heedmap.data.reading.sources import EXAMPLE_CORPUS, EXAMPLE_FILE, example_corpus, read_file_corpus
@@ -61,13 +61,14 @@ def read_corpus(
     source: str | os.PathLike[str],
     *,
     text_column: str | Sequence[str] | None = None,
-    label_column: ColumnName = None,
+    label_column: ColumnName | Sequence[str] = None,
     split_column: ColumnName = None,
     group_column: ColumnName = None,
     id_column: ColumnName = None,
     encoding: str | None = None,
     sheet: str | None = None,
     merge_labels: bool = False,
+    multi_label: bool | None = None,
     version: int | None = None,
     progress: Progress = silent,
 ) -> Corpus:
@@ -76,13 +77,15 @@ def read_corpus(
     Args:
         source: A table, a folder or archive of documents, a stored dataset's name or id, or a name of the catalogue.
         text_column: Found if left out, like the other columns. Several are joined.
-        label_column: False says that there is none, as for the next three.
+        label_column: False says that there is none, as for the next three. Several are a 0/1 column a label.
         split_column: Says train or test.
         group_column: Rows with one value here stay on one side of a split.
         id_column: Names each row.
         encoding: Detected if left out.
         sheet: Of a workbook that has several.
         merge_labels: Join those that differ only by case, spaces or a final full stop.
+        multi_label: Whether a text may have several labels, or none. True also joins the rows that share a text. If
+            left out, the file decides, and a notice says where it could be read either way.
         version: Of a stored dataset whose labels were changed; by default the newest.
         progress: A function that receives each update.
 
@@ -95,7 +98,11 @@ def read_corpus(
     if not isinstance(source, str | os.PathLike) or source == "":
         raise HeedmapError(f"A corpus cannot be read from {source!r:.40}.", "Give a path or a dataset's name.")
     texts = tuple(text_column) if isinstance(text_column, list | tuple) else (str(text_column or ""),)
-    options = ReadOptions(texts, label_column, split_column, group_column, encoding, sheet, merge_labels, id_column)
+    labels = tuple(label_column) if isinstance(label_column, list | tuple) else label_column
+    if multi_label not in (None, True, False):
+        raise HeedmapError(f"multi_label cannot be {multi_label!r:.40}.", "Give True, False or None.")
+    said = {"id_column": id_column, "multi_label": multi_label if multi_label is None else bool(multi_label)}
+    options = ReadOptions(texts, labels, split_column, group_column, encoding, sheet, merge_labels, **said)  # type: ignore[arg-type]
     if version is not None and not is_id(id_of(source)):
         raise HeedmapError(f"{source} is no stored dataset, so it has no versions.", "Leave out the version.")
     if not is_named(source):
@@ -106,6 +113,11 @@ def read_corpus(
     if any((options.text_column, label_column, split_column, group_column, id_column, sheet)):
         raise HeedmapError(f"The columns of {source} were settled when it was stored.", "Leave out the column options.")
     corpus = _read_named(str(source), progress, version)
+    if corpus.classes and multi_label not in (None, corpus.multi_label):
+        raise HeedmapError(
+            f"{corpus.name} was stored as {'multi' if corpus.multi_label else 'single'}-label, and stays so.",
+            "Add its file again, or export it and read that file.",
+        )
     if label_column is False:
         corpus = corpus.with_unlabelled()
         corpus.labels = [""] * len(corpus)
@@ -259,6 +271,7 @@ def _restored(saved: dict[str, Any]) -> Corpus:
     corpus = Corpus(**saved)
     return replace(
         corpus,
+        labels=list(map(from_json, corpus.labels)),
         rationales=[[(start, end) for start, end in spans] for spans in corpus.rationales],
         left_out=Counter(corpus.left_out),
         warnings=tuple(corpus.warnings),

@@ -19,7 +19,7 @@ def draft_of(dataset: str) -> dict[int, Change]:
     """By the rows' places, the latest last."""
     file = own_dataset(dataset).folder / DRAFT
     try:
-        return {each[0]: Change(*each) for each in json.loads(file.read_bytes())}
+        return {each[0]: Change.from_json(each) for each in json.loads(file.read_bytes())}
     except FileNotFoundError:
         return {}
     except MALFORMED as error:

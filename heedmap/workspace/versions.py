@@ -2,12 +2,14 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeGuard
 
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.class_names import place_of
+from heedmap.core.model.task import LabelSet
 from heedmap.core.model.training_set import Label, plain_label
 from heedmap.core.system.storage import write_file
 from heedmap.data.corpus import Corpus, Split
@@ -27,12 +29,13 @@ from heedmap.workspace.policy import policy, require_writable
 from heedmap.workspace.store import Item, is_id, locked
 
 
-def relabel(name: str, labels: Mapping[str, Label | None]) -> int:
+def relabel(name: str, labels: Mapping[str, Label | Iterable[Label] | None]) -> int:
     """Make a new version of a stored dataset, which its name then reads. Rows keep their ids and their split.
 
     Args:
         name: Its name or id.
         labels: By the rows' ids, unlabelled rows' too. None drops a row, and its own label marks it as checked.
+            In a multi-label dataset, give the list of all a row's labels, which is empty if none applies.
 
     Returns:
         The version's number.
@@ -46,6 +49,7 @@ def relabel(name: str, labels: Mapping[str, Label | None]) -> int:
 
     def changes(whole: Corpus) -> list[Change]:
         counts, rows, classes = Counter(whole.ids), {each: row for row, each in enumerate(whole.ids)}, whole.classes
+        several = whole.multi_label or (not classes and any(map(_is_list, labels.values())))
         found = []
         for number, (row_id, label) in enumerate(labels.items(), 1):
             if (count := counts[str(row_id)]) != 1:
@@ -54,11 +58,23 @@ def relabel(name: str, labels: Mapping[str, Label | None]) -> int:
                     cause, "Add it again without that id column." if count else f"Give ids like {whole.ids[0]!r}."
                 )
             row = rows[str(row_id)]
-            new = None if label is None else as_class(str(plain_label(label, number)), classes)
+            given = [] if label is None else list(label) if _is_list(label) else [label]
+            names = LabelSet(as_class(str(plain_label(each, number)), classes) for each in given)
+            if label is not None and not several and len(names) != 1:
+                raise HeedmapError(
+                    f"{whole.name} has one label a text, and {row_id!r} was given {len(names)}, so nothing was "
+                    "changed.",
+                    "Give one, or export the dataset and add it again as multi-label.",
+                )
+            new = None if label is None else names if several else names[0]
             found.append(Change(whole.places[row], whole.ids[row], whole.labels[row], new))
         return found
 
     return save_changes(name, changes)
+
+
+def _is_list(label: object) -> TypeGuard[Iterable[Label]]:
+    return isinstance(label, Iterable) and not isinstance(label, str | bytes | Mapping)
 
 
 def as_class(label: str, classes: list[str]) -> str:
@@ -124,7 +140,8 @@ def export_dataset(name: str, file: str | os.PathLike[str], *, version: int | No
 
     Args:
         name: Its name or id.
-        file: Its ending chooses CSV, TSV, xlsx, JSON, JSON Lines or Parquet. All cells are text.
+        file: Its ending chooses CSV, TSV, xlsx, JSON, JSON Lines or Parquet. All cells are text, but the last three
+            hold several labels as a list.
         version: By default the newest.
 
     Returns:

@@ -63,6 +63,8 @@ EXPECTED = {
     "20ng": [("Lines: 1\n\nA car.", "rec.autos", "test"), ("Subject: café\n\nTake rest.", "sci.med", "train")],
     "20ng-no-headers": [("A car.", "rec.autos", "test"), ("Take rest.", "sci.med", "train")],
     "reuters": [(ACME, "earn", "train"), ("Rye", "earn", "test"), ("Nothing", "unknown", "test")],
+    "reuters-multi": [(ACME, ("earn",), "train"), ("Rye", ("earn",), "test")],
+    "ohsumed-multi": [("One", ("C02",), "test"), ("Both", ("C01", "C02"), "train")],
     "r8": [(ACME, "earn", "train")],
     "ohsumed": [("One", "C02", "test"), ("Both", "C01", "train"), ("Both", "C02", "train")],
     "ohsumed-single": [("One", "C02", "test")],

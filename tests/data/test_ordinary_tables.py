@@ -117,14 +117,13 @@ def test_what_other_tools_export_gives_the_clean_result(tmp_path, name):
     ("name", "content", "message"),
     [
         ("t.txt", "Just a letter.", "neither fastText's labels nor columns"),
-        ("t.txt", "__label__a __label__b two at once", "line 1 .* list of 2"),
         ("t.arff", ARFF + "'fine',2020,garden\n'odd',2020,attic", "Row 2 .*attic"),
         ("t.arff", ARFF + "'100% odd',2020", "Row 1 .*not valid ARFF"),
         ("t.arff", "text,label", "not valid ARFF"),
         ("t.zip", zipped({"train.csv": "text,label\na,b", "test.csv": "body,kind\na,b"}), "are not those of"),
         ("t.zip", zipped(dict.fromkeys(["train.csv", "train_clean.csv", "test.csv"], "text\na")), "several tables"),
     ],
-    ids=range(7),
+    ids=range(6),
 )
 def test_what_cannot_be_read_gets_its_cause(tmp_path, name, content, message):
     with pytest.raises(heedmap.HeedmapError, match=message):

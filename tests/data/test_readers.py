@@ -86,7 +86,7 @@ def test_rationales_and_groups_are_read(tmp_path):
         ("t.csv", "text,label,split\na,b,exam\n", "line 2.*'exam'"),
         ("t.jsonl", '{"text": "a", "label": "b"}\n{oops', "Line 2.*not JSON"),
         ("t.jsonl", "[1]", "not a JSON object"),
-        ("t.jsonl", '{"text": "a", "label": ["b", "c"]}', "label on line 1.*list"),
+        ("t.jsonl", '{"text": "a", "label": [["b"], "c"]}', "label on line 1.*list"),
         ("t.jsonl", '{"text": "a", "label": "b", "rationales": [[0, 9]]}', "not spans"),
         ("t.csv.gz", "not gzip", "Could not read"),
         ("t.ods", "x", r"Save it as \.csv"),

@@ -20,5 +20,5 @@ def read_fasttext(source: Decoded) -> Table:
         if line.strip():
             table.rows.append([list(dict.fromkeys(_LABEL.findall(line))), _LABEL.sub("", line).strip()])
             table.numbers.append(number)
-    table.rows.change(lambda row: [row[0] if len(row[0]) > 1 else "".join(row[0]), row[1]])
+    table.rows.change(lambda row: [row[0] if len(row[0]) > 1 else "".join(row[0]) or None, row[1]])
     return table

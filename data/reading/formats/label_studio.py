@@ -20,7 +20,7 @@ def flattened(tasks: list[dict[str, Any]], file: str) -> tuple[list[dict[str, An
         for question, name in names.items():
             choices = given.get(question, set())
             agreed = next(iter(choices)) if len(choices) == 1 else ()
-            record[name] = list(agreed) if len(agreed) > 1 else "".join(agreed)
+            record[name] = list(agreed) if len(agreed) > 1 else "".join(agreed) or None
         disputed += any(len(choices) > 1 for choices in given.values())
         records.append(record)
     notice = f"Tasks of {file} whose annotators disagree, with none marked as ground truth: {disputed:,}."

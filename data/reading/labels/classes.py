@@ -1,8 +1,10 @@
 """A table's label column: what in it is a class, and what only stands for a label that is not given."""
 
 from collections import defaultdict
+from typing import Any
 
 from heedmap.core.errors import HeedmapError
+from heedmap.core.model.task import members
 from heedmap.core.model.training_set import MAX_CLASSES
 from heedmap.data.corpus import SPLIT_NAMES
 from heedmap.data.reading.table import Table
@@ -37,10 +39,11 @@ def _may_be_missing(classes: set[str]) -> bool:
     return "-1" in numbers and "-2" not in numbers and numbers not in ({"-1", "1"}, {"-1", "0", "1"})
 
 
-def check_labels(labels: list[str], table: Table, column: str) -> None:
-    filled, distinct = len(labels) - labels.count(""), len(set(labels) - {""})
+def check_labels(labels: list[Any], table: Table, column: str) -> None:
+    given = [label for each in labels if each for label in members(each)]
+    filled, distinct = len(labels) - labels.count(""), len(set(given))
     said = f"The label column {column!r} of {table.file} has {distinct:,} different values in {filled:,} rows"
-    if filled >= _FEWEST_IDS and distinct > 0.9 * filled and table.unit != "file":
+    if filled >= _FEWEST_IDS and distinct > 0.9 * max(filled, len(given)) and table.unit != "file":
         raise HeedmapError(f"{said}, so it holds unique ids or texts, not classes.", "Name another label column.")
     if distinct > MAX_CLASSES:
         raise HeedmapError(

@@ -1,0 +1,151 @@
+"""Several labels in one cell: a list, a list that is written out, or names joined by a separator."""
+
+import ast
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+from heedmap.core.model.task import LabelSet
+from heedmap.data.reading.labels import TURN_OFF, TURN_ON, Labels
+from heedmap.data.reading.table import as_text
+
+_SEPARATORS = ("|", ";", "\n", ",")
+_IN_NAMES = ("/", "+", " ")  # these join the words of one name more often than they join labels
+_QUOTED = r"""(?:'(?:[^'\\\n]|\\['\\])*+'|"(?:[^"\\\n]|\\["\\])*+")"""
+_BRACKETS = re.compile(r"\[(.*)\]|\((.*)\)|\{(.*)\}", re.DOTALL)
+
+
+def label_sets(cells: Sequence[Any], splits: Sequence[str], file: str, multi_label: bool | None) -> Labels:
+    """Unless `multi_label` says so, only cells that could hardly be classes are read as several labels."""
+    texts = Counter(text for cell in cells if isinstance(cell, str) and (text := cell.strip()))
+    written = {text: found for text in texts if (found := written_list(text)) is not None}
+    lists = [_listed(cell) if not isinstance(cell, str) else written.get(cell.strip()) for cell in cells]
+    if any(isinstance(cell, list | dict | bytes) and each is None for cell, each in zip(cells, lists, strict=True)):
+        return Labels(None, [])  # the reader of classes names the row
+    if _are_vectors([each for each in lists if each is not None]):
+        lists = [each and [str(at) for at, flag in enumerate(each) if float(flag)] for each in lists]
+        notice = f"The labels of {file} are lists of 0 and 1, so each is named by its place there, from 0."
+        return Labels(_of_lists(cells, lists), [notice])
+    if written and not multi_label and not any("'" in text or '"' in text for text in written):
+        # Without quotes they may be ranges, such as [0, 10].
+        counts = {tuple(parts): texts[text] for text, parts in written.items()}
+        are_lists = len(set(map(len, counts))) > 1 and _recombine(counts)
+    else:
+        are_lists = any(each is not None and (multi_label or len(each) > 1) for each in lists)
+    if are_lists and (multi_label is None or len(written) == len(texts) or not _joined(texts, written, True)[0]):
+        notice = f"The labels of {file} are read as lists. If each cell is one class, {TURN_OFF}"
+        rows = _of_lists(cells, lists)
+        none = f"Texts of {file} with an empty list, read as texts to which no label applies: {rows.count(()):,}."
+        return Labels(rows, [notice] * bool(written and not multi_label) + [none] * (() in rows))
+    parts, example = _joined(texts, written, multi_label)
+    if not (parts or multi_label):
+        notice = f"Labels of {file} such as {example!r} count as one class each. If they are several labels, {TURN_ON}"
+        return Labels(None, [notice] * bool(example))
+    rows, notices = _with_blanks(cells, parts, splits, file)
+    notice = f"Labels of {file} such as {example!r} are read as several labels. If each is one class, {TURN_OFF}"
+    return Labels(rows, [notice] * bool(parts) + notices)
+
+
+def _listed(cell: Any) -> list[str] | None:
+    if isinstance(cell, dict) and list(cell) == ["choices"]:  # Label Studio's
+        cell = cell["choices"]
+    elif isinstance(cell, dict) and cell and all(flag in (0, 1) for flag in cell.values()):  # spaCy's
+        cell = [name for name, flag in cell.items() if flag]
+    if not isinstance(cell, list) or any(isinstance(each, list | dict | bytes) for each in cell):
+        return None
+    return [name for each in cell if (name := as_text(int(each) if isinstance(each, bool) else each).strip())]
+
+
+def written_list(text: str) -> list[str] | None:
+    """As JSON, Python or NumPy print one. NumPy leaves out the commas."""
+    if not (match := _BRACKETS.fullmatch(text)):
+        return None
+    with suppress(ValueError, RecursionError):
+        return _listed(json.loads(text)) if text != "{}" else []
+    inner = match[match.lastindex or 0].strip()
+    if re.fullmatch(rf"(?:{_QUOTED}[\s,]*+)*+", inner):
+        with suppress(ValueError, SyntaxError):
+            return _listed(list(map(ast.literal_eval, re.findall(_QUOTED, inner))))
+    if re.search(r"[][(){}]", inner):
+        return None
+    return _split([inner], " " if re.fullmatch(r"[\d\s.]+", inner) else ",")
+
+
+def _are_vectors(lists: list[list[str]]) -> bool:
+    flags = {"0", "1", "0.", "1."}
+    if len(set(map(len, lists))) != 1 or not all(flags.issuperset(each) for each in lists):
+        return False
+    return len(lists[0]) > 1 and len(set(map(tuple, lists))) > 1
+
+
+def _of_lists(cells: Sequence[Any], lists: list[list[str] | None]) -> list[Any]:
+    """Beside lists, a plain value is one label, and an empty cell is a row that waits."""
+    return [
+        LabelSet(each) if each is not None else (name := as_text(cell).strip()) and LabelSet([name])
+        for cell, each in zip(cells, lists, strict=True)
+    ]
+
+
+def _split(names: Iterable[str], separator: str) -> list[str]:
+    return [part for name in names for each in name.split(separator) if (part := each.strip())]
+
+
+def _joined(
+    texts: Counter[str], written: dict[str, list[str]], multi_label: bool | None
+) -> tuple[dict[str, list[str]], str]:
+    """Each cell's labels, if the cells are to be split; and a cell that is split, or that might have been."""
+    parts, doubt = {text: written.get(text, [text]) for text in texts}, ""
+    example = ""
+    for separator in (*_SEPARATORS, *_IN_NAMES):
+        names: Counter[tuple[str, ...]] = Counter()
+        for text, count in texts.items():
+            for name in parts[text] if text not in written else ():
+                names[tuple(_split([name], separator))] += count
+        if not (joined := [each for each in names if len(each) > 1]):
+            continue
+        if separator in _IN_NAMES:
+            alone = sum(names[each] for each in joined if all((part,) in names for part in each))
+            likely = not example and 2 * alone >= sum(names[each] for each in joined)
+            sure = likely and bool(multi_label)
+        else:
+            likely = separator == "|" or max(Counter(part for each in names for part in set(each)).values()) > 1
+            sure = _recombine(names) or (bool(multi_label) and not example and (likely or separator != ","))
+        found = next((text for text, _ in texts.most_common() if len(_split([text], separator)) > 1), "")[:80]
+        if sure:
+            parts = {text: each if text in written else _split(each, separator) for text, each in parts.items()}
+            example = example or found
+        elif likely:
+            doubt = doubt or found
+    return (parts, example) if example else ({}, doubt)
+
+
+def _recombine(cells: dict[tuple[str, ...], int]) -> bool:
+    """Do the parts behave as labels? In `Food, drink` or `Sport|Tennis`, what comes second never comes first."""
+    openers = {parts[0] for parts in cells if parts}
+    joined = [parts for parts in cells if len(parts) > 1]
+    mixed = [parts for parts in joined if not (openers - {parts[0]}).isdisjoint(parts[1:])]
+    if len(mixed) == 1 and not all((part,) in cells for part in mixed[0]):
+        return False
+    return bool(mixed) and 3 * sum(cells[parts] for parts in mixed) >= sum(cells[parts] for parts in joined)
+
+
+def _with_blanks(
+    cells: Sequence[Any], parts: dict[str, list[str]], splits: Sequence[str], file: str
+) -> tuple[list[Any], list[str]]:
+    """An empty cell says that no label applies, unless most are empty, or its whole part is, or others say `[]`."""
+    texts = [as_text(cell).strip() for cell in cells]
+    labelled = {split for text, split in zip(texts, splits, strict=True) if text}
+    blank = {row for row, text in enumerate(texts) if not text and cells[row] is not None and splits[row] in labelled}
+    if "[]" in texts or len(blank) > len(texts) - texts.count(""):
+        notice = "read as not labelled yet: {:,}. Write [] where no label applies."
+        none = set()
+    else:
+        notice, none = "read as texts to which no label applies: {:,}.", blank
+    rows = [
+        LabelSet(parts.get(text, [text])) if text else LabelSet() if row in none else ""
+        for row, text in enumerate(texts)
+    ]
+    return rows, [f"Texts of {file} with an empty label cell, " + notice.format(len(blank))] * bool(blank)

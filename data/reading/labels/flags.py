@@ -1,0 +1,71 @@
+"""A column for each label, which says with 0 and 1, or the like, whether it applies."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from heedmap.core.errors import Cure, HeedmapError, listing
+from heedmap.core.model.task import LabelSet
+from heedmap.data.reading.labels import Labels
+from heedmap.data.reading.table import Table, as_text
+
+_YES = {"1", "1.0", "1.00", "1,0", "1,00", "true", "yes", "y", "x"}
+_NO = {"0", "0.0", "0.00", "0,0", "0,00", "false", "no", "n"}
+_HIDDEN = {"-1", "-1.0", "?"}  # as in a competition's test rows
+_FLAGS = {"", *_YES, *_NO, *_HIDDEN}
+_STRAY = 0.02  # of a column; so few odd cells are slips, which get an error rather than cost the label
+ONE_LABEL_CURE = Cure(
+    "Turn Multi-label on, or keep one label a row.",
+    "Leave out --no-multi-label, or keep one label a row.",
+    "Leave out multi_label=False, or keep one label a row.",
+)
+
+
+def _flag(cell: object) -> str:
+    return as_text(cell).strip().casefold()
+
+
+def flag_columns(table: Table, among: Iterable[int]) -> list[int]:
+    """Those that could each stand for a label; none unless two of them apply to some rows and not to all."""
+
+    def fits(cells: list[Any]) -> bool:
+        odd = sum(_flag(cell) not in _FLAGS for cell in cells)
+        return odd <= max(_STRAY * len(cells), len(cells) >= 10)
+
+    sample = table.sample()
+    likely = [place for place in among if fits([row[place] for row in sample])]
+    if len(likely) < 2:
+        return []
+    met: dict[int, set[str]] = {place: set() for place in likely}
+    for row in table.rows:
+        for place, flags in met.items():
+            flags.add(_flag(row[place]))
+    found = [place for place, flags in met.items() if flags & (_YES | _NO) and not flags <= _YES]
+    return found if sum(bool(met[place] & _YES) for place in found) > 1 else []
+
+
+def flagged(table: Table, names: dict[int, str], multi_label: bool | None) -> Labels:
+    """`names` are the columns', by place. If every row has just one of them, they are classes."""
+    rows: list[Any] = []
+    blank, has_zeros = [], False
+    for row, cells in enumerate(table.rows):
+        flags = {name: _flag(cells[place]) for place, name in names.items()}
+        met = set(flags.values())
+        if not met <= _FLAGS:
+            place = next(place for place, name in names.items() if flags[name] not in _FLAGS)
+            raise HeedmapError(
+                f"The label column {names[place]!r} has {as_text(cells[place])[:40]!r} on {table.place(row)} of "
+                f"{table.file}.",
+                "Write 1 where the label applies and 0 where it does not, or name other label columns.",
+            )
+        labels = LabelSet(name for name, flag in flags.items() if flag in _YES)
+        if multi_label is False and len(labels) > 1:
+            raise HeedmapError(f"The text on {table.place(row)} of {table.file} has several labels.", ONE_LABEL_CURE)
+        has_zeros = has_zeros or bool(met & _NO)
+        blank += [row] * (met == {""})
+        rows.append("" if met <= _HIDDEN else labels)
+    for row in blank if has_zeros else ():
+        rows[row] = ""
+    if multi_label is False or (multi_label is None and all(len(each) == 1 for each in rows if each != "")):
+        return Labels(["".join(each) for each in rows], [])
+    unused = set(names.values()).difference(*set(rows))
+    return Labels(rows, [f"No text has these labels, so they are left out: {listing(sorted(unused))}."] * bool(unused))
