@@ -6,6 +6,7 @@ import numpy as np
 
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import Model
+from heedmap.core.model.task import OneLabel, SeveralLabels, members
 from heedmap.core.model.training_set import text_hashes
 from heedmap.core.stats.folds import assign_folds, tie_rows
 from heedmap.core.system.progress import Progress, Update, silent
@@ -25,10 +26,11 @@ MISSES = "The list misses some wrong labels, often just below its end."
 def out_of_fold(corpus: Corpus, progress: Progress) -> Outputs:
     """Each row's probabilities from a model that saw neither it nor its copies. These models are thrown away."""
     require_corpus(corpus).require_labels("a search for wrong labels")
-    classes = corpus.classes
-    targets = np.searchsorted(np.array(classes, object), np.array(corpus.labels, object))
+    classes, targets = corpus.classes, corpus.targets()
     assigned = assign_folds(targets, tie_rows(corpus.texts, corpus.groups), FOLDS, seed=0)
-    probabilities, words = np.zeros((len(corpus), len(classes))), np.zeros((len(corpus), 3), np.int64)
+    # A model that never met one of several labels cannot dispute it.
+    probabilities = targets.astype(float) if corpus.multi_label else np.zeros((len(corpus), len(classes)))
+    words = np.zeros((len(corpus), 3), np.int64)
     for fold in np.unique(assigned).tolist():
         progress(Update("Cross-validating", fold, FOLDS))
         held, rest = (np.flatnonzero((assigned == fold) == side) for side in (True, False))
@@ -39,7 +41,8 @@ def out_of_fold(corpus: Corpus, progress: Progress) -> Outputs:
             )
         model = train(FAMILY, training.texts, training.labels, groups=training.groups, c=_C)
         outputs = run_model(model, corpus.select(held.tolist()).texts, silent)
-        probabilities[np.ix_(held, np.unique(targets[rest]))], words[held] = outputs.probabilities, outputs.words
+        known = np.flatnonzero(np.isin(np.array(classes, object), np.array(training.classes, object)))
+        probabilities[np.ix_(held, known)], words[held] = outputs.probabilities, outputs.words
     return Outputs(probabilities, words)
 
 
@@ -50,14 +53,15 @@ def half_of(text: str) -> int:
 def witness(corpus: Corpus, half: int) -> Model:
     """A quick model whose evidence on the texts of one half is not swayed by their labels, right or wrong."""
     others = np.flatnonzero(text_hashes(corpus.texts) % 2 != half)
-    rows = [row for row in np.random.default_rng(0).permutation(others).tolist() if corpus.labels[row]]
-    each_class = {corpus.labels[row]: row for row in rows}.values()
+    rows = [row for row in np.random.default_rng(0).permutation(others).tolist() if corpus.labels[row] != ""]
+    each_class = {label: row for row in rows for label in members(corpus.labels[row])}.values()
     drawn = corpus.select(sorted({*rows[:_WITNESS_TEXTS], *each_class}))
     return train(FAMILY, drawn.texts, drawn.labels)
 
 
 def judged(corpus: Corpus, outputs: Outputs) -> Evaluation:
-    return Evaluation(FAMILY, corpus.classes, corpus, list(range(len(corpus))), outputs, None)
+    task = SeveralLabels.even(len(corpus.classes)) if corpus.multi_label else OneLabel()
+    return Evaluation.of(task, FAMILY, corpus.classes, corpus, list(range(len(corpus))), outputs, None)
 
 
 def doubted_labels(corpus: Corpus, outputs: Outputs, more: int = 0) -> list[Case]:
@@ -82,7 +86,8 @@ def find_label_errors(corpus: Corpus, *, more: int = 0, progress: Progress = sil
         progress: A function that receives each update.
 
     Returns:
-        Each row's `id`, `label`, `predicted` class and `confidence`, the least believable label first.
+        Each row's `id`, `label`, `predicted` class and `confidence`, the least believable label first. In a
+        multi-label corpus, `predicted` is the row's labels with the disputed ones added or removed.
 
     Example:
         print(heedmap.find_label_errors(corpus.test_part())[:3])

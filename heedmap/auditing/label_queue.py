@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints, softmax
+from heedmap.core.arrays import Floats, Ints, Mask
 from heedmap.core.errors import HeedmapError
+from heedmap.core.model.task import Answer, OneLabel, SeveralLabels, Task
 from heedmap.core.model.training_set import as_documents
 from heedmap.core.system.progress import Progress, silent
 from heedmap.data.corpus import Corpus
@@ -24,7 +25,7 @@ class Wanted(NamedTuple):
     id: str
     text: str
     place: int  # in the table
-    predicted: str | None  # None until two classes have labels
+    predicted: Answer | None  # None until two classes have labels
     confidence: float | None
 
 
@@ -32,9 +33,9 @@ def open_rows(corpus: Corpus) -> tuple[Corpus, list[int], list[int]]:
     """All rows, then those to learn from and those to choose among. Test rows are neither."""
     whole = corpus.with_unlabelled()
     rows = [row for row in np.random.default_rng(0).permutation(len(whole)).tolist() if whole.splits[row] != "test"]
-    labelled = [row for row in rows if whole.labels[row]]
+    labelled = [row for row in rows if whole.labels[row] != ""]
     known = {whole.texts[row] for row in labelled}
-    waiting = {whole.texts[row]: row for row in rows if not whole.labels[row] and whole.texts[row] not in known}
+    waiting = {whole.texts[row]: row for row in rows if whole.labels[row] == "" and whole.texts[row] not in known}
     return whole, labelled[:MOST_ROWS], list(waiting.values())[:MOST_ROWS]
 
 
@@ -50,7 +51,7 @@ def next_to_label(
         progress: A function that receives each update.
 
     Returns:
-        Each row's `id` and `text`, and the `predicted` class once two classes have labels.
+        Each row's `id` and `text`, and the `predicted` class, or labels, once two classes have labels.
 
     Example:
         print(heedmap.next_to_label(heedmap.Corpus("new", corpus.texts[:9]), 2))
@@ -62,12 +63,14 @@ def next_to_label(
         raise HeedmapError(f"{corpus.name} has no row that waits for a label.", "Add a table with some empty labels.")
     reader = EmbeddingsClassifier(EmbeddingsSettings.build({"encoder": encoder or encoder_for(whole.texts)}))
     vectors = reader.read_frozen(as_documents(whole.texts[row] for row in labelled + waiting), progress)
-    classes, targets = np.unique(np.array([whole.labels[row] for row in labelled], object), return_inverse=True)
+    known = whole.select(labelled)
+    classes, targets = known.classes, known.targets()
+    task = _task(targets)
     chosen, probabilities = most_useful(vectors[: len(labelled)], targets, vectors[len(labelled) :], count)
     guesses = (
         [(None, None)] * len(chosen)
         if probabilities is None
-        else [(classes[p.argmax()], float(p.max())) for p in probabilities]
+        else [(task.answer(p, classes), float(task.confidence(p))) for p in probabilities]
     )
     return [
         Wanted(whole.ids[row := waiting[place]], whole.texts[row], whole.places[row], *guess)
@@ -75,17 +78,25 @@ def next_to_label(
     ]
 
 
-def most_useful(labelled: Floats, targets: Ints, waiting: Floats, count: int) -> tuple[list[int], Floats | None]:
+def _task(targets: Ints | Mask) -> Task:
+    return OneLabel() if targets.ndim == 1 else SeveralLabels.even(targets.shape[1])
+
+
+def most_useful(labelled: Floats, targets: Ints | Mask, waiting: Floats, count: int) -> tuple[list[int], Floats | None]:
     """Places among `waiting`, and their probabilities: the middles of clusters of the least sure (Zhdanov, 2019)."""
     from sklearn.cluster import KMeans
 
     shortlist, probabilities = np.arange(len(waiting)), None
-    if len(set(targets.tolist())) > 1:
-        probabilities = softmax(logistic(labelled, targets, EmbeddingsSettings().c, 0).logits(waiting))
-        second, first = np.sort(probabilities, axis=1)[:, -2:].T
+    if (targets != targets[:1]).any():
+        task = _task(targets)
+        probabilities = task.probabilities(logistic(labelled, targets, EmbeddingsSettings().c, 0).logits(waiting))
+        if task.multi_label:
+            sureness = task.confidence(probabilities)
+        else:
+            sureness = np.diff(np.sort(probabilities, axis=1)[:, -2:])[:, 0]
         # With very few labels the model's doubts mean little, and covering the texts matters more.
         if len(labelled) >= count:
-            shortlist = np.argsort(first - second, kind="stable")[: _SHORTLIST * count]
+            shortlist = np.argsort(sureness, kind="stable")[: _SHORTLIST * count]
     clusters = min(count, len(np.unique(waiting[shortlist], axis=0)))
     distances = KMeans(clusters, n_init=3, random_state=0).fit_transform(waiting[shortlist])
     chosen = list(dict.fromkeys(shortlist[distances.argmin(axis=0)].tolist()))

@@ -33,10 +33,28 @@ def show_health(health: Health) -> None:
                     for each in clues
                 ]
             )
+        if health.pairs:
+            st.expander("The labels that go together most clearly").dataframe(
+                [
+                    {
+                        "Label": encodable(each.label),
+                        "Goes with": encodable(each.other),
+                        "In its texts": f"{each.both:,} of {each.label_size:,}",
+                        "In other texts": f"{each.other_size - each.both:,} of {health.texts - each.label_size:,}",
+                    }
+                    for each in health.pairs
+                ]
+            )
     with charts:
         if health.classes:
-            axis = "Texts" + f", in the {_CLASSES_SHOWN} largest classes" * (len(health.classes) > _CLASSES_SHOWN)
-            bar_chart(dict(list(health.classes.items())[:_CLASSES_SHOWN]), "balance", axis, "Texts in each class")
+            shown = (
+                f"with the {_CLASSES_SHOWN} commonest labels"
+                if health.multi_label
+                else f"in the {_CLASSES_SHOWN} largest classes"
+            )
+            axis = "Texts" + f", {shown}" * (len(health.classes) > _CLASSES_SHOWN)
+            title = "Texts with each label" if health.multi_label else "Texts in each class"
+            bar_chart(dict(list(health.classes.items())[:_CLASSES_SHOWN]), "balance", axis, title)
         words, texts = zip(*health.lengths, strict=True)
         figure = go.Figure(go.Bar(x=words, y=texts, marker_color=COLOURS[0]))
         figure.update_layout(xaxis_title="Words (the last bar has all longer texts)", yaxis_title="Texts")

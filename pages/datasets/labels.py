@@ -5,8 +5,9 @@ from functools import partial
 import streamlit as st
 
 from heedmap.auditing.label_queue import Wanted
+from heedmap.core.model.task import Answer
 from heedmap.core.render.wording import percent, snippet
-from heedmap.data.corpus import Corpus
+from heedmap.data.corpus import Corpus, from_json
 from heedmap.data.revisions import Version, in_force
 from heedmap.data.writing.corpus import table_file
 from heedmap.evaluating.evaluation import Case
@@ -32,12 +33,16 @@ def show_queue(dataset: Item) -> None:
         f"These {len(wanted)} differ from each other, and once there are labels they are those that a model is least "
         "sure of. Save them to get the next."
     )
-    cases = [Case(rows[each.place], each.id, "", each.predicted or "", each.confidence or 0) for each in wanted]
+    suggested = ["" if each.predicted is None else from_json(each.predicted) for each in wanted]
+    cases = [
+        Case(rows[each.place], each.id, "", labels, each.confidence or 0)
+        for each, labels in zip(wanted, suggested, strict=True)
+    ]
     label_editor(cases, whole, _describe, "queue")
 
 
 def _describe(case: Case) -> str:
-    return f"Suggested {case.predicted} ({percent(case.confidence)})" if case.predicted else "No label yet"
+    return f"Suggested {case.predicted} ({percent(case.confidence)})" if case.predicted != "" else "No label yet"
 
 
 def show_versions(dataset: Item) -> None:
@@ -74,8 +79,8 @@ def export_button(dataset: Item, version: int) -> None:
     )
 
 
-def _shown(label: str | None) -> str:
-    return "(dropped)" if label is None else snippet(label) or "(no label)"
+def _shown(label: Answer | None) -> str:
+    return "(dropped)" if label is None else snippet(str(label)) or "(not labelled)"
 
 
 @st.cache_resource(max_entries=2, show_spinner=False)

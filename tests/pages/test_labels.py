@@ -4,8 +4,9 @@ import pytest
 
 import heedmap
 from heedmap.models.transformer.settings import MULTILINGUAL
-from tests.support.apps import click, labelled, page, run, said
-from tests.support.tables import WAITING, stored_table
+from tests.support.apps import click, labelled, page, run, said, upload
+from tests.support.samples import TICKETS, tagged_corpus
+from tests.support.tables import WAITING, stored_table, stored_tags
 
 
 @pytest.fixture
@@ -57,3 +58,31 @@ def test_train_recommends_by_the_data_and_the_other_encoder_is_one_click(tickets
     run(labelled(app.selectbox, "Dataset").select("sotu"))
     assert labelled(app.multiselect, "Models").value == ["heed"]
     assert "hwan" in labelled(app.multiselect, "From the papers").options
+
+
+@pytest.mark.slow
+def test_several_labels_are_picked_in_the_queue_and_mended_among_the_errors(tmp_path, encoder, monkeypatch):
+    monkeypatch.setattr("heedmap.auditing.label_queue.encoder_for", lambda _: str(encoder / "bert"))
+    name = stored_tags(tmp_path)
+    heedmap.store(heedmap.train_on_corpus("tfidf", heedmap.read_corpus(name)), "first")
+    app = page("evaluate", model="first", evaluate_view="Label errors")
+    click(run(starting(app, "Accept").click()), "Save as version 2")
+    assert heedmap.read_corpus(name).labels[0] == tuple(sorted(tagged_corpus(120)[1][0]))
+    app = page("datasets", dataset=name, stored_view="Label next")
+    for button in ("billing", "access", "shipping", "access", "Give these", "Give these", "Drop the row"):
+        click(app, button)
+    click(app, "Save as version 3")
+    assert [each.after for each in heedmap.dataset_log(name)[-1].changes] == [("billing", "shipping"), (), None]
+
+
+@pytest.mark.slow
+def test_an_upload_is_multi_label_as_the_file_suggests_or_as_the_user_says():
+    def uploaded(name):
+        return upload(page("datasets"), name, TICKETS.with_name(name).read_bytes())
+
+    app = uploaded("multi-label.csv")
+    assert "20 texts with 3 labels" in said(app.markdown)
+    assert "20 texts in 7 classes" in said(run(labelled(app.selectbox, "Multi-label").select("Off")).markdown)
+    app = uploaded("multi-label-columns.csv")
+    assert "20 texts with 2 labels" in said(run(labelled(app.multiselect, "Label columns").unselect("garden")).markdown)
+    assert "Which column holds the label" in said(run(labelled(app.selectbox, "Multi-label").select("Off")).info)

@@ -1,9 +1,10 @@
 """A table with other columns, unlabelled rows, and wrong labels that one vendor gave."""
 
 import csv
+import json
 
 import heedmap
-from tests.support.samples import PLANTED, planted_text
+from tests.support.samples import PLANTED, planted_text, tagged_corpus
 
 ROWS, UNLABELLED = 180, 12
 HEADER = ["Ticket", "Opened", "Message", "Vendor", "Category", "Amount"]
@@ -28,3 +29,16 @@ def vendor_table(file, split=False):
 
 def stored_table(folder, split=False):
     return heedmap.store_dataset(heedmap.read_corpus(vendor_table(folder / "tickets.csv", split), **COLUMNS))
+
+
+TAGS_WAITING = ["T1", "T2", "T3"]
+
+
+def stored_tags(folder):
+    """Multi-label. T0 has the one wrong label."""
+    texts, labels = tagged_corpus(120)
+    labels[0] = sorted(set(labels[0]) ^ {"billing"})
+    rows = [{"id": f"T{row}", "text": text, "labels": labels[row]} for row, text in enumerate(texts)]
+    waiting = [row | {"labels": None} if row["id"] in TAGS_WAITING else row for row in rows]
+    (folder / "tags.json").write_text(json.dumps(waiting))
+    return heedmap.store_dataset(heedmap.read_corpus(folder / "tags.json"))

@@ -15,6 +15,8 @@ from heedmap.pages.widgets.session import recall
 from heedmap.pages.widgets.text import literal, warn
 
 _NONE = " (none)"  # headers are stripped, so no column has this name
+_FLAGS = " (a 0/1 column each)"
+_MULTI_LABEL = {"As the file suggests": None, "On": True, "Off": False}
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 30
 _ROLES = {
     "label": ("Label", "What the model should learn to say. Without one, the texts can only be predicted."),
@@ -59,9 +61,15 @@ def table_input(upload: Upload, key: str, roles: tuple[str, ...]) -> tuple[Table
 
 
 def _choose_columns(table: Table, options: ReadOptions, scope: str, roles: tuple[str, ...]) -> ReadOptions | None:
-    found, names = find_columns(table, options), list(dict.fromkeys(table.header))
+    # Its box comes after the label's, which follows it.
+    options = replace(options, multi_label=_MULTI_LABEL.get(st.session_state.get(f"{scope}/multi", "")))
+    found, names = (
+        recall("columns", (scope, options), lambda: find_columns(table, options)),
+        list(dict.fromkeys(table.header)),
+    )
     named = {role: [table.header[place] for place in places] for role, places in found.places.items()}
-    answers: dict[str, str | None] = {}
+    flags = named["label"] if len(named.get("label", ())) > 1 else []
+    answers: dict[str, str | tuple[str, ...] | None] = {}
     with st.container(horizontal=True):
         texts = st.multiselect(
             "Text",
@@ -72,11 +80,23 @@ def _choose_columns(table: Table, options: ReadOptions, scope: str, roles: tuple
             persist_state="session",
         )
         for role in roles:
-            first = None if role in found.questions else [*names, _NONE].index(named.get(role, [_NONE])[0])
+            choices = [*names, *[_FLAGS] * (role == "label" and len(names) > 2), _NONE]
+            likely = _FLAGS if flags and role == "label" else named.get(role, [_NONE])[0]
+            first = None if role in found.questions else choices.index(likely)
             title, meaning = _ROLES[role]
-            answers[role] = st.selectbox(
-                title, [*names, _NONE], first, help=meaning, key=f"{scope}/{role}", persist_state="session"
-            )
+            key = f"{scope}/{role}" + "/flags" * (likely == _FLAGS)
+            answers[role] = st.selectbox(title, choices, first, help=meaning, key=key, persist_state="session")
+            if role == "label":
+                st.selectbox(
+                    "Multi-label",
+                    list(_MULTI_LABEL),
+                    help="On: a text may have several labels, or none, and rows that share a text are joined.",
+                    key=f"{scope}/multi",
+                    persist_state="session",
+                )
+    if answers.get("label") == _FLAGS:
+        key = f"{scope}/flags/{len(flags)}"
+        answers["label"] = tuple(st.multiselect("Label columns", names, flags, key=key, persist_state="session"))
     if unanswered := [role for role, answer in {"text": texts, **answers}.items() if not answer]:
         st.info(f"Which column holds the {' and which the '.join(unanswered)}? It is not clear from the file.")
         return None

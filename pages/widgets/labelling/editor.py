@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import streamlit as st
 
@@ -9,6 +10,7 @@ from heedmap.auditing.label_errors import half_of, witness
 from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.methods import explain_document, methods_of
 from heedmap.core.model.classifier import Model
+from heedmap.core.model.task import LabelSet, members
 from heedmap.core.render.wording import snippet
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
@@ -24,6 +26,7 @@ from heedmap.workspace.store import is_id
 from heedmap.workspace.versions import as_class
 
 _SHOWN = 20_000  # characters of the row's text
+_DISPUTED = 2  # labels of one row whose evidence is shown
 _KEYED = 9  # classes that have a number key
 
 
@@ -39,7 +42,7 @@ def label_editor(
     With a `model`, whose mistakes these are, the editor opens only when it is asked for.
     """
     cases = filtered(cases, corpus, key)
-    opens = all(corpus.labels)  # Explain does not list unlabelled rows
+    opens = "" not in corpus.labels  # Explain does not list unlabelled rows
     if not is_editable(corpus):
         paged_list(cases, corpus, describe, key, lambda case: open_buttons(case, corpus, key) if opens else None)
         return
@@ -76,7 +79,7 @@ def _current(places: list[int], draft: dict[int, Change], at: int | None, pinned
 
 
 def _decision(change: Change) -> str:
-    return "dropped" if change.after is None else "kept" if change.after == change.before else change.after
+    return change.kind if change.kind in ("dropped", "kept") else str(change.after)
 
 
 def _card(
@@ -88,57 +91,105 @@ def _card(
     model: Model | None,
 ) -> None:
     dataset, place, text = str(corpus.id), corpus.places[case.row], corpus.texts[case.row]
-    classes = sorted({*corpus.classes, *filter(None, (each.after for each in draft.values()))})
+    decided = [each.after for each in draft.values() if each.after is not None]
+    classes = sorted({*corpus.classes, *(label for each in decided for label in members(each))})
+    several = corpus.multi_label or any(isinstance(each, LabelSet) for each in decided)
     key, moved_on = f"{cursor}/{place}", {cursor: (place, False)}
 
-    def decide(label: str | None) -> None:
+    def decide(label: Any) -> None:
         drafts.decide(dataset, Change(place, case.id, case.label, label), draft.get(place))
 
-    def offer(title: str, label: str | None, shortcut: str, **more: str) -> None:
+    def offer(title: str, label: Any, shortcut: str, **more: str) -> None:
         action(literal(title), f"{key}/{shortcut}", partial(decide, label), moved_on, shortcut=shortcut, **more)
-
-    def picked() -> None:
-        if label := (st.session_state[f"{key}/other"] or "").strip():
-            attempt(partial(decide, as_class(label, classes)), moved_on)
 
     with st.container(border=True, key="deciding", gap="xsmall"):
         row_heading(describe(case), corpus, case.row)
         cut = f"\n\u2026 and {len(text) - _SHOWN:,} more characters" * (len(text) > _SHOWN)
         st.container(height=130 if len(text) > 400 else "content", border=False).text(text[:_SHOWN] + cut)
         _evidence(case, corpus, model)
+        if not (classes or several):  # the first decision settles it
+            several = st.toggle("A text may have several labels", key=f"{cursor}/several")
         with st.container(horizontal=True, gap="xsmall", vertical_alignment="center"):
-            if case.predicted and case.predicted != case.label:
-                offer(f"Accept {snippet(case.predicted, 25)}", case.predicted, "A", type="primary")
-            if case.label:
-                offer(f"Keep {snippet(case.label, 25)}", case.label, "K")
-            for number, label in enumerate(classes if len(classes) <= _KEYED else (), 1):
-                if label not in (case.predicted, case.label):
-                    offer(snippet(label, 25), label, str(number))
-            st.selectbox(
-                "Another label",
-                classes,
-                None,
-                placeholder="Another label",
-                accept_new_options=True,
-                key=f"{key}/other",
-                on_change=picked,
-                label_visibility="collapsed",
-                width=160,
-            )
+            if case.predicted not in ("", case.label):
+                offer(f"Accept {_proposal(case)}", case.predicted, "A", type="primary")
+            if case.label != "":
+                offer(f"Keep {snippet(str(case.label), 25)}", case.label, "K")
+            if several:
+                start = draft[place].after if place in draft else case.label
+                _pick_several(members(start or ()), classes, key, lambda new: attempt(partial(decide, new), moved_on))
+            else:
+                for number, label in enumerate(classes if len(classes) <= _KEYED else (), 1):
+                    if label not in (case.predicted, case.label):
+                        offer(snippet(label, 25), label, str(number))
+                _pick_one(classes, key, lambda new: attempt(partial(decide, new), moved_on))
             offer("Drop the row", None, "D")
             st.button("Skip", key=f"{key}/skip", shortcut="S", on_click=st.session_state.update, args=(moved_on,))
+
+
+def _proposal(case: Case) -> str:
+    """Of several labels only what changes, which a cut would hide."""
+    if not isinstance(case.label, LabelSet):
+        return snippet(str(case.predicted), 25)
+    return snippet(" ".join(("+", "\u2212")[label in case.label] + label for label in _disputed(case)), 40)
+
+
+def _disputed(case: Case) -> list[str]:
+    return sorted(set(members(case.predicted)) ^ set(members(case.label or ())))
+
+
+def _pick_one(classes: list[str], key: str, decide: Callable[[str], None]) -> None:
+    def picked() -> None:
+        if label := (st.session_state[f"{key}/other"] or "").strip():
+            decide(as_class(label, classes))
+
+    st.selectbox(
+        "Another label",
+        classes,
+        None,
+        placeholder="Another label",
+        accept_new_options=True,
+        key=f"{key}/other",
+        on_change=picked,
+        label_visibility="collapsed",
+        width=160,
+    )
+
+
+def _pick_several(start: Sequence[str], classes: list[str], key: str, decide: Callable[[LabelSet], None]) -> None:
+    """A box of labels, which the number keys fill and empty too."""
+    state, box = st.session_state, f"{key}/labels"
+    state.setdefault(box, list(start))
+
+    def switch(label: str) -> None:
+        state[box] = sorted(set(state[box]) ^ {label})
+
+    def give() -> None:
+        decide(LabelSet(as_class(label, classes) for label in state[box] if label.strip()))
+
+    for number, label in enumerate(classes if len(classes) <= _KEYED else (), 1):
+        title = literal(snippet(label, 25))
+        st.button(title, key=f"{key}/{number}", shortcut=str(number), on_click=switch, args=(label,))
+    options = {"accept_new_options": True, "label_visibility": "collapsed", "width": 300}
+    st.multiselect("Its labels", classes, placeholder="No label", key=box, **options)  # type: ignore[call-overload]
+    st.button("Give these", key=f"{key}/give", shortcut="G", on_click=give)
 
 
 def _evidence(case: Case, corpus: Corpus, model: Model | None) -> None:
     """By the model itself where that takes one pass, and else by a TF-IDF model that never saw the row."""
     document = Document(corpus.texts[case.row])
-    if not (case.predicted and document.tokens):
+    if isinstance(case.predicted, LabelSet):
+        questions = [(label, None) for label in _disputed(case)[:_DISPUTED]]
+    else:
+        questions = [(case.predicted, None if case.label in ("", case.predicted) else case.label)] * bool(
+            case.predicted
+        )
+    if not (questions and document.tokens):
         return
     own = model if model and "evidence" in methods_of(type(model)) else None
     try:
         judge = own or _witness((corpus.id, hash((*corpus.ids, *corpus.labels))), half_of(document.text), corpus)
-        rival = case.label if case.label and case.label != case.predicted else None
-        show_phrases(explain_document(judge, document, "evidence", case.predicted, against=rival), with_sum=False)
+        for label, rival in questions:
+            show_phrases(explain_document(judge, document, "evidence", label, against=rival), with_sum=False)
     except HeedmapError as error:
         st.caption(
             literal(f"There is no evidence to show. {error.cause if own else 'These classes have too few labels.'}")
