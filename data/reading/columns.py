@@ -125,6 +125,8 @@ class _Finder:
                 self.found.questions["label"] = HeedmapError(f"{question.cause} {offer}", question.cure)
             elif flags and self.multi_label is None:
                 self.found.guesses.append(offer)
+            if len(plural) == 1 and self.found.places.get("label", plural) != plural and self.multi_label is None:
+                self.found.guesses.append(f"If the column {self.table.header[plural[0]]!r} lists labels, {TURN_ON}")
 
     def guess(self, role: str) -> None:
         fits = {"text": is_prose, "label": _is_classes, "split": _is_split}[role]

@@ -13,7 +13,7 @@ from heedmap.data.reading.labels import Labels
 from heedmap.data.reading.labels.cells import label_sets
 from heedmap.data.reading.labels.classes import check_labels, without_hidden
 from heedmap.data.reading.labels.flags import ONE_LABEL_CURE, flagged
-from heedmap.data.reading.labels.rows import joined_rows, offer_to_join, with_shared_texts
+from heedmap.data.reading.labels.rows import has_row_a_label, joined_rows, offer_to_join, with_shared_texts
 from heedmap.data.reading.metadata import other_columns
 from heedmap.data.reading.table import ReadOptions, Table, as_text
 
@@ -53,9 +53,12 @@ def to_corpus(table: Table, name: str, options: ReadOptions) -> Corpus:
         return [_plain(cell, role, table, row).strip() for row, cell in enumerate(cells)]
 
     splits, labelled = column("split"), "label" in places
-    found = flagged(table, flags, options.multi_label) if flags else Labels(None, [])
+    texts = [_text([read[place][row] for place in places["text"]], table, row) for row in range(len(table.rows))]
+    found = flagged(table, flags, texts, options.multi_label) if flags else Labels(None, [])
     if labelled and not flags and options.multi_label is not False:
-        found = label_sets(read[places["label"][0]], splits, table.file, options.multi_label)
+        given = read[places["label"][0]]
+        repeats = bool(options.multi_label) and has_row_a_label(texts, map(as_text, given))
+        found = label_sets(given, splits, table.file, options.multi_label, row_a_label=repeats)
     labels, hidden = without_hidden(column("label"), splits, table.file) if found.rows is None else (found.rows, [])
     if labelled and not flags:
         check_labels(labels, table, names[places["label"][0]])
@@ -65,7 +68,6 @@ def to_corpus(table: Table, name: str, options: ReadOptions) -> Corpus:
     corpus.warnings = (*table.warnings, *columns.guesses, *found.notices, *hidden, *dropped)
     if not labelled and options.label_column is None:
         corpus.warnings += (f"{table.file} has no labels, so it can be predicted but not trained on.",)
-    texts = [_text([read[place][row] for place in places["text"]], table, row) for row in range(len(table.rows))]
     if row_a_label := labelled and options.multi_label and all(len(each) < 2 for each in labels):
         texts = with_shared_texts(texts, column("id"))
     rows = zip(table.rows, texts, _row_ids(column("id"), table), labels, splits, column("group"), strict=True)

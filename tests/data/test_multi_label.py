@@ -45,6 +45,8 @@ FORMS = {
     "numpy.csv": column(lambda labels: str(np.array(labels))),
     "bare.csv": column(lambda labels: f"[{', '.join(labels)}]"),
     "flags.csv": table(flags(1, 0)),
+    "exponents.csv": table([*flags("1.0E+00", "0,0"), ["", 4, 6, 4]]),
+    "fenced.csv": b"```csv\n" + column("|".join) + b"```\n",
     "crosses.csv": table(flags("X", "")),
     "flags.xlsx": workbook(S=flags(True, False)),
     "lists.jsonl": records(list),
@@ -111,6 +113,10 @@ def test_a_class_with_a_separator_in_its_name_stays_whole(tmp_path, names, offer
 def test_a_comma_in_one_of_several_labels_stays(tmp_path):
     corpus = read(tmp_path, classes(["Food, drink", "Travel", "Food, drink|Travel"]), multi_label=True)
     assert corpus.classes == ["Food, drink", "Travel"]
+    rows = [(text, label) for text in TEXTS for label in ("Food, drink", "Food, other")]
+    assert set(read(tmp_path, table([("text", "label"), *rows]), multi_label=True).labels) == {
+        ("Food, drink", "Food, other")
+    }
 
 
 def test_the_user_has_the_last_word(tmp_path):
@@ -134,6 +140,8 @@ def test_flags_beside_a_column_of_classes_are_only_offered(tmp_path):
 def test_one_flag_a_row_is_a_class_and_a_stray_cell_is_named(tmp_path):
     rows = flags(1, 0, list(zip(TEXTS, [[name] for name in NAMES * 4], strict=True)))
     assert read(tmp_path, table(rows)).labels == NAMES * 4
+    rows[4][2] = ""
+    assert says(read(tmp_path, table(rows)), "read as 0: 1, the first on line 5")
     rows[4][2] = "maybe"
     with pytest.raises(heedmap.HeedmapError, match="'garden' has 'maybe' on line 5"):
         read(tmp_path, table(rows))

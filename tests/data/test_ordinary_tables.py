@@ -98,6 +98,7 @@ ARFF += "@attribute class {garden,kitchen}\n@data\n"
 TOOLS = {
     "doccano.jsonl": "\n".join(json.dumps({"text": text, "label": [label]}) for text, label in PAIRS),
     "studio.json": json.dumps([task(*pair) for pair in PAIRS]),
+    "list.jsonl": json.dumps([{"text": text, "label": label} for text, label in PAIRS], indent=1),
     "pairs.json": json.dumps(PAIRS),
     "headed.json": json.dumps({"values": [("text", "label"), *PAIRS]}),
     "fast.txt": "".join(f"__label__{label} {text}\r\n" for text, label in PAIRS),

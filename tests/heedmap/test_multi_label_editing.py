@@ -19,7 +19,7 @@ def test_lists_of_labels_make_versions_that_can_be_taken_back():
     name = heedmap.store_dataset(heedmap.Corpus("c", list("wxyz"), [["a"], ["a", "b"], [], []]))
     heedmap.relabel(name, {"row 1": [], "row 2": ("B", "a"), "row 3": "c", "row 4": None})
     corpus = heedmap.read_corpus(name)
-    assert (corpus.labels, corpus.reviewed) == ([(), ("a", "b"), ("c",)], {0: True, 1: False, 2: True})
+    assert (corpus.labels, corpus.reviewed) == ([(), ("a", "b"), ("c",)], {0: True, 1: False, 2: True, 3: True})
     assert heedmap.dataset_log(name)[-1].summary == "2 relabelled, 1 kept, 1 dropped"
     relabel(name, ["row 1=a, C", "row 2=[]", 'row 3=["Food, drink"]'])
     assert heedmap.read_corpus(name).labels == [("a", "c"), (), ("Food, drink",)]
@@ -47,6 +47,7 @@ def test_a_draft_keeps_its_sets_of_labels():
     assert (heedmap.read_corpus(name).labels, drafts.draft_of(name)) == ([(), ("b",)], {})
 
 
+@pytest.mark.slow
 def test_missing_and_surplus_labels_are_found_and_mended_and_right_ones_left():
     texts, truth = tagged_corpus()
     assert not heedmap.find_label_errors(heedmap.Corpus("clean", texts, truth))

@@ -72,6 +72,9 @@ def _fill(table: Table, rows: Iterator[Numbered], every_row: bool) -> list[int]:
         if not any(map(str.strip, cells)) and not (every_row and (cells or width == 1)):
             table.passed_over["blank rows"] += 1
             continue
+        if cells and cells[0].strip() == "```" and extent(cells) == 1:
+            table.passed_over["code fences"] += 1
+            continue
         if len(cells) != width:
             if table.unit == "line" and extent(cells) > width:
                 raise too_many_cells(number, extent(cells), width, table.file)

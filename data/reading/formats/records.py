@@ -18,6 +18,8 @@ _MOST_KEYS = 1_000
 
 def read_json_lines(content: bytes, file: str, options: ReadOptions) -> Table:
     source = Decoded.of(content, file, options.encoding)
+    if next(filter(str.strip, source.lines()), "").lstrip().startswith("["):  # one list, under the other ending
+        return read_json(content, file, options)
     return _read(json_lines(source), source, "line", options)
 
 

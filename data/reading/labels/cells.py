@@ -18,8 +18,11 @@ _QUOTED = r"""(?:'(?:[^'\\\n]|\\['\\])*+'|"(?:[^"\\\n]|\\["\\])*+")"""
 _BRACKETS = re.compile(r"\[(.*)\]|\((.*)\)|\{(.*)\}", re.DOTALL)
 
 
-def label_sets(cells: Sequence[Any], splits: Sequence[str], file: str, multi_label: bool | None) -> Labels:
-    """Unless `multi_label` says so, only cells that could hardly be classes are read as several labels."""
+def label_sets(
+    cells: Sequence[Any], splits: Sequence[str], file: str, multi_label: bool | None, *, row_a_label: bool = False
+) -> Labels:
+    """Only cells that could hardly be classes are split, unless `multi_label` says so and the rows do not hold them."""
+    insist = bool(multi_label) and not row_a_label
     texts = Counter(text for cell in cells if isinstance(cell, str) and (text := cell.strip()))
     written = {text: found for text in texts if (found := written_list(text)) is not None}
     lists = [_listed(cell) if not isinstance(cell, str) else written.get(cell.strip()) for cell in cells]
@@ -29,24 +32,27 @@ def label_sets(cells: Sequence[Any], splits: Sequence[str], file: str, multi_lab
         lists = [each and [str(at) for at, flag in enumerate(each) if float(flag)] for each in lists]
         notice = f"The labels of {file} are lists of 0 and 1, so each is named by its place there, from 0."
         return Labels(_of_lists(cells, lists), [notice])
-    if written and not multi_label and not any("'" in text or '"' in text for text in written):
+    typed = any(isinstance(cell, list | dict) for cell in cells)
+    if written and not (multi_label or typed or any("'" in text or '"' in text for text in written)):
         # Without quotes they may be ranges, such as [0, 10].
         counts = {tuple(parts): texts[text] for text, parts in written.items()}
         are_lists = len(set(map(len, counts))) > 1 and _recombine(counts)
     else:
         are_lists = any(each is not None and (multi_label or len(each) > 1) for each in lists)
-    if are_lists and (multi_label is None or len(written) == len(texts) or not _joined(texts, written, True)[0]):
+    if are_lists and (multi_label is None or len(written) == len(texts) or not _joined(texts, written, insist)[0]):
         notice = f"The labels of {file} are read as lists. If each cell is one class, {TURN_OFF}"
         rows = _of_lists(cells, lists)
         none = f"Texts of {file} with an empty list, read as texts to which no label applies: {rows.count(()):,}."
         return Labels(rows, [notice] * bool(written and not multi_label) + [none] * (() in rows))
-    parts, example = _joined(texts, written, multi_label)
+    parts, example = _joined(texts, written, insist)
     if not (parts or multi_label):
         notice = f"Labels of {file} such as {example!r} count as one class each. If they are several labels, {TURN_ON}"
         return Labels(None, [notice] * bool(example))
     rows, notices = _with_blanks(cells, parts, splits, file)
     notice = f"Labels of {file} such as {example!r} are read as several labels. If each is one class, {TURN_OFF}"
-    return Labels(rows, [notice] * bool(parts) + notices)
+    if not parts and (example := next((text for text in texts if "," in text and not row_a_label), "")[:80]):
+        notice = f"Labels of {file} such as {example!r} stay whole. If they are several, put | between them."
+    return Labels(rows, [notice] * bool(example) + notices)
 
 
 def _listed(cell: Any) -> list[str] | None:
@@ -93,9 +99,7 @@ def _split(names: Iterable[str], separator: str) -> list[str]:
     return [part for name in names for each in name.split(separator) if (part := each.strip())]
 
 
-def _joined(
-    texts: Counter[str], written: dict[str, list[str]], multi_label: bool | None
-) -> tuple[dict[str, list[str]], str]:
+def _joined(texts: Counter[str], written: dict[str, list[str]], insist: bool) -> tuple[dict[str, list[str]], str]:
     """Each cell's labels, if the cells are to be split; and a cell that is split, or that might have been."""
     parts, doubt = {text: written.get(text, [text]) for text in texts}, ""
     example = ""
@@ -109,10 +113,10 @@ def _joined(
         if separator in _IN_NAMES:
             alone = sum(names[each] for each in joined if all((part,) in names for part in each))
             likely = not example and 2 * alone >= sum(names[each] for each in joined)
-            sure = likely and bool(multi_label)
+            sure = likely and insist
         else:
             likely = separator == "|" or max(Counter(part for each in names for part in set(each)).values()) > 1
-            sure = _recombine(names) or (bool(multi_label) and not example and (likely or separator != ","))
+            sure = _recombine(names) or (insist and not example and (likely or separator != ","))
         found = next((text for text, _ in texts.most_common() if len(_split([text], separator)) > 1), "")[:80]
         if sure:
             parts = {text: each if text in written else _split(each, separator) for text, each in parts.items()}

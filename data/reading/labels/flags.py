@@ -1,6 +1,8 @@
 """A column for each label, which says with 0 and 1, or the like, whether it applies."""
 
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from heedmap.core.errors import Cure, HeedmapError, listing
@@ -8,9 +10,9 @@ from heedmap.core.model.task import LabelSet
 from heedmap.data.reading.labels import Labels
 from heedmap.data.reading.table import Table, as_text
 
-_YES = {"1", "1.0", "1.00", "1,0", "1,00", "true", "yes", "y", "x"}
-_NO = {"0", "0.0", "0.00", "0,0", "0,00", "false", "no", "n"}
-_HIDDEN = {"-1", "-1.0", "?"}  # as in a competition's test rows
+_YES = {"1", "true", "yes", "y", "x"}
+_NO = {"0", "false", "no", "n"}
+_HIDDEN = {"-1", "?"}  # as in a competition's test rows
 _FLAGS = {"", *_YES, *_NO, *_HIDDEN}
 _STRAY = 0.02  # of a column; so few odd cells are slips, which get an error rather than cost the label
 ONE_LABEL_CURE = Cure(
@@ -21,7 +23,14 @@ ONE_LABEL_CURE = Cure(
 
 
 def _flag(cell: object) -> str:
-    return as_text(cell).strip().casefold()
+    return _spelled(as_text(cell)[:30])
+
+
+@lru_cache(maxsize=256)
+def _spelled(cell: str) -> str:
+    with suppress(ValueError):
+        return f"{float(cell.replace(',', '.')):g}"
+    return cell.strip().casefold()
 
 
 def flag_columns(table: Table, among: Iterable[int]) -> list[int]:
@@ -43,13 +52,16 @@ def flag_columns(table: Table, among: Iterable[int]) -> list[int]:
     return found if sum(bool(met[place] & _YES) for place in found) > 1 else []
 
 
-def flagged(table: Table, names: dict[int, str], multi_label: bool | None) -> Labels:
+def flagged(table: Table, names: dict[int, str], texts: list[str], multi_label: bool | None) -> Labels:
     """`names` are the columns', by place. If every row has just one of them, they are classes."""
     rows: list[Any] = []
-    blank, has_zeros = [], False
+    blank, gaps, has_zeros = [], [], False
     for row, cells in enumerate(table.rows):
         flags = {name: _flag(cells[place]) for place, name in names.items()}
         met = set(flags.values())
+        if not texts[row].strip() and not met <= _FLAGS:  # such as a row of totals
+            rows.append("")
+            continue
         if not met <= _FLAGS:
             place = next(place for place, name in names.items() if flags[name] not in _FLAGS)
             raise HeedmapError(
@@ -62,10 +74,18 @@ def flagged(table: Table, names: dict[int, str], multi_label: bool | None) -> La
             raise HeedmapError(f"The text on {table.place(row)} of {table.file} has several labels.", ONE_LABEL_CURE)
         has_zeros = has_zeros or bool(met & _NO)
         blank += [row] * (met == {""})
-        rows.append("" if met <= _HIDDEN else labels)
+        hidden = met <= _HIDDEN
+        gaps += [row] * (not hidden and bool(met & _HIDDEN or ("" in met and met & _NO)))
+        rows.append("" if hidden else labels)
     for row in blank if has_zeros else ():
         rows[row] = ""
+    notices = [
+        f"Rows of {table.file} that say neither 0 nor 1 for some label, which is read as 0: {len(gaps):,}, the first "
+        f"on {table.place(row)}."
+        for row in gaps[:1]
+    ]
     if multi_label is False or (multi_label is None and all(len(each) == 1 for each in rows if each != "")):
-        return Labels(["".join(each) for each in rows], [])
+        return Labels(["".join(each) for each in rows], notices)
     unused = set(names.values()).difference(*set(rows))
-    return Labels(rows, [f"No text has these labels, so they are left out: {listing(sorted(unused))}."] * bool(unused))
+    notices += [f"No text has these labels, so they are left out: {listing(sorted(unused))}."] * bool(unused)
+    return Labels(rows, notices)

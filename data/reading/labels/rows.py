@@ -1,7 +1,7 @@
 """One row a label: a text stands once for each of its labels."""
 
-from collections import defaultdict
-from collections.abc import Hashable
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 from heedmap.core.model.task import LabelSet, members
@@ -15,6 +15,11 @@ def with_shared_texts(texts: list[str], ids: list[str]) -> list[str]:
     """A row with an id but no text has that of the first row with its id."""
     first = {key: text for key, text in zip(ids[::-1], texts[::-1], strict=True) if key and text.strip()}
     return [text if text.strip() else first.get(key, text) for key, text in zip(ids, texts, strict=True)]
+
+
+def has_row_a_label(texts: list[str], labels: Iterable[str]) -> bool:
+    counts = Counter(text for text, _ in set(zip(texts, labels, strict=True)))
+    return sum(count > 1 for count in counts.values()) >= _MANY * len(counts)
 
 
 def offer_to_join(corpus: Corpus, file: str) -> list[str]:
