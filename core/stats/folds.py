@@ -30,7 +30,7 @@ def strata(targets: Ints | Mask) -> Ints:
     if targets.ndim == 1:
         return np.asarray(targets)
     sizes = np.where(targets, targets.sum(axis=0, dtype=np.int32), np.int32(len(targets) + 1))
-    return np.where(targets.any(axis=1), sizes.argmin(axis=1), targets.shape[1])
+    return np.asarray(np.where(targets.any(axis=1), sizes.argmin(axis=1), targets.shape[1]))
 
 
 def assign_folds(targets: Ints | Mask, ties: Ints, folds: int, seed: int) -> Ints:
@@ -80,7 +80,7 @@ def validation_rows(targets: Ints | Mask, ties: Ints, share: float, seed: int) -
     return _sparing_classes(held, targets, ties)
 
 
-def _share_out(targets: Mask, ties: Ints, shares: Floats, seed: int) -> Ints:
+def _share_out(targets: Ints | Mask, ties: Ints, shares: Floats, seed: int) -> Ints:
     """Each row's part, after iterative stratification (Sechidis, Tsoumakas and Vlahavas, 2011).
 
     Rows with the rarest labels go first, to the part that most lacks their labels and still has room. `shares` has a
@@ -117,5 +117,5 @@ def _sparing_classes(held: Mask, targets: Ints | Mask, ties: Ints) -> Mask:
     if targets.ndim == 1:
         stranded = ~np.isin(targets, targets[~held])
     else:
-        stranded = targets[:, ~targets[~held].any(axis=0)].any(axis=1)
+        stranded = np.asarray(targets[:, ~targets[~held].any(axis=0)].any(axis=1))
     return np.asarray(held & ~np.isin(ties, ties[stranded]))

@@ -130,7 +130,8 @@ def _proposal(case: Case) -> str:
     """Of several labels only what changes, which a cut would hide."""
     if not isinstance(case.label, LabelSet):
         return snippet(str(case.predicted), 25)
-    return snippet(" ".join(("+", "\u2212")[label in case.label] + label for label in _disputed(case)), 40)
+    sides = {"with": set(case.predicted) - set(case.label), "without": set(case.label) - set(case.predicted)}
+    return " and ".join(f"{side} {snippet(str(LabelSet(labels)), 25)}" for side, labels in sides.items() if labels)
 
 
 def _disputed(case: Case) -> list[str]:
