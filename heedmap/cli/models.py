@@ -141,12 +141,15 @@ def add(
         str | None,
         typer.Option(help="For a Hugging Face classifier: window reads it all (the default), cut the start."),
     ] = None,
+    multi_label: Annotated[
+        bool, typer.Option("--multi-label", help="A text may have several labels, and the model does not say so.")
+    ] = False,
     assignments: Assignments = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Put a model that was trained elsewhere in the workspace, once it has labelled some texts."""
-    flags = {"prompt": prompt, "key_env": key_env, "long_texts": long_texts}
+    flags = {"prompt": prompt, "key_env": key_env, "long_texts": long_texts, "multi_label": multi_label or None}
     settings = terminal.parse_assignments(assignments) | {key: each for key, each in flags.items() if each is not None}
     with terminal.watching() as progress:
         added, line = adding.add(source, name, adding.split_classes(classes), overwrite, settings, progress)

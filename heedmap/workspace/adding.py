@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.model.capabilities import RenamesClasses
 from heedmap.core.model.class_names import require_class_names
@@ -60,7 +62,8 @@ def add_model(
         classes: Their names, where the model has none or others, in the order of its outputs.
         overwrite: Replace one of that name, and forget its answers.
         progress: A function that receives each update.
-        settings: Its kind's own, such as `prompt`, `key_env` and `calls`.
+        settings: Its kind's own, such as `prompt`, `key_env` and `calls`; and `multi_label=True` for a model that
+            does not say so itself.
 
     Returns:
         What `stored_model` gives.
@@ -132,9 +135,15 @@ def _kept(model: Model, name: str, overwrite: bool) -> tuple[StoredModel, str]:
     keep(model, name, overwrite=overwrite)
     own = model.own_names if isinstance(model, OutsideClassifier) else model.classes_
     classes = listing([f"{new}" + f" (its {old})" * (old != new) for old, new in zip(own, model.classes_, strict=True)])
-    answer = f"{model.classes_[probabilities.argmax()]} ({percent(probabilities.max())})"
-    tried = f"It labels \u201c{text}\u201d as {answer if probabilities.max() > probabilities.min() else 'no class'}."
-    return stored_model(name), f"Added {name}, with the classes {classes}. {tried}"
+    chosen = np.flatnonzero(model.task.chosen(probabilities))
+    answer = listing([f"{model.classes_[each]} ({percent(probabilities[each])})" for each in chosen])
+    if model.task.multi_label:
+        said = f"any number of the labels {classes}. It gives \u201c{text}\u201d {answer or 'no label'}"
+    else:
+        said = (
+            f"the classes {classes}. It labels \u201c{text}\u201d as {answer if np.ptp(probabilities) else 'no class'}"
+        )
+    return stored_model(name), f"Added {name}, with {said}."
 
 
 def rename_classes(name: str, classes: Sequence[Label] | Mapping[Label, Label]) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -13,17 +13,22 @@ from heedmap.core.model.class_names import place_of, require_class_names
 from heedmap.core.model.predictor import LEAST_PROBABILITY
 from heedmap.core.model.training_set import Label
 
-# A row, the second class's probability, scores by class, a label, or None where a language model named no class.
-Answer = list[float] | float | dict[str, float] | str | int | None
+# A row, the second class's probability, scores by class, pairs of a class and its score (perhaps only the top ones),
+# a list of labels, a label, or None where a language model named no class.
+Answer = list[Any] | float | dict[str, float] | str | int | None
 
 _ROUNDING = 1e-2
+_FAR_FROM_ONE = 0.05  # a sum that no rounding explains
+_PROBABILITY = re.compile(r"[01]?(\.\d*)?(?<=\d)|\d(\.\d*)?[eE]-\d+")
 _WRAPPERS = ("probabilities", "predictions", "scores", "labels")
 _FORMS = "For each text, return a row of probabilities, a dict of scores by class, or a label."
-UNCALIBRATED = "The model gives margins, not probabilities. Those shown are the margins' softmax, uncalibrated."
+_UNCALIBRATED = "The model gives margins, not probabilities. Those shown are the margins' {}, uncalibrated."
 LABELS_ALONE = "The model gives only a label, so every answer shows as certain."
 _TOP_ALONE = "The model scores only its top classes, so the others are shown with equal shares of the rest."
-MULTI_LABEL = (
-    "If it is multi-label, explain one label at a time, through a function that returns that label's probability."
+_UNSCORED = "The model scores only some of its labels, so the others are shown at 0."
+_SWITCH = (
+    "If it is multi-label, add it with --multi-label; in Python, give add_model multi_label=True, or set that "
+    "attribute on the function."
 )
 
 
@@ -40,7 +45,7 @@ def answers_in(returned: Any, texts: int) -> list[Answer]:
     if isinstance(returned, Mapping) and (key := next((each for each in _WRAPPERS if each in returned), None)):
         names = returned.get("classes") or (key != "labels" and returned.get("labels"))
         answers = answers_in(returned[key], texts)
-        return [_named(names, each) if isinstance(each, list) else each for each in answers] if names else answers
+        return [_named(names, each) if names and _is_row(each) else each for each in answers]
     if isinstance(returned, Mapping) and "error" in returned:
         raise Unreadable(f"answered with the error {_quoted(returned['error'])}", "Try again once that is mended.")
     if hasattr(returned, "columns"):  # a DataFrame; one made from a bare array has numbers for names
@@ -48,6 +53,8 @@ def answers_in(returned: Any, texts: int) -> list[Answer]:
     if isinstance(returned, str | bytes | Mapping) or not isinstance(returned, Iterable):
         raise Unreadable(f"returned {_quoted(returned)}, not a list")
     rows = list(_plain(returned))
+    if rows and all(getattr(row, "shape", ()) == (texts, 2) for row in rows):  # an array a label
+        rows = np.array(rows)[:, :, 1].T.tolist()
     if texts == 1 and len(rows) > 1 and all(map(_is_scored_label, rows)):  # as Hugging Face answers one text
         rows = [rows]
     if len(rows) != texts:
@@ -68,10 +75,10 @@ def _answer(row: Any) -> Answer:
             return _answer(row["label"]) if list(row) == ["label"] else _named(row.keys(), row.values())
         if row and all(map(_is_scored_label, row)):
             row = sorted(row, key=lambda each: _natural(str(each["label"])))  # they come by score, which is no order
-            return _named((each["label"] for each in row), (each["score"] for each in row))
-        if len(row) == 1 and isinstance(row[0], str):
-            return row[0]
-        return [float(each) for each in row]
+            return list(_named((each["label"] for each in row), (each["score"] for each in row)).items())
+        if isinstance(row, set | frozenset):
+            return list(map(str, row))
+        return [each if isinstance(each, int | str) else float(each) for each in map(_plain, row)]
     except (TypeError, ValueError) as error:
         raise Unreadable(f"returned {_quoted(row)} for a text") from error
 
@@ -89,17 +96,66 @@ def _is_scored_label(value: Any) -> bool:
 
 def _plain(value: Any) -> Any:
     """numpy's, torch's and pandas' values as Python's."""
+    value = value.toarray() if hasattr(value, "toarray") else value
     return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _scores_in(answer: Answer) -> dict[str, float] | None:
+    if isinstance(answer, list) and answer and isinstance(answer[0], list | tuple):
+        return dict(answer)
+    return answer if isinstance(answer, dict) else None
+
+
+def _is_row(answer: Any) -> TypeGuard[list[Any]]:
+    return isinstance(answer, list) and _scores_in(answer) is None and not _are_names(answer) and len(answer) > 1
+
+
+def _are_names(answer: Answer) -> bool:
+    """A server may write its probabilities as text too."""
+    return isinstance(answer, list) and all(
+        isinstance(each, str) and not _PROBABILITY.fullmatch(each) for each in answer
+    )
+
+
+def log_odds(probabilities: Floats) -> Floats:
+    yes, no = (np.log(np.clip(each, LEAST_PROBABILITY, 1)) for each in (probabilities, 1 - probabilities))
+    return np.asarray(yes - no)
 
 
 def _quoted(value: object) -> str:
     return text if len(text := repr(value)) <= 80 else f"{text[:80]}…"
 
 
-def names_in(answers: Sequence[Answer]) -> list[Label] | None:
+def sign_of_several(answers: Sequence[Answer], classes: int | None) -> str:
+    """A notice, if the answers show that the model is multi-label. Broken ones show nothing."""
+    if any(isinstance(each, list) and _are_names(each) and len(each) != 1 for each in answers):
+        return "The model gives a list of labels for a text, so it is read as multi-label."
+    sums = []
+    for answer in answers:
+        scores = _scores_in(answer)
+        row = list(scores.values()) if scores else answer
+        if not isinstance(row, list) or not all(not isinstance(each, str) and 0 <= each <= 1 for each in row):
+            return ""
+        # The top scores of one label's classes sum to less than 1 too, but they come by size.
+        unranked = isinstance(answer, dict) and row != sorted(set(row), reverse=True)
+        if len(row) > 1 and (sum(row) > 1 or not scores or (len(row) == classes if classes else unranked)):
+            sums.append(sum(row))
+    if abs((farthest := max(sums, key=lambda each: abs(each - 1), default=1)) - 1) <= _FAR_FROM_ONE:
+        return ""
+    return (
+        f"The model's scores for a trial text sum to {farthest:.2f}, not 1, so it is read as multi-label: "
+        "each label applies above 50%."
+    )
+
+
+def names_in(answers: Sequence[Answer], multi_label: bool = False) -> list[Label] | None:
     """The classes, if every answer scores them all."""
-    scored = [each for each in answers if isinstance(each, dict) and len(each) > 1]
-    if len(scored) < len(answers) or any(sum(each.values()) < 1 - _ROUNDING for each in scored):
+    scored = [each for each in map(_scores_in, answers) if each and len(each) > 1]
+    if multi_label:
+        partial = len(set(map(frozenset, scored))) > 1
+    else:
+        partial = any(sum(each.values()) < 1 - _ROUNDING for each in scored)
+    if partial or len(scored) < len(answers):
         return None
     if len({tuple(each) for each in scored}) == 1:
         return [*scored[0]]
@@ -146,30 +202,38 @@ class Columns:
     names: list[Label]  # as the model calls them
     margins: bool = False
     caveats: list[str] = field(default_factory=list)  # of the forms met so far
+    multi_label: bool = False
+
+    def __post_init__(self) -> None:
+        if self.margins:
+            self._caution(_UNCALIBRATED.format("sigmoids" if self.multi_label else "softmax"))
 
     def logits(self, answers: Sequence[Answer]) -> Floats:
-        rows = np.array(list(map(self._row, answers)), float).reshape(len(answers), len(self.names))
+        read = self._labels_row if self.multi_label else self._row
+        rows = np.array(list(map(read, answers)), float).reshape(len(answers), len(self.names))
         if self.margins and np.isfinite(rows).all():
             return rows
         if not ((rows >= 0) & (rows <= 1 + _ROUNDING)).all():
-            raise Unreadable("returned values that are not probabilities", "Return numbers from 0 to 1 that sum to 1.")
+            cure = "Return numbers from 0 to 1: a softmax of logits, or their sigmoids if it is multi-label."
+            raise Unreadable("returned values that are not probabilities", cure)
+        if self.multi_label:
+            return log_odds(rows)
         if not np.allclose(rows.sum(axis=1), 1, atol=_ROUNDING):
-            raise Unreadable("returned values that are not probabilities of one class each", MULTI_LABEL)
+            raise Unreadable("returned values that are not probabilities of one class each", _SWITCH)
         return np.asarray(np.log(np.maximum(rows, LEAST_PROBABILITY)))
 
     def _row(self, answer: Answer) -> list[float]:
         classes = len(self.names)
         if answer is None:
             return [1 / classes] * classes
-        if isinstance(answer, dict):
-            return self._by_name(answer)
+        if (scores := _scores_in(answer)) is not None:
+            return self._by_name(scores)
         if isinstance(answer, list) and len(answer) == 1:
-            answer = answer[0]
+            answer = answer[0] if isinstance(answer[0], str) else float(answer[0])
+        if _are_names(answer):
+            raise Unreadable(f"returned the labels {_quoted(answer)} for one text", _SWITCH)
         if isinstance(answer, list):
-            if len(answer) != classes:
-                shape = f"returned rows of shape (1, {len(answer)}) for {classes} classes"
-                raise Unreadable(shape, "Return one column a class, or name as many classes as it has columns.")
-            return answer
+            return self._whole(answer)
         if isinstance(answer, float) and classes == 2 and (self.margins or not (answer > 1 and answer.is_integer())):
             return [0 if self.margins else 1 - answer, answer]
         if isinstance(answer, float) and not answer.is_integer():
@@ -177,6 +241,30 @@ class Columns:
         self._caution(LABELS_ALONE)
         chosen = self._place(int(answer) if isinstance(answer, float) else answer)
         return [float(place == chosen) for place in range(classes)]
+
+    def _labels_row(self, answer: Answer) -> list[float]:
+        if (scores := _scores_in(answer)) is not None:
+            known = {self._place(name): score for name, score in scores.items()}
+            if len(known) < len(self.names):
+                self._caution(_UNSCORED)
+            return [known.get(place, 0) for place in range(len(self.names))]
+        row: list[Any] = answer if isinstance(answer, list) else [answer]
+        if not _are_names([each for each in row if not isinstance(each, int) and each not in self.names]):
+            return self._whole(row)
+        self._caution(LABELS_ALONE)
+        if set(row) <= {0, 1} and (len(row) == len(self.names) or len(row) > len(set(row))):
+            return self._whole(row)
+        chosen = set(map(self._place, row))
+        return [float(place in chosen) for place in range(len(self.names))]
+
+    def _whole(self, row: list[Any]) -> list[float]:
+        if len(row) != len(self.names):
+            shape = f"returned rows of shape (1, {len(row)}) for {len(self.names)} classes"
+            raise Unreadable(shape, "Return one column a class, or name as many classes as it has columns.")
+        try:
+            return list(map(float, row))
+        except (TypeError, ValueError) as error:
+            raise Unreadable(f"returned {_quoted(row)} for a text") from error
 
     def _by_name(self, scores: dict[str, float]) -> list[float]:
         known = {self._place(name): score for name, score in scores.items()}

@@ -9,6 +9,7 @@ import numpy as np
 from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.model.capabilities import RenamesClasses
 from heedmap.core.model.classifier import Cost
+from heedmap.core.model.task import SeveralLabels
 from heedmap.core.model.training_set import Label, TrainingSet
 from heedmap.core.system.progress import Progress
 from heedmap.core.system.storage import digest
@@ -32,8 +33,15 @@ class HubClassifier(WindowedClassifier[HubSettings], RenamesClasses):
         return Cost(0, reading_seconds(settings.encoder, words, device))
 
     @classmethod
-    def of(cls, settings: HubSettings, classes: Sequence[Label] | None, device: str, progress: Progress) -> Self:
-        """`classes` renames the model's labels, in the order of its outputs."""
+    def of(
+        cls,
+        settings: HubSettings,
+        classes: Sequence[Label] | None,
+        multi_label: bool | None,
+        device: str,
+        progress: Progress,
+    ) -> Self:
+        """`classes` renames the model's labels, in the order of its outputs. `multi_label` overrules its config."""
         import torch
 
         from heedmap.models.transformer.encoder import CLASSIFY
@@ -44,9 +52,9 @@ class HubClassifier(WindowedClassifier[HubSettings], RenamesClasses):
             model._pretrained = Pretrained.load(settings.encoder, CLASSIFY, model.device, progress)
             config = model._pretrained.encoder.model.config
             model._build_network(config.num_labels)
-        if config.num_labels < 2 or config.problem_type in ("regression", "multi_label_classification"):
+        if config.num_labels < 2 or config.problem_type == "regression":
             raise HeedmapError(
-                f"{settings.encoder} gives scores, not one class a text.", "Choose a single-label classifier."
+                f"{settings.encoder} gives a score, not classes.", "Choose a classifier of two or more labels."
             )
         own = [str(config.id2label[number]) for number in range(config.num_labels)]
         names = own if classes is None else [str(name).strip() for name in classes]
@@ -59,6 +67,8 @@ class HubClassifier(WindowedClassifier[HubSettings], RenamesClasses):
         # A window's vector ends with the model's logits, which the head picks out.
         size = model._network.output.in_features
         model._head = LinearHead(np.eye(size, len(own), len(own) - size, np.float32), np.zeros(len(own), np.float32))
+        if config.problem_type == "multi_label_classification" if multi_label is None else multi_label:
+            model.task = SeveralLabels.even(len(own))
         model.rename_classes(list(names))
         model.name = model.card.source = settings.encoder
         if entailment_column(config.id2label) is not None:
@@ -73,6 +83,8 @@ class HubClassifier(WindowedClassifier[HubSettings], RenamesClasses):
         order = sorted(range(len(names)), key=names.__getitem__)
         self._head = LinearHead(self._head.weights[:, order], self._head.bias[order])
         self._classes = [names[number] for number in order]
+        if isinstance(self.task, SeveralLabels):
+            self.task = SeveralLabels(tuple(self.task.thresholds[number] for number in order))
 
     def _fit(self, data: TrainingSet, progress: Progress) -> None:
         raise HeedmapError("A Hugging Face classifier comes trained.", "To tune it, train bert with it as the encoder.")

@@ -6,27 +6,46 @@ import threading
 from abc import abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Mask, Tensors, softmax
+from heedmap.core.arrays import Floats, Mask, Tensors
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.capabilities import Metered, RenamesClasses
 from heedmap.core.model.classifier import Classifier, Cost, SettingsT, no_vectors
 from heedmap.core.model.predictor import SAME_ANSWER
 from heedmap.core.model.reading import Reading
+from heedmap.core.model.task import SeveralLabels
 from heedmap.core.model.training_set import Label, TrainingSet
 from heedmap.core.system.storage import digest
 from heedmap.core.text.document import Document
 from heedmap.models.external.answer_cache import AnswerCache
-from heedmap.models.external.answers import LABELS_ALONE, Answer, Columns, Unreadable, names_in, settled_names
+from heedmap.models.external.answers import (
+    LABELS_ALONE,
+    Answer,
+    Columns,
+    Unreadable,
+    names_in,
+    settled_names,
+    sign_of_several,
+)
 
 TRIAL_TEXTS = ["This is a first text.", "The parcel came late, and nobody said why.", "What a fine day!"]
 _FEWEST_AT_ONCE = 8
 NO_CLASS = "The model preferred no class for this text."
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a model says of itself, as far as it does."""
+
+    classes: list[Label] | None = None
+    margins: bool = False
+    multi_label: bool | None = None
+    thresholds: list[float] | None = None
 
 
 class OutsideClassifier(Classifier[SettingsT], RenamesClasses):
@@ -49,12 +68,23 @@ class OutsideClassifier(Classifier[SettingsT], RenamesClasses):
     def cost(cls, settings: SettingsT, texts: int, words: int, device: str) -> Cost:
         return Cost(0, texts / 5 if issubclass(cls, Metered) else words / 200_000)
 
-    def tried(self, own: Sequence[Label] | None, given: Sequence[Label] | None, *, margins: bool = False) -> Self:
+    def settle(self, declared: Declared, given: Sequence[Label] | None, trial: list[Answer]) -> str:
+        """Its classes and its task, from what it declares or else from some answers. Gives a notice if it inferred."""
+        several = getattr(self.settings, "multi_label", None) if declared.multi_label is None else declared.multi_label
+        sign = sign_of_several(trial, len(declared.classes or given or ())) if several is None else ""
+        several = bool(several or sign)
+        own = declared.classes or (names_in(trial, several) if trial else None)
+        names, self._classes = settled_names(self.name, own, given)
+        self._columns = Columns(names, declared.margins, multi_label=several)
+        if several:
+            self.task = SeveralLabels(tuple(declared.thresholds or [0.5] * len(names)))
+        return sign
+
+    def tried(self, declared: Declared, given: Sequence[Label] | None = None) -> Self:
         """Asks about a few texts twice, to learn its classes and whether it repeats itself."""
         first, second = (self._answers(TRIAL_TEXTS) for _ in range(2))
-        names, self._classes = settled_names(self.name, own or names_in(first), given)
-        self._columns = Columns(names, margins)
-        once, again = (softmax(self._logits_in(each)) for each in (first, second))
+        self.card.notices += filter(None, [self.settle(declared, given, first)])
+        once, again = (self.task.probabilities(self._logits_in(each)) for each in (first, second))
         self.deterministic = bool(np.abs(once - again).max() <= SAME_ANSWER)
         if not self.deterministic:
             self.card.notices.append(
@@ -84,7 +114,8 @@ class OutsideClassifier(Classifier[SettingsT], RenamesClasses):
 
     def reading(self, document: Document) -> Reading:
         unread, caveats = self._unread(document), list(self._columns.caveats)
-        if self._cache and any(not np.ptp(each) for each in self._cache.find([document.text]).values()):
+        kept = self._cache.find([document.text]) if self._cache and not self.task.multi_label else {}
+        if any(not np.ptp(each) for each in kept.values()):
             caveats = [NO_CLASS]
         return Reading(unread, np.zeros(len(unread), bool), "the text is longer than it can take", tuple(caveats))
 
@@ -171,6 +202,8 @@ class OutsideClassifier(Classifier[SettingsT], RenamesClasses):
         self._columns, self.deterministic = Columns(**state["columns"]), state["deterministic"]
         if len(self._columns.names) != len(self._classes) or not re.fullmatch("[0-9a-f]+", self.card.fingerprint):
             raise ValueError("its classes or its fingerprint were edited")
+        if self._columns.multi_label != self.task.multi_label:
+            raise ValueError("its thresholds were edited")
         self.source = self.card.source
         self._open_cache()
 

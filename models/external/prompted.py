@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Mask, softmax
+from heedmap.core.arrays import Floats, Mask, sigmoid, softmax
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.classifier import Cost
@@ -18,7 +18,7 @@ from heedmap.core.render.wording import encodable
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 from heedmap.models.external.answers import Answer, Columns
-from heedmap.models.external.outside import OutsideClassifier
+from heedmap.models.external.outside import Declared, OutsideClassifier
 from heedmap.models.external.prompts import around_text, prompted_names
 from heedmap.models.external.settings import PromptSettings, ZeroShotSettings
 
@@ -31,7 +31,7 @@ class LocalClassifier(OutsideClassifier[PromptSettings], Metered):
     """Its weights stay in their folder, or in the Hub's download cache."""
 
     can_use_gpu = True
-    task: ClassVar[str]
+    loaded_to: ClassVar[str]
     _progress: Progress = staticmethod(silent)
 
     @classmethod
@@ -43,13 +43,13 @@ class LocalClassifier(OutsideClassifier[PromptSettings], Metered):
         model = cls(settings)
         model.name, model.source, model._progress = source, source, progress
         model._columns = Columns(names := prompted_names(source, classes))
-        return model.tried(names, None)
+        return model.tried(Declared(names))
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         from heedmap.models.transformer.loading import load_with_tokenizer
 
-        model, tokenizer, _ = load_with_tokenizer(self.source, self.task, self._progress)
+        model, tokenizer, _ = load_with_tokenizer(self.source, self.loaded_to, self._progress)
         return model.to(self.device).eval(), tokenizer
 
     @cached_property
@@ -76,8 +76,12 @@ class LocalClassifier(OutsideClassifier[PromptSettings], Metered):
     def _ask(self, texts: list[str]) -> list[Answer]:
         import torch
 
+        shares = sigmoid if self._judges_each() else softmax
         with torch.inference_mode():
-            return [softmax(self._scores(self._read(text))).tolist() for text in texts]
+            return [shares(self._scores(self._read(text))).tolist() for text in texts]
+
+    def _judges_each(self) -> bool:
+        return bool(getattr(self.settings, "multi_label", False))
 
     def _tensor(self, ids: list[int]) -> Any:
         import torch
@@ -97,7 +101,7 @@ class PromptClassifier(LocalClassifier):
     title = "Language model"
     summary = "A prompt on a local language model, scored by the likelihood of each class's name."
     settings_type = PromptSettings
-    task = "generate"
+    loaded_to = "generate"
 
     @cached_property
     def _names(self) -> list[list[int]]:
@@ -152,7 +156,7 @@ class ZeroShotClassifier(LocalClassifier):
     title = "Zero-shot"
     summary = "An NLI model, scored by how strongly the text entails a sentence about each class."
     settings_type = ZeroShotSettings
-    task = "classify"
+    loaded_to = "classify"
 
     @cached_property
     def _hypotheses(self) -> list[str]:
@@ -172,7 +176,9 @@ class ZeroShotClassifier(LocalClassifier):
             raise HeedmapError(f"{self.source} is a classifier with no label for entailment.", "Leave out the prompt.")
         options = {"return_tensors": "pt", "split_special_tokens": True}
         pairs = (tokenizer(text, each, **options).to(self.device) for each in self._hypotheses)
-        return np.array([model(**pair).logits[0, column].item() for pair in pairs])
+        logits = np.array([model(**pair).logits[0].tolist() for pair in pairs])
+        # Several labels: entailment against contradiction, which transformers takes to be at the other end.
+        return np.asarray(logits[:, column] - self._judges_each() * logits[:, -1 if column == 0 else 0])
 
 
 def entailment_column(labels: dict[Any, str]) -> int | None:

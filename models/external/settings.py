@@ -24,11 +24,21 @@ def _column() -> str | None:
     return setting(None, "The text's column, for a model that takes a table.")
 
 
+def _multi_label() -> bool | None:
+    return setting(None, "Each label applies or not by itself. By default the model, or its answers, say so.")
+
+
+@dataclass(frozen=True)
+class TaskSettings(Settings):
+    multi_label: bool | None = _multi_label()
+
+
 @dataclass(frozen=True)
 class CodeSettings(Settings):
     batch: int = _batch(256)
     timeout: float = _timeout(120)
     column: str | None = _column()
+    multi_label: bool | None = _multi_label()
 
 
 @dataclass(frozen=True)
@@ -50,6 +60,7 @@ class EndpointSettings(RemoteSettings):
     shape: Shape = setting("auto", "The JSON that it speaks.")
     batch: int = _batch(16)
     column: str | None = _column()
+    multi_label: bool | None = _multi_label()
 
 
 @dataclass(frozen=True)
@@ -68,3 +79,4 @@ class PromptSettings(Settings):
 @dataclass(frozen=True)
 class ZeroShotSettings(PromptSettings):
     prompt: str | None = setting(None, "The hypothesis, with {class} in it.")
+    multi_label: bool | None = _multi_label()

@@ -18,7 +18,13 @@ from heedmap.models.external.prompted import PromptClassifier, ZeroShotClassifie
 from heedmap.models.external.remote.chat import ChatClassifier, is_chat_url
 from heedmap.models.external.remote.client import check_url
 from heedmap.models.external.remote.endpoint import EndpointClassifier
-from heedmap.models.external.settings import ChatSettings, EndpointSettings, PromptSettings, ZeroShotSettings
+from heedmap.models.external.settings import (
+    ChatSettings,
+    EndpointSettings,
+    PromptSettings,
+    TaskSettings,
+    ZeroShotSettings,
+)
 from heedmap.models.shared.hub import fetch, is_language_model
 from heedmap.models.transformer.settings import HubSettings
 
@@ -64,7 +70,7 @@ def opened(source: object, classes: Sequence[Label] | None, settings: dict[str, 
     if is_url(text):
         check_url(text)
         if is_chat_url(text) or settings.keys() & {"prompt", "model"}:
-            return ChatClassifier.of(text, classes, ChatSettings.build(settings))
+            return ChatClassifier.of(text, classes, ChatSettings.build(_for_one_label(settings)))
         return EndpointClassifier.of(text, classes, EndpointSettings.build(settings))
     path = Path(text).expanduser()
     if runs_code(text) and not os.path.isdir(path):  # noqa: PTH112
@@ -73,7 +79,7 @@ def opened(source: object, classes: Sequence[Label] | None, settings: dict[str, 
         raise HeedmapError(f"{text} is no kind of model that can be added.", f"Give {_KINDS} or a URL.")
     text = str(path.absolute()) if os.path.isdir(path) else text  # noqa: PTH112
     if is_language_model(fetch(text, progress)):
-        return PromptClassifier.of(text, classes, PromptSettings.build(settings), progress)
+        return PromptClassifier.of(text, classes, PromptSettings.build(_for_one_label(settings)), progress)
     if "prompt" in settings:
         return ZeroShotClassifier.of(text, classes, ZeroShotSettings.build(settings), progress)
     return hub_classifier(text, classes, settings, "cpu", progress)
@@ -86,7 +92,19 @@ def hub_classifier(
     device: str,
     progress: Progress,
 ) -> Model:
-    return HubClassifier.of(HubSettings.build(settings | {"encoder": source}), classes, device, progress)
+    rest = settings | {"encoder": source}
+    multi_label = TaskSettings(rest.pop("multi_label", None)).multi_label
+    return HubClassifier.of(HubSettings.build(rest), classes, multi_label, device, progress)
+
+
+def _for_one_label(settings: dict[str, Any]) -> dict[str, Any]:
+    rest = dict(settings)
+    if TaskSettings(rest.pop("multi_label", None)).multi_label:
+        raise HeedmapError(
+            "A language model's prompt chooses one class, so it cannot be multi-label.",
+            "Ask it from a function that returns a list of labels, or take an NLI model.",
+        )
+    return rest
 
 
 def _located(source: str) -> str:

@@ -7,8 +7,9 @@ import numpy as np
 
 from heedmap.core.errors import HeedmapError, first_line, listing
 from heedmap.core.model.class_names import require_class_names
-from heedmap.models.external.answers import MULTI_LABEL, Answer, answers_in
+from heedmap.models.external.answers import Answer, answers_in
 from heedmap.models.external.code.linear import LinearPipeline
+from heedmap.models.external.code.multi_label import MultiLabelEstimator, unwrapped
 
 _METHODS = ("predict_proba", "decision_function", "predict")
 
@@ -16,7 +17,7 @@ _METHODS = ("predict_proba", "decision_function", "predict")
 class Adapter:
     """Its public methods take and give only what JSON can hold, since it may live in another process."""
 
-    def __init__(self, model: Any, column: str | None = None) -> None:
+    def __init__(self, model: Any, column: str | None = None, multi_label: bool | None = None) -> None:
         self._is_transformers = type(model).__module__.startswith("transformers.pipelines")
         method = None if self._is_transformers else next((each for each in _METHODS if hasattr(model, each)), None)
         if method is None and not callable(model):
@@ -28,14 +29,23 @@ class Adapter:
         self._score = getattr(model, method) if method else model
         self._owner = getattr(self._score, "__self__", model) if method is None else model  # `pipe.predict_proba`
         self._is_estimator = hasattr(self._owner, "get_params") and hasattr(self._owner, "fit")
-        self._margins = getattr(self._score, "__name__", "") == "decision_function"
+        self._method = getattr(self._score, "__name__", "")
+        self._margins = self._method == "decision_function"
         self.name: str = getattr(self._owner, "__name__", type(self._owner).__name__)
         self._column = column or self._text_column()
+        self._labels = MultiLabelEstimator.of(self._owner) if self._is_estimator and self._method in _METHODS else None
+        if self._labels:
+            self._score, self._margins = self._labels.scores, self._labels.margins
+        self._multi_label = self._is_multi_label(multi_label)
 
     def about(self) -> dict[str, Any]:
         return {
-            "classes": self._classes(),
-            "margins": self._margins,
+            "declared": {
+                "classes": self._classes(),
+                "margins": self._margins,
+                "multi_label": self._multi_label,
+                "thresholds": self._labels and self._labels.thresholds(),
+            },
             "estimator": self._is_estimator,
             "linear": self._linear is not None,
             "cuts": self._is_transformers,
@@ -43,7 +53,8 @@ class Adapter:
 
     def ask(self, texts: list[str]) -> list[Answer]:
         try:
-            options = {"top_k": None, "truncation": True} if self._is_transformers else {}
+            options: dict[str, Any] = {"top_k": None, "truncation": True} if self._is_transformers else {}
+            options |= {"function_to_apply": "sigmoid"} if self._is_transformers and self._multi_label else {}
             returned = self._score(self._input(texts), **options)
         except Exception as error:  # the user's own code; its traceback stays attached
             wants_numbers = self._is_estimator and "could not convert string" in str(error)
@@ -70,8 +81,26 @@ class Adapter:
 
     @cached_property
     def _linear(self) -> LinearPipeline | None:
-        scores = getattr(self._score, "__name__", "") in _METHODS[:2]
-        return LinearPipeline.of(self._owner, self._input, self._score) if self._is_estimator and scores else None
+        if not (self._labels or (self._is_estimator and self._method in _METHODS[:2] and not self._multi_label)):
+            return None
+        return LinearPipeline.of(self._owner, self._input, self._score, self._margins, self._labels)
+
+    def _is_multi_label(self, asked: bool | None) -> bool | None:
+        """None if only its answers can tell."""
+        if self._is_transformers and asked is None:
+            if applied := getattr(self._owner, "_postprocess_params", {}).get("function_to_apply"):
+                return bool(applied.value == "sigmoid")
+            return bool(self._owner.model.config.problem_type == "multi_label_classification")
+        plain = self._is_estimator and type(unwrapped(self._owner)[1]).__module__.startswith("sklearn.")
+        if not (self._labels or (plain and self._method in _METHODS)):
+            marked = getattr(self._owner, "multi_label", None)
+            return marked if asked is None and isinstance(marked, bool) else asked
+        if asked not in (None, bool(self._labels)):
+            fitted = "several labels" if self._labels else "one label"
+            raise HeedmapError(
+                f"The {self.name} was fitted on {fitted} a text.", "Add it without saying whether it is multi-label."
+            )
+        return bool(self._labels)
 
     def _input(self, texts: list[str]) -> Any:
         if self._column is None:
@@ -84,15 +113,14 @@ class Adapter:
         if self._is_transformers:
             names = self._owner.model.config.id2label
             return [names[number] for number in range(len(names))]
+        if self._labels:  # a 0/1 matrix has no names
+            return list(range(len(self._labels.thresholds())))
         classes = getattr(self._owner, "classes_", None)
         if classes is None and self._is_estimator:
             from sklearn.base import BaseEstimator
 
             if isinstance(self._owner, BaseEstimator):
                 raise HeedmapError(f"The {self.name} is no fitted classifier.", "Fit it first.")
-        last = self._owner.steps[-1][1] if hasattr(self._owner, "steps") else self._owner
-        if classes is not None and (getattr(last, "multilabel_", False) or np.ndim(classes[0])):
-            raise HeedmapError(f"The {self.name} gives a text several labels.", MULTI_LABEL)
         return None if classes is None else require_class_names(classes)
 
     def _text_column(self) -> str | None:

@@ -4,6 +4,7 @@ import inspect
 import io
 import pickle
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,10 @@ from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.target import Target
 from heedmap.core.model.training_set import Label, as_list
 from heedmap.core.text.document import Document
-from heedmap.models.external.answers import UNCALIBRATED, Answer, Columns, names_in, settled_names
+from heedmap.models.external.answers import Answer, sign_of_several
 from heedmap.models.external.code.adapter import Adapter
 from heedmap.models.external.code.hosting import Host, Location, file_hash
-from heedmap.models.external.outside import TRIAL_TEXTS, OutsideClassifier
+from heedmap.models.external.outside import TRIAL_TEXTS, Declared, OutsideClassifier
 from heedmap.models.external.settings import CodeSettings, FunctionSettings
 
 _UNTRACED = 1e-3  # log-odds
@@ -58,7 +59,7 @@ class PipelineClassifier(OutsideClassifier[CodeSettings]):
     def _restore(self, state: dict[str, Any], tensors: Tensors) -> None:
         super()._restore(state, tensors)
         pickled = tensors["pickled"].tobytes() if "pickled" in tensors else None
-        self._host = Host(Location(**state["location"]), pickled, self.settings.column, self.settings.timeout)
+        self._host = Host(Location(**state["location"]), pickled, self.settings)
         self._call, self._cuts = self._host.call, state["cuts"]
 
 
@@ -110,9 +111,15 @@ def as_model(model: Any, class_names: Iterable[Label] | None = None) -> Model:
     found.name, found.deterministic, found._cuts = adapter.name, False, about["cuts"]
     found._call = lambda method, *arguments: getattr(adapter, method)(*arguments)
     given = None if class_names is None else as_list(class_names, "class names")
-    own = about["classes"] or (None if given else names_in(found._answers(TRIAL_TEXTS)))
-    names, found._classes = settled_names(found.name, own, given)
-    found._columns = Columns(names, about["margins"], [UNCALIBRATED] * about["margins"])
+    declared, trial = Declared(**about["declared"]), []
+    if not (named := declared.classes or given):
+        trial = found._answers(TRIAL_TEXTS)
+    elif declared.multi_label is None:
+        with suppress(HeedmapError):  # it may know only the user's texts, and a real fault shows again on those
+            trial = found._answers(TRIAL_TEXTS)
+        trial *= bool(sign_of_several(trial, len(named)))  # or it has nothing to add to the names
+    notice = found.settle(declared, given, trial)
+    found._columns.caveats += [notice] * bool(notice)
     return found
 
 
@@ -121,7 +128,7 @@ def hosted(
 ) -> Model:
     """A saved pipeline's file, `FILE.py:NAME` or `MODULE:NAME`; or what was `pickled`."""
     asked = FunctionSettings.build(settings)
-    host = Host(Location(source, str(Path.cwd())), pickled, asked.column, asked.timeout)
+    host = Host(Location(source, str(Path.cwd())), pickled, asked)
     about = host.start()
     if about["file"]:
         host.location.file, host.location.sha256 = about["file"], file_hash(about["file"])
@@ -130,9 +137,7 @@ def hosted(
     model.name = model.source = source
     model._host, model._call, model._cuts = host, host.call, about["cuts"]
     model.card.notices += about["notices"]
-    model.tried(about["classes"], classes, margins=about["margins"])
-    model._columns.caveats += [UNCALIBRATED] * about["margins"]
-    return model
+    return model.tried(Declared(**about["declared"]), classes)
 
 
 def hosted_object(model: Any, classes: Sequence[Label] | None, settings: dict[str, Any]) -> Model:

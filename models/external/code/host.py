@@ -23,7 +23,7 @@ from heedmap.models.external.code.adapter import Adapter
 class Guest:
     adapter: Adapter
 
-    def open(self, source: str, pickled: str | None, column: str | None) -> dict[str, Any]:
+    def open(self, source: str, pickled: str | None, column: str | None, multi_label: bool | None) -> dict[str, Any]:
         """What the adapter knows of it, with the `file` that it came from and any `notices`."""
         sys.path.insert(0, str(Path.cwd()))
         notices: list[str] = []
@@ -41,7 +41,7 @@ class Guest:
                 ) from error
         old = {getattr(each.message, "original_sklearn_version", None) for each in caught} - {None}
         notices += [f"It was saved by scikit-learn {each}, which is not the one installed." for each in old]
-        self.adapter = Adapter(model, column)
+        self.adapter = Adapter(model, column, multi_label)
         return self.adapter.about() | {"file": file, "notices": notices}
 
 

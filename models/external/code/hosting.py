@@ -17,6 +17,7 @@ from typing import IO, Any
 from heedmap.core.errors import Cure, HeedmapError, first_line
 from heedmap.core.system.processes import child_environment, python_module
 from heedmap.models.external.answers import Unreadable
+from heedmap.models.external.settings import CodeSettings
 
 _LOADING_SECONDS = 600
 
@@ -58,8 +59,8 @@ def _hash(file: str, stamp: tuple[int, ...]) -> str:
 
 
 class Host:
-    def __init__(self, location: Location, pickled: bytes | None, column: str | None, timeout: float) -> None:
-        self.location, self.pickled, self.column, self.timeout = location, pickled, column, timeout
+    def __init__(self, location: Location, pickled: bytes | None, settings: CodeSettings) -> None:
+        self.location, self.pickled, self.settings = location, pickled, settings
         self._lock = threading.RLock()
         self._line: _Line | None = None
 
@@ -69,7 +70,8 @@ class Host:
             self.location.verify()
             line, pickled = _Line(self.location), self.pickled and base64.b64encode(self.pickled).decode()
             about: dict[str, Any] = line.exchange(
-                ["open", self.location.source, pickled, self.column], _LOADING_SECONDS
+                ["open", self.location.source, pickled, self.settings.column, self.settings.multi_label],
+                _LOADING_SECONDS,
             )
             self._line = line
             return about
@@ -79,7 +81,7 @@ class Host:
             if not (self._line and self._line.alive):
                 self.start()
             assert self._line
-            return self._line.exchange([method, *arguments], self.timeout)
+            return self._line.exchange([method, *arguments], self.settings.timeout)
 
 
 class _Line:

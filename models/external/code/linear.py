@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, softmax
+from heedmap.core.arrays import Floats, sigmoid, softmax
 from heedmap.core.model.target import Target
+from heedmap.models.external.answers import log_odds
+from heedmap.models.external.code.multi_label import MultiLabelEstimator, constant_of, unwrapped
 from heedmap.models.shared.exact_evidence import exact_evidence
 
 Spans = list[tuple[int, int]]
@@ -28,26 +30,36 @@ class LinearPipeline:
     front: Any  # the steps before the last
     weights: Floats  # (terms, classes)
     bias: Floats
+    multi_label: bool
 
     @classmethod
     def of(
-        cls, model: Any, as_input: Callable[[list[str]], Any], score: Callable[[Any], Any]
+        cls,
+        model: Any,
+        as_input: Callable[[list[str]], Any],
+        score: Callable[[Any], Any],
+        margins: bool,
+        labels: MultiLabelEstimator | None,
     ) -> "LinearPipeline | None":
-        """None unless its columns are terms, and its answer on some of them is the softmax of its weights' sum."""
+        """None unless its columns are terms, and its answer on some of them follows from its weights' sum."""
         pipeline = getattr(model, "best_estimator_", model)
         if len(getattr(pipeline, "steps", ())) < 2:
             return None
         front = pipeline[:-1]
         try:
-            found = cls(lambda text: front.transform(as_input([text])), front, *_weights(pipeline[-1]))
+            weights = _label_weights(labels) if labels else _weights(pipeline[-1])
+            found = cls(lambda text: front.transform(as_input([text])), front, *weights, bool(labels))
             samples = [" ".join(list(each.vocabulary_)[:size]) for each in _vectorizers(front) for size in (3, 30)]
         except _NotLinear:
             return None
-        logits = np.concatenate([found._logits(found.features(text)) for text in samples])
+        rows = list(map(found.features, samples))
+        if rows[0].shape[1] != len(found.weights):  # the last step transforms them further
+            return None
+        logits, shares = np.concatenate(list(map(found._logits, rows))), sigmoid if labels else softmax
         theirs = np.asarray(score(as_input(samples)), float)
-        if score.__name__ == "decision_function":
-            theirs = softmax(theirs if theirs.ndim == 2 else np.column_stack([np.zeros_like(theirs), theirs]))
-        return found if theirs.shape == logits.shape and np.allclose(softmax(logits), theirs, atol=1e-6) else None
+        if margins:
+            theirs = shares(theirs if theirs.ndim == 2 else np.column_stack([np.zeros_like(theirs), theirs]))
+        return found if theirs.shape == logits.shape and np.allclose(shares(logits), theirs, atol=1e-6) else None
 
     def parts(self, text: str, label: int, against: int | None) -> dict[str, Any]:
         """The `constant`, each occurrence's `spans` and weight, and what is `untraced` to any place in the text."""
@@ -55,7 +67,7 @@ class LinearPipeline:
 
         row = csr_array(self.features(text))
         found = exact_evidence(
-            Target(label, against),
+            Target(label, against, alone=self.multi_label),
             self._logits(row),
             self.bias,
             lambda direction: row.data * (self.weights[row.indices] @ direction),
@@ -91,6 +103,27 @@ def _weights(last: Any) -> tuple[Floats, Floats]:
     if len(weights) == 1:
         weights, bias = np.vstack([np.zeros_like(weights), weights]), np.append(0, bias)
     return weights.T, bias
+
+
+def _label_weights(labels: MultiLabelEstimator) -> tuple[Floats, Floats]:
+    """Of each label's log-odds."""
+    if not labels.independent:
+        return _weights(labels.last)
+    columns, bias = {}, []
+    for place, each in enumerate(labels.independent):
+        if (constant := constant_of(each)) is not None:
+            bias.append(log_odds(np.array(constant)))
+            continue
+        front, last = unwrapped(each)
+        weights, own = _weights(getattr(last, "estimator_", last) if hasattr(last, "response_method") else last)
+        if front or len(own) != 2:
+            raise _NotLinear
+        columns[place] = weights[:, 1] - weights[:, 0]
+        bias.append(own[1] - own[0])
+    if not columns:
+        raise _NotLinear
+    nothing = np.zeros_like(next(iter(columns.values())))
+    return np.column_stack([columns.get(place, nothing) for place in range(len(bias))]), np.array(bias)
 
 
 def _branches(step: Any) -> list[Any] | None:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.training_set import Label
 from heedmap.models.external.answers import Answer, Columns, Unreadable
-from heedmap.models.external.outside import TRIAL_TEXTS
+from heedmap.models.external.outside import TRIAL_TEXTS, Declared
 from heedmap.models.external.prompts import around_text, prompted_names
 from heedmap.models.external.remote.client import Refused
 from heedmap.models.external.remote.endpoint import RemoteClassifier
@@ -40,7 +40,7 @@ class ChatClassifier(RemoteClassifier[ChatSettings]):
         model = cls.at(whole, settings)
         model._columns = Columns(names := prompted_names(model.name, classes))
         try:
-            model.tried(names, None)
+            model.tried(Declared(names, multi_label=False))
         except Refused:
             if not settings.logprobs:
                 raise

@@ -10,7 +10,7 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.training_set import MAX_CLASSES, Label
 from heedmap.models.external.answers import Answer, answers_in
-from heedmap.models.external.outside import OutsideClassifier
+from heedmap.models.external.outside import Declared, OutsideClassifier
 from heedmap.models.external.remote.client import Client, Refused, check_key_variable, check_url
 from heedmap.models.external.settings import EndpointSettings, RemoteSettings, Shape
 
@@ -52,7 +52,7 @@ class EndpointClassifier(RemoteClassifier[EndpointSettings]):
             # Hugging Face documents one text a request, and some of its servers take a list of two for a pair.
             shaped = replace(settings, shape=shape, batch=1 if shape == "huggingface" else settings.batch)
             try:
-                return cls.at(url, shaped).tried(None, classes)
+                return cls.at(url, shaped).tried(Declared(), classes)
             except Refused as error:
                 refusals[shape] = error
         first = next(iter(refusals.values()))
@@ -64,7 +64,8 @@ class EndpointClassifier(RemoteClassifier[EndpointSettings]):
     def _request(self, texts: list[str]) -> dict[str, Any]:
         shape, column = self.settings.shape, self.settings.column
         if shape == "huggingface":
-            return {"inputs": texts[0], "parameters": {"top_k": MAX_CLASSES}}
+            sigmoid = {"function_to_apply": "sigmoid"} if self.settings.multi_label else {}
+            return {"inputs": texts[0], "parameters": {"top_k": MAX_CLASSES, **sigmoid}}
         if shape == "mlflow" and column:
             return {"dataframe_split": {"columns": [column], "data": [[text] for text in texts]}}
         return {"inputs" if shape == "mlflow" else "texts": texts}

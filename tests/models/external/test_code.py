@@ -17,7 +17,6 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_extraction.text import CountVectorizer, TfidfTransformer, TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, chi2
 from sklearn.linear_model import LogisticRegression
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import ComplementNB, MultinomialNB
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.svm import LinearSVC
@@ -82,7 +81,7 @@ def test_scores_by_name_need_no_class_names():
         (lambda texts: [None] * len(texts), "returned None for a text"),
         (lambda texts: ["maybe"] * len(texts), "'maybe', which is none of its classes"),
         (lambda texts: [[np.nan, 1]] * len(texts), "not probabilities"),
-        (lambda texts: [[0.9, 0.9]] * len(texts), "multi-label"),
+        (lambda texts: [[0.52, 0.52]] * len(texts), "--multi-label"),
         (lambda text: text.lower(), "a list of texts"),
         (lambda texts: 1 / 0, r"ZeroDivisionError: division by zero\)\. Mend"),
     ],
@@ -90,13 +89,6 @@ def test_scores_by_name_need_no_class_names():
 def test_nonsense_is_named(function, message):
     with pytest.raises(heedmap.HeedmapError, match=message):
         heedmap.explain(function, LETTER, class_names=MOODS)
-
-
-@pytest.mark.parametrize("head", [LogisticRegression, LinearSVC])
-def test_a_multi_label_pipeline_is_not_squeezed_through_a_softmax(head):
-    tags = [["soup" in text, "warm" in text, "cold" in text] for text in REVIEWS]
-    with pytest.raises(heedmap.HeedmapError, match="several labels"):
-        heedmap.explain(make_pipeline(TfidfVectorizer(), OneVsRestClassifier(head())).fit(REVIEWS, tags), LETTER)
 
 
 def test_pipelines_in_memory_are_compared_and_label_a_file(tmp_path):
