@@ -86,19 +86,24 @@ def _table(models: list[StoredModel], current: StoredModel) -> None:
         for row in st.session_state[key].selection.rows:
             st.session_state.update(model=models[row].id, ticks=st.session_state.get("ticks", 0) + 1)
 
+    def score(model: StoredModel) -> float | None:
+        return model.card.chief_score()[1] if model.card.scores else None
+
+    mixed = any(each.multi_label and each.card.scores for each in models)
+    title, meaning = ("Test score", "Accuracy, or micro F1 for several labels.") if mixed else ("Test accuracy", None)
     st.dataframe(
         [
             {
                 "Model": each.name,
                 "Family": each.family + " (stand-in)" * bool(each.card.stand_in),
                 "Dataset": each.card.dataset or "",
-                "Test accuracy": each.card.scores.get("test_accuracy"),
+                title: score(each),
                 "Training": duration(each.card.seconds) if each.card.documents else "",
                 "Size": file_size(each.size),
             }
             for each in models
         ],
-        column_config={"Test accuracy": st.column_config.NumberColumn(format="percent")},
+        column_config={title: st.column_config.NumberColumn(format="percent", help=meaning)},
         placeholder="not tested",
         key=key,
         on_select=choose,
@@ -139,6 +144,8 @@ def _add() -> None:
         source = st.text_input(
             "Its id on the Hub, or a folder", placeholder="distilbert/distilbert-base-uncased-finetuned-sst-2-english"
         ).strip()
+        meaning = "Needed only if its config does not say so."
+        multi_label = st.checkbox("A text may have several labels", help=meaning)
         with st.container(horizontal=True, vertical_alignment="bottom"):
             ways = {"window": "Read it all, in windows", "cut": "Read only the start"}
             long_texts = st.selectbox("A long text", list(ways), format_func=ways.__getitem__)
@@ -147,5 +154,5 @@ def _add() -> None:
             pressed = st.form_submit_button("Add")
     if pressed and source:
         with showing_errors(), working("Adding the model") as progress:
-            added, line = add_from_browser(source, long_texts, classes, progress)
+            added, line = add_from_browser(source, long_texts, classes, progress, multi_label)
             rerun_with({"model": added.id, "toast": line})

@@ -24,7 +24,7 @@ from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.settings import Settings
 from heedmap.core.model.task import members, saved_task
 from heedmap.core.model.training_set import Label, TrainingSet, as_documents, as_list, text_hashes
-from heedmap.core.system.devices import choose_device
+from heedmap.core.system.devices import choose_device, safe_in_this_thread
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.system.storage import MODEL, digest
 from heedmap.core.text.document import Document
@@ -72,6 +72,7 @@ class Classifier(Predictor, Generic[SettingsT]):
     summary: ClassVar[str]
     settings_type: type[SettingsT]
     can_use_gpu: ClassVar[bool] = False
+    suits_mps: ClassVar[bool] = True  # False keeps `auto` from Apple's GPU
     has_vectors: ClassVar[bool] = True
     portable: ClassVar[bool] = True  # it runs no code and sends no text, so it may come from a file or go into one
     deterministic = True
@@ -81,7 +82,7 @@ class Classifier(Predictor, Generic[SettingsT]):
     def __init__(self, settings: SettingsT | None = None, *, seed: int = 0, device: str = "auto") -> None:
         self.settings = settings or self.settings_type()
         self.seed = check_seed(seed)
-        self.device = choose_device(device, can_use_gpu=self.can_use_gpu)
+        self.device = safe_in_this_thread(device, self.device_for(device))
         self.name = self.family
         self.card = Card()
         self._classes: list[Label] = []
@@ -236,6 +237,10 @@ class Classifier(Predictor, Generic[SettingsT]):
             raise ValueError("its weights are for another number of classes")
         model._restore(manifest["state"], tensors)
         return model
+
+    @classmethod
+    def device_for(cls, wanted: str) -> str:
+        return choose_device(wanted, can_use_gpu=cls.can_use_gpu, suits_mps=cls.suits_mps)
 
     @classmethod
     def training_seconds(cls, settings: SettingsT, texts: int, words: int, device: str, test_share: float) -> float:

@@ -3,32 +3,103 @@
 import os
 import platform
 import re
-from contextlib import suppress
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from heedmap.core.errors import HeedmapError, unknown_name
+from heedmap.core.errors import Cure, HeedmapError, first_line, listing, unknown_name
 
 DEVICES = ("auto", "cpu", "cuda", "mps")
+_ON_GPU = re.compile(r"(CUDA|HIP|cuDNN|MPS backend) (error|out of memory)")
+_NO_MEMORY = re.compile(r"out of memory|allocate memory|not enough memory|ALLOC_FAILED")
 
 
-def choose_device(wanted: str, *, can_use_gpu: bool) -> str:
-    """`auto` is CUDA, else Apple's MPS, else the CPU. Asking for a GPU that is missing is an error for any model."""
+def choose_device(wanted: str, *, can_use_gpu: bool, suits_mps: bool = True) -> str:
+    """`auto` is HEEDMAP_DEVICE, or else CUDA, Apple's MPS or the CPU. Asking for an unusable GPU is always an error."""
     if wanted not in DEVICES:
         raise unknown_name("device", wanted, DEVICES)
+    if wanted == "auto" and can_use_gpu:
+        wanted = os.environ.get("HEEDMAP_DEVICE", "").strip().lower() or "auto"
+        if wanted not in DEVICES:
+            raise HeedmapError(f"HEEDMAP_DEVICE cannot be {wanted!r}.", f"Unset it, or give {listing(DEVICES)}.")
     if wanted == "cpu" or (wanted == "auto" and not can_use_gpu):
         return "cpu"
     import torch
 
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if wanted == "auto":
-        return next(name for name, is_there in present.items() if is_there)
-    if not present[wanted]:
+    present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+    if wanted != "auto" and not present[wanted]:
         kind = wanted.upper()
         raise HeedmapError(
             f"{kind} was asked for, but torch {torch.__version__} finds no {kind} device.",
             f"Use the device cpu or auto, or install a {kind} build of torch.",
         )
+    if wanted != "mps" and present["cuda"] and (fault := _lack_of_kernels()):
+        if wanted == "cuda":
+            raise HeedmapError(fault, "Use the device cpu or auto, or install a build of torch for that card.")
+        warnings.warn(f"{fault} Heedmap uses the CPU.", stacklevel=1)
+        return "cpu"
+    if wanted == "auto":
+        return "cuda" if present["cuda"] else "mps" if present["mps"] and suits_mps else "cpu"
     return wanted if can_use_gpu else "cpu"
+
+
+def safe_in_this_thread(wanted: str, chosen: str) -> str:
+    """Two threads on MPS abort the process, and each browser's page is one. So `auto` keeps MPS for the main one."""
+    is_main = threading.current_thread() is threading.main_thread()
+    return "cpu" if (wanted, chosen) == ("auto", "mps") and not is_main else chosen
+
+
+def _lack_of_kernels() -> str:
+    """torch calls a card available even if it was not built for it, and fails at the first operation."""
+    import torch
+
+    if torch.version.cuda is None:  # ROCm names its architectures otherwise
+        return ""
+    major, minor = torch.cuda.get_device_capability()
+    builds = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    # Machine code runs on later cards of its own generation, and PTX on any later card.
+    if not builds or any(
+        (int(first), int(second)) <= (major, minor) and (kind == "compute" or int(first) == major)
+        for kind, first, second in builds
+    ):
+        return ""
+    return (
+        f"torch {torch.__version__} was not built for the {torch.cuda.get_device_name()} (capability {major}.{minor})."
+    )
+
+
+def machine_fault(error: BaseException) -> HeedmapError | None:
+    """What to say if memory ran out or the GPU failed. torch raises RuntimeError for those, as for a damaged model."""
+    said = first_line(error) if isinstance(error, RuntimeError) else ""
+    if _ON_GPU.search(said):
+        full = _NO_MEMORY.search(said)
+        first = "Free the GPU or choose a smaller model" if full else "Check its driver"
+        return HeedmapError(
+            "The GPU ran out of memory." if full else f"The GPU failed ({said}).",
+            Cure(
+                f"{first}, or have the dashboard started with --device cpu.",
+                f"{first}, or use the CPU with HEEDMAP_DEVICE=cpu.",
+                f'{first}, or pass device="cpu".',
+            ),
+        )
+    if isinstance(error, MemoryError) or _NO_MEMORY.search(said):
+        return HeedmapError(
+            "Memory ran out.", "Close other programs, or use fewer texts, a smaller model or batch_size."
+        )
+    return error.__cause__ and machine_fault(error.__cause__)
+
+
+@contextmanager
+def blaming_the_machine() -> Iterator[None]:
+    """Whatever else an error was taken for on its way here."""
+    try:
+        yield
+    except Exception as error:
+        if fault := machine_fault(error):
+            raise fault from error
+        raise
 
 
 def usable_cores() -> int:

@@ -1,9 +1,11 @@
 """Other processes of this very Heedmap, installed or not."""
 
 import os
+import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from heedmap.core.system.home import home
 
@@ -16,12 +18,26 @@ def python_module(name: str) -> list[str]:
 def child_environment() -> dict[str, str]:
     package = Path(str(sys.modules["heedmap"].__file__)).parent
     paths = [str(package.parent), *filter(None, [os.environ.get("PYTHONPATH")])]
-    return os.environ | {"HEEDMAP_HOME": str(home()), "PYTHONPATH": os.pathsep.join(paths)}
+    # On Windows, output to a file or a pipe would be in the local code page, which lacks most letters.
+    encoding = {"PYTHONIOENCODING": "utf-8:backslashreplace"}
+    return os.environ | encoding | {"HEEDMAP_HOME": str(home()), "PYTHONPATH": os.pathsep.join(paths)}
+
+
+def detached() -> dict[str, Any]:
+    """For `Popen`: the process outlives the terminal, and Ctrl+C there does not reach it."""
+    # A hidden console, which its children share. With DETACHED_PROCESS each would open its own, and a virtual
+    # environment's python.exe always starts a child.
+    flags = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+    return {"start_new_session": True, "creationflags": flags}
 
 
 def give_way() -> None:
     """Lets other processes have the processor first."""
-    if hasattr(os, "nice"):
+    if sys.platform == "win32":
+        import psutil
+
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
         niceness = os.nice(5)
         # Linux shares the processor among sessions first, and `nice` only counts within one.
         if os.getsid(0) == os.getpid():

@@ -8,18 +8,38 @@ import json
 import os
 import re
 import secrets
+import sys
+import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 import safetensors.numpy
 
 from heedmap.core.arrays import Tensors
 from heedmap.core.errors import HeedmapError, first_line
 
+T = TypeVar("T")
 Manifest = dict[str, Any]
+_PAUSES = (0.001, 0.003, 0.01, 0.03, *[0.1] * 20)  # seconds
 MALFORMED = (KeyError, TypeError, ValueError, RuntimeError, AttributeError, IndexError)  # what an edited file may raise
+
+
+def patiently(action: Callable[[], T]) -> T:
+    """Windows refuses to replace, move or delete a file that is open elsewhere, as by a page or a virus scanner."""
+    for pause in _PAUSES:
+        try:
+            return action()
+        except PermissionError:
+            time.sleep(pause)
+    return action()
+
+
+def read_shared(path: Path) -> bytes:
+    """Windows also refuses to open a file while it is being replaced."""
+    return patiently(path.read_bytes) if sys.platform == "win32" else path.read_bytes()
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -29,7 +49,7 @@ def write_atomically(path: Path, content: bytes) -> None:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        patiently(lambda: partial.replace(path))
     finally:
         partial.unlink(missing_ok=True)
 
@@ -98,7 +118,8 @@ class Format:
                 (folder / name).unlink()
                 raise
             if replaced:
-                (folder / replaced[self.payload]["file"]).unlink(missing_ok=True)
+                with suppress(OSError):  # the save is whole, and the next one sweeps up
+                    patiently((folder / replaced[self.payload]["file"]).unlink)
         except OSError as error:
             raise HeedmapError(
                 f"Could not save the {self.noun} in {folder}: {first_line(error)}.",
@@ -118,7 +139,7 @@ class Format:
 
     def read_manifest(self, folder: Path) -> Manifest:
         try:
-            return self.parse_manifest((folder / self.manifest).read_bytes(), folder)
+            return self.parse_manifest(read_shared(folder / self.manifest), folder)
         except OSError as error:
             raise self.damaged(folder, error) from error
 

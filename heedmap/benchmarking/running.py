@@ -18,7 +18,7 @@ from heedmap.benchmarking.grid.protocol import Dataset, fingerprint_of
 from heedmap.benchmarking.results import records
 from heedmap.benchmarking.results.records import Line, Run
 from heedmap.core.errors import HeedmapError
-from heedmap.core.system.devices import choose_device, usable_cores
+from heedmap.core.system.devices import usable_cores
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.system.storage import digest
 from heedmap.data.quality.health import Health
@@ -93,7 +93,7 @@ def _devices(plan: Plan, cluster_has_gpu: bool | None) -> dict[str, str]:
     """For each family."""
     can_use_gpu = {entry.family: model_class(entry.family).can_use_gpu for entry in plan.entries()}
     if cluster_has_gpu is None:
-        return {family: choose_device(plan.device, can_use_gpu=can) for family, can in can_use_gpu.items()}
+        return {family: model_class(family).device_for(plan.device) for family in can_use_gpu}
     if plan.device == "mps" or (plan.device == "cuda" and not cluster_has_gpu):
         raise HeedmapError(f"The cluster has no {plan.device} device.", "Use the device cpu or auto.")
     use_gpu = cluster_has_gpu and plan.device != "cpu"

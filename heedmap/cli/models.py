@@ -47,7 +47,9 @@ def list_models(
             "family": each.family,
             "dataset": each.card.dataset,
             "classes": each.classes,
+            "multi_label": each.multi_label,
             "test_accuracy": each.card.scores.get("test_accuracy"),
+            "test_micro_f1": each.card.scores.get("test_micro_f1"),
             "methods": methods_of(model_class(each.family)),
             "starter": each.starter,
             "stand_in": each.card.stand_in,
@@ -65,7 +67,7 @@ def list_models(
             row["family"],
             row["dataset"] or "",
             len(row["classes"]),
-            _score(row["test_accuracy"]),
+            _score(row["test_accuracy"], row["test_micro_f1"]),
             row["stand_in"],
         ]
         for row in rows
@@ -77,7 +79,9 @@ def list_models(
     )
 
 
-def _score(accuracy: float | None) -> str:
+def _score(accuracy: float | None, micro_f1: float | None) -> str:
+    if micro_f1 is not None:
+        return f"micro F1 {micro_f1:.1%}"
     return "not tested" if accuracy is None else f"{accuracy:.1%}"
 
 

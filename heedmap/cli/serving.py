@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from heedmap.core.system.devices import choose_device
+
 
 def serve(
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="By default 8501, or the next free one.")] = None,
@@ -17,11 +19,26 @@ def serve(
     ] = None,
     login: Annotated[bool, typer.Option("--login", help="Ask for Streamlit's OIDC login instead of a token.")] = False,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Offer this Ray cluster for benchmarks.")] = None,
+    url: Annotated[
+        str | None, typer.Option(help="Behind a proxy: the address that browsers use, with any path.")
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(help="What auto stands for, in pages and jobs: cpu, cuda or mps.")
+    ] = None,
 ) -> None:
     """Open the dashboard. On any address but loopback it asks for a token: HEEDMAP_TOKEN, or one that it prints."""
     from heedmap.pages.navigation import main
     from heedmap.server.launcher import launch
 
-    chosen = {"READ_ONLY": read_only, "ALLOW_FOLDER": allow_folder, "LOGIN": login, "RAY": ray}
+    chosen = {
+        "READ_ONLY": read_only,
+        "ALLOW_FOLDER": allow_folder,
+        "LOGIN": login,
+        "RAY": ray,
+        "URL": url,
+        "DEVICE": device,
+    }
+    if device:
+        choose_device(device, can_use_gpu=False)
     os.environ.update({f"HEEDMAP_{name}": str(value) for name, value in chosen.items() if value})
     launch(main, host, port, open_browser=browser)

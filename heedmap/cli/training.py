@@ -9,7 +9,6 @@ from heedmap.cli import terminal
 from heedmap.cli.reading import Source, reads_dataset
 from heedmap.cli.terminal import AsJson, Assignments, Device, Overwrite, Seed
 from heedmap.core.errors import listing
-from heedmap.core.system.devices import choose_device
 from heedmap.models import FAMILIES, RECOMMENDED, model_class
 from heedmap.training import slow_advice, train_on_corpus
 from heedmap.workspace.adding import store
@@ -40,7 +39,7 @@ def train(
     options |= settings | {"seed": seed, "test_share": test_share}
     corpus = dataset.read()
     size = len(corpus), sum(text.count(" ") + 1 for text in corpus.texts)
-    on = choose_device(options["device"], can_use_gpu=family.can_use_gpu)
+    on = family.device_for(options["device"])
     terminal.note(
         filter(None, [slow_advice(model, chosen, *size, on, len(corpus.test_part()) / len(corpus) or test_share)])
     )

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from heedmap.core.errors import HeedmapError, unknown_name
-from heedmap.core.system.processes import child_environment, python_module
+from heedmap.core.system.processes import child_environment, detached, python_module
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.system.storage import digest
 from heedmap.jobs.record import Job, job_ids, jobs_folder, read_job
@@ -22,7 +22,6 @@ from heedmap.workspace.store import locked
 TRAINING, QUICK, MEASURING = "training", "quick", "measuring"
 _POLL = 0.1  # seconds
 _KEPT = 20  # ended jobs of each kind, outside the training lane
-_DETACHED = getattr(subprocess, "DETACHED_PROCESS", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
 
 
 def all_jobs() -> list[Job]:
@@ -208,7 +207,6 @@ def _start(job: Job) -> None:
             stderr=log,
             cwd=job.directory if Path(job.directory).is_dir() else jobs_folder(),
             env=child_environment(),
-            start_new_session=True,
-            creationflags=_DETACHED,
+            **detached(),
         )
     threading.Thread(target=process.wait, daemon=True).start()  # or it would linger as a zombie

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from heedmap.core.errors import Door, HeedmapError, first_line
 from heedmap.core.render.wording import duration
 from heedmap.core.system.home import home
-from heedmap.core.system.storage import write_atomically
+from heedmap.core.system.storage import patiently, read_shared, write_atomically
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -115,7 +115,7 @@ class Job:
         write_atomically(self.folder / _STATE, json.dumps(header | asdict(self)).encode())
 
     def forget(self) -> None:
-        (self.folder / _STATE).unlink(missing_ok=True)
+        patiently(lambda: (self.folder / _STATE).unlink(missing_ok=True))
 
     def refreshed(self) -> "Job":
         return read_job(self.id)
@@ -150,7 +150,7 @@ def read_state(id: str) -> Job:
     """As it was last written, whether or not its process lives."""
     folder = jobs_folder() / id
     try:
-        state = json.loads((folder / _STATE).read_bytes())
+        state = json.loads(read_shared(folder / _STATE))
         if state.pop("format") != "heedmap-job" or state.pop("format_version") > FORMAT_VERSION:
             raise ValueError("a newer Heedmap wrote it")
         return Job(**state | {"id": id})

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import NoReturn, get_args
 
 from heedmap.core.errors import Door, HeedmapError, first_line
+from heedmap.core.system.devices import machine_fault
 from heedmap.core.system.processes import give_way
 from heedmap.core.system.progress import Update, scores_line
 from heedmap.jobs.queue import TRAINING, all_jobs
@@ -48,12 +49,11 @@ class Worker:
                 job.result |= finish()
                 self._end("done")
         except HeedmapError as error:
-            job.errors = {door: error.told(door) for door in get_args(Door)}
-            self._end("failed", str(error))
-        except MemoryError:
-            self._end("failed", "It ran out of memory. Use fewer texts, a smaller model or a smaller batch_size.")
+            self._fail(error)
         except Exception as error:
             traceback.print_exc()
+            if fault := machine_fault(error):
+                self._fail(fault)
             self._end("failed", f"{type(error).__name__}: {first_line(error)}. The job's log has the details.")
 
     def report(self, update: Update) -> None:
@@ -97,6 +97,10 @@ class Worker:
                         self.job.save()
             last = time.monotonic()
             time.sleep(_BEAT)
+
+    def _fail(self, error: HeedmapError) -> NoReturn:
+        self.job.errors = {door: error.told(door) for door in get_args(Door)}
+        self._end("failed", str(error))
 
     def _end(self, status: Status, error: str = "") -> NoReturn:
         with self.ending:

@@ -2,17 +2,20 @@
 
 import hashlib
 import hmac
-import ipaddress
 import os
 import secrets
-from urllib.parse import parse_qs, urlencode
+import sys
+from functools import lru_cache
+from urllib.parse import parse_qs, quote, urlencode
 
 import streamlit as st
+from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from heedmap.core.errors import HeedmapError
+from heedmap.server.addresses import is_loopback, is_own_origin, is_reached_from_afar, public_url
 from heedmap.workspace.policy import policy
 
 SHORTEST_TOKEN = 16
@@ -24,18 +27,10 @@ _FORM = """<!doctype html><html lang="en"><meta charset="utf-8"><meta name="colo
 <button>Open</button></form>"""
 
 
-def is_loopback(host: str) -> bool:
-    """Of an address or a Host header."""
-    name = host.strip("[]") if host.count(":") != 1 and "]:" not in host else host.rpartition(":")[0].strip("[]")
-    try:
-        return ipaddress.ip_address(name).is_loopback
-    except ValueError:
-        return name.lower() == "localhost"
-
-
 def access_token(host: str) -> str | None:
     """The operator's; or a new one, wherever other machines could connect without a login."""
-    if not os.environ.get("HEEDMAP_TOKEN") and not is_loopback(host) and not policy().login:
+    is_local = is_loopback(host) and is_loopback(public.netloc if (public := public_url()) else host)
+    if not os.environ.get("HEEDMAP_TOKEN") and not is_local and not policy().login:
         os.environ["HEEDMAP_TOKEN"] = secrets.token_urlsafe(24)
     token = os.environ.get("HEEDMAP_TOKEN") or None
     if token and len(token) < SHORTEST_TOKEN:
@@ -50,9 +45,10 @@ class Gate:
         self.app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = None if scope["type"] == "lifespan" else await self._refusal(scope, receive)
-        if refusal is None:
+        if scope["type"] == "lifespan":
             await self.app(scope, receive, send)
+        elif (refusal := await self._refusal(scope, receive)) is None:
+            await self.app(_as_if_direct(scope), receive, send)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:
@@ -60,13 +56,12 @@ class Gate:
 
     async def _refusal(self, scope: Scope, receive: Receive) -> Response | None:
         request, token = HTTPConnection(scope), access_token(st.get_option("server.address") or "")
-        host, origin = request.headers.get("host", ""), request.headers.get("origin")
         # With no secret to ask for, a name that an attacker has pointed at this machine must not be served.
-        if not token and not policy().login and not is_loopback(host):
-            return PlainTextResponse("This dashboard answers only to localhost.", 403)
-        if origin is not None and origin.partition("://")[2].lower() != host.lower():
-            return PlainTextResponse("Requests from other sites are refused.", 403)
-        if not token or scope["path"] == "/_stcore/health":
+        if not token and not policy().login and is_reached_from_afar(request):
+            return _forbidden("This dashboard answers only to localhost.")
+        if not is_own_origin(request):
+            return _forbidden("Requests from other sites are refused.")
+        if not token or _with_base(scope["path"]) == f"{base_path()}/_stcore/health":
             return None
         # Cookies ignore the port, so each token has a cookie of its own. It holds a proof, not the token.
         name, proof = (hmac.new(token.encode(), use, hashlib.sha256).hexdigest() for use in (b"name", b"proof"))
@@ -83,10 +78,39 @@ class Gate:
                 _FORM.format("It needs its access token." if offered is None else "That is not its access token."), 401
             )
         rest = urlencode([pair for pair in request.query_params.multi_items() if pair[0] != "token"])
-        path = "/" + scope["path"].lstrip("/\\")  # two slashes would lead to another site
+        path = "./" + quote(scope["path"].rpartition("/")[2])  # relative, since a proxy may have cut a prefix off
         welcome = RedirectResponse(f"{path}?{rest}" if rest else path, 303)
-        welcome.set_cookie(name, proof, httponly=True, samesite="lax", secure=scope["scheme"] == "https")
+        secure = "https" in (scope["scheme"], request.headers.get("x-forwarded-proto"))
+        welcome.set_cookie(name, proof, httponly=True, samesite="lax", secure=secure)
         return welcome
+
+
+def base_path() -> str:
+    return f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
+
+
+def _with_base(path: str) -> str:
+    return path if f"{path}/".startswith(f"{base_path()}/") else base_path() + path
+
+
+def _as_if_direct(scope: Scope) -> Scope:
+    """Gives Streamlit the path and the host that the browser asked for, whatever a proxy made of them."""
+    direct = {**scope, "path": _with_base(scope["path"])}
+    headers = MutableHeaders(scope=direct)
+    if origin := headers.get("origin"):  # or Streamlit would check it again, and ask the web for its own address
+        headers["host"] = origin.partition("://")[2]
+    return direct
+
+
+def _forbidden(why: str) -> Response:
+    _tell_operator(said := f"{why} Behind a proxy, start Heedmap with --url and the address that browsers use.")
+    return PlainTextResponse(said, 403)
+
+
+@lru_cache
+def _tell_operator(refusal: str) -> None:
+    """Once. A browser whose scripts or WebSocket are refused shows only a blank page."""
+    print(f"A request was turned away: {refusal}", file=sys.stderr, flush=True)
 
 
 def _equal(offered: str, wanted: str) -> bool:

@@ -17,8 +17,10 @@ import streamlit as st
 from starlette.middleware import Middleware
 
 from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.system.devices import machine_fault
 from heedmap.core.system.libraries import load_libraries
-from heedmap.server.gate import Gate, access_token
+from heedmap.server.addresses import public_url
+from heedmap.server.gate import Gate, access_token, base_path
 from heedmap.workspace.policy import policy
 
 CONFIG = Path(__file__).with_name("streamlit.toml")
@@ -27,6 +29,7 @@ CONFIG = Path(__file__).with_name("streamlit.toml")
 def server_config(host: str, port: int | None) -> dict[str, Any]:
     config = dict(_flattened(tomllib.loads(CONFIG.read_text("utf-8"))))
     config |= {"server.address": host, "server.headless": True, "logger.hideWelcomeMessage": True}
+    config |= {"server.baseUrlPath": public.path} if (public := public_url()) else {}
     return config if port is None else config | {"server.port": port}
 
 
@@ -38,9 +41,12 @@ def server_parts(*, open_browser: bool = False) -> dict[str, Any]:
         host = st.get_option("server.address") or "0.0.0.0"
         shown = {"0.0.0.0": "localhost", "::": "localhost"}.get(host, f"[{host}]" if ":" in host else host)
         was_given, token = bool(os.environ.get("HEEDMAP_TOKEN")), access_token(host)
-        url = f"http://{shown}:{st.get_option('server.port')}"
+        own = f"http://{shown}:{st.get_option('server.port')}{base_path()}"
+        url = public.geturl() if (public := public_url()) else own
         opened = f"{url}/?{urlencode({'token': token})}" if token else url
-        print(f"Heedmap is at {url if was_given else opened}  (Ctrl+C stops it)", file=sys.stderr, flush=True)
+        # A lasting token must not end up in a log.
+        said = f"{url} and asks for the token in HEEDMAP_TOKEN" if was_given else opened
+        print(f"Heedmap is at {said}  (Ctrl+C stops it)", file=sys.stderr, flush=True)
         # With no display, Python would start a text browser in this very terminal.
         if open_browser and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & set(os.environ)):
             threading.Thread(target=webbrowser.open, args=(opened,), daemon=True).start()
@@ -67,7 +73,9 @@ def _show_fault(error: Exception) -> bool:
     """In place of Streamlit's message, which sends the user to its cloud service. The error is in the log already."""
     with st.container(key="fault"):
         st.error(
-            f"Heedmap met a fault of its own ({type(error).__name__}). Your datasets, models and jobs are safe. "
+            fault.told("page")
+            if (fault := machine_fault(error))
+            else f"Heedmap met a fault of its own ({type(error).__name__}). Your datasets, models and jobs are safe. "
             "The details are in the terminal where the server runs."
         )
         st.button("Try again", key="after_fault")

@@ -105,7 +105,9 @@ def add(
     return _kept(model, name, overwrite)
 
 
-def add_from_browser(source: str, long_texts: str, classes: str, progress: Progress) -> tuple[StoredModel, str]:
+def add_from_browser(
+    source: str, long_texts: str, classes: str, progress: Progress, multi_label: bool = False
+) -> tuple[StoredModel, str]:
     """Only a Hugging Face classifier, which runs no code and sends no text."""
     if sources.is_url(source) or sources.runs_code(source):
         raise HeedmapError(
@@ -113,7 +115,7 @@ def add_from_browser(source: str, long_texts: str, classes: str, progress: Progr
             "Whoever runs this dashboard can add it, by the command under Add your own model.",
         )
     check_source(source)
-    name, settings = _free_name(source, None, False), {"long_texts": long_texts}
+    name, settings = _free_name(source, None, False), {"long_texts": long_texts, "multi_label": multi_label or None}
     return _kept(sources.hub_classifier(source, split_classes(classes), settings, "cpu", progress), name, False)
 
 

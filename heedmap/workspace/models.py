@@ -15,8 +15,10 @@ from heedmap.core.errors import Cure, HeedmapError, listing
 from heedmap.core.model.card import Card, saved_card, saved_classes
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.settings import Settings
+from heedmap.core.model.task import saved_task
 from heedmap.core.model.training_set import Label, fingerprint, text_hashes
 from heedmap.core.render.wording import duration, file_size
+from heedmap.core.system.devices import blaming_the_machine
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.system.storage import MALFORMED, MODEL, Manifest, write_file
 from heedmap.models import model_class
@@ -48,6 +50,7 @@ class StoredModel:
     seed: int
     size: int  # in bytes
     id: str
+    multi_label: bool = False
 
     @classmethod
     def of(cls, item: Item, manifest: Manifest) -> "StoredModel":
@@ -63,6 +66,7 @@ class StoredModel:
             manifest["seed"],
             sum((item.folder / name).stat().st_size for name in files),
             item.id,
+            saved_task(manifest).multi_label,
         )
 
     @property
@@ -80,10 +84,13 @@ class StoredModel:
         def pairs(values: dict[str, Any], joint: str) -> str:
             return ", ".join(f"{name}{joint}{value}" for name, value in values.items())
 
-        tested = scores and (
-            f"accuracy {scores['test_accuracy']:.1%} and macro F1 {scores['test_macro_f1']:.1%}, "
-            f"on {scores['test_documents']:,} texts"
-        )
+        tested = ""
+        if scores:
+            title, chief = card.chief_score()
+            tested = (
+                f"{title[0].lower()}{title[1:]} {chief:.1%} and macro F1 {scores['test_macro_f1']:.1%}, "
+                f"on {scores['test_documents']:,} texts"
+            )
         facts = {
             "Family": f"{self.family}: {model_class(self.family).summary}",
             "Source": card.source,
@@ -92,7 +99,7 @@ class StoredModel:
             if card.documents
             else "texts unknown to Heedmap",
             "Data fingerprint": card.fingerprint if card.documents else "",
-            "Classes": listing(list(map(str, self.classes))),
+            "Classes": "any number of " * self.multi_label + listing(list(map(str, self.classes))),
             "Test scores": tested or "not tested",
             "Learned": pairs({name: f"{value:.3g}" for name, value in card.learned.items()}, " "),
             "Settings": pairs({k: v for k, v in asdict(self.settings).items() if self.portable or v is not None}, "="),
@@ -110,6 +117,7 @@ class StoredModel:
             "family": self.family,
             "folder": str(self.folder),
             "classes": self.classes,
+            "multi_label": self.multi_label,
         }
         return about | {"settings": asdict(self.settings), "seed": self.seed, "size": self.size} | asdict(self.card)
 
@@ -184,6 +192,7 @@ def delete_model(name: str) -> None:
     MODELS.delete(name)
 
 
+@blaming_the_machine()
 def load(
     folder_or_name: str | os.PathLike[str],
     *,
@@ -299,6 +308,7 @@ def import_model(file: str | os.PathLike[str], name: str | None = None, *, overw
     return import_packed(path, path.name, name, overwrite=overwrite)
 
 
+@blaming_the_machine()
 def import_packed(source: Path | BinaryIO, file: str, name: str | None = None, *, overwrite: bool = False) -> str:
     """It is stored only once it has loaded and labelled a text."""
     name = name or MODELS.free_name(Path(file).stem)

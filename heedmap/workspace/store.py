@@ -15,7 +15,7 @@ from typing import Protocol, TypeVar
 
 from heedmap.core.errors import Cure, HeedmapError, first_line, unknown_name
 from heedmap.core.system.home import home
-from heedmap.core.system.storage import MALFORMED, Format, Manifest, digest, write_atomically
+from heedmap.core.system.storage import MALFORMED, Format, Manifest, digest, patiently, write_atomically
 from heedmap.workspace.policy import require_writable
 
 T = TypeVar("T")
@@ -33,9 +33,11 @@ def locked(name: str) -> Iterator[None]:
         with FileLock(home() / "locks" / name):
             yield
     except OSError as error:
+        refused = isinstance(error, PermissionError)
+        first = "Check who may write there, close what has its files open" if refused else "Free some space"
         raise HeedmapError(
             f"Could not write in {home()}: {first_line(error)}.",
-            "Free some space, or set HEEDMAP_HOME to another folder.",
+            f"{first}, or set HEEDMAP_HOME to another folder.",
         ) from error
 
 
@@ -187,7 +189,7 @@ class Store:
             with suppress(HeedmapError):  # a damaged one moves as it is
                 self._pin_identity(item)
             shutil.rmtree(folder, ignore_errors=True)  # with no manifest, it is the remains of a save
-            item.folder.rename(folder)
+            patiently(lambda: item.folder.rename(folder))
 
     def _pin_identity(self, item: Item) -> None:
         """Before its first rename, a thing of format 1 notes the name that others know it by, and a copy its id."""
@@ -203,8 +205,8 @@ class Store:
             if folder.is_symlink():
                 folder.unlink()
             else:
-                (folder / self.format.manifest).unlink()  # first, so that half of it is never listed
-                shutil.rmtree(folder)
+                patiently((folder / self.format.manifest).unlink)  # first, so that half of it is never listed
+                patiently(lambda: shutil.rmtree(folder))
 
     def changeable(self, target: str | Shown) -> Item:
         """One of the user's. Given as it was shown, it must still be that very one."""

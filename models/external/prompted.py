@@ -15,6 +15,7 @@ from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.classifier import Cost
 from heedmap.core.model.training_set import Label
 from heedmap.core.render.wording import encodable
+from heedmap.core.system.devices import blaming_the_machine
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
 from heedmap.models.external.answers import Answer, Columns
@@ -46,6 +47,7 @@ class LocalClassifier(OutsideClassifier[PromptSettings], Metered):
         return model.tried(Declared(names))
 
     @cached_property
+    @blaming_the_machine()
     def _loaded(self) -> tuple[Any, Any]:
         from heedmap.models.transformer.loading import load_with_tokenizer
 

@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.training_set import Label
+from heedmap.core.system.devices import blaming_the_machine
 from heedmap.core.system.progress import Progress
 from heedmap.models.external.code.classifiers import hosted, hosted_object
 from heedmap.models.external.code.hosting import file_hash
@@ -62,6 +63,7 @@ def name_for(source: object) -> str:
     return named["name"] if named else Path(text).stem if runs_code(text) else Path(text).name
 
 
+@blaming_the_machine()
 def opened(source: object, classes: Sequence[Label] | None, settings: dict[str, Any], progress: Progress) -> Model:
     """Loaded, and tried on a few texts. It may run code and send texts, so no page may call it."""
     if not isinstance(source, str | os.PathLike):
@@ -85,6 +87,7 @@ def opened(source: object, classes: Sequence[Label] | None, settings: dict[str, 
     return hub_classifier(text, classes, settings, "cpu", progress)
 
 
+@blaming_the_machine()
 def hub_classifier(
     source: str | os.PathLike[str],
     classes: Sequence[Label] | None,

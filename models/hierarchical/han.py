@@ -50,6 +50,7 @@ class HierarchicalClassifier(
     """All of HAN. HWAN fills in the last four methods, so that the two differ in nothing else."""
 
     can_use_gpu = True
+    suits_mps = False  # torch has no fused GRU there, so each word's step would be a dispatch of its own
     libraries = ("torch",)
     lime_keeps = 20  # a deleted word's attention passes to the next best, which hides what both are worth
     reads_marks = False

@@ -8,7 +8,7 @@ import streamlit as st
 from heedmap import jobs
 from heedmap.core.model.card import Card
 from heedmap.core.render.wording import duration
-from heedmap.core.system.devices import DEVICES, choose_device
+from heedmap.core.system.devices import DEVICES
 from heedmap.data.quality.health import Health
 from heedmap.jobs.orders import TEST_SHARE
 from heedmap.models import FAMILIES, USUAL, model_class
@@ -116,7 +116,7 @@ def _family(name: str, dataset: str, health: Health, options: dict[str, Any], ad
             wanted = st.text_input(
                 "Name", placeholder=MODELS.free_name(f"{dataset[:40]}-{name}"), key=f"name/{name}"
             ).strip()
-            device = choose_device(options["device"], can_use_gpu=family.can_use_gpu)
+            device = family.device_for(options["device"])
             work = (settings, health.texts, health.words["total"], device, _tested(health, options))
             seconds = family.training_seconds(*work)
             st.caption(f"Roughly {duration(seconds)} on the {'CPU' if device == 'cpu' else 'GPU'}")
