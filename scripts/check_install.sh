@@ -3,12 +3,13 @@
 # The argument is anything that pip installs, such as git+file://$PWD. Without one, a wheel is built.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
+python=${DEV_PYTHON:-$root/.venv/bin/python}  # one with the dev extra
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 if [ $# = 0 ]; then
-    "$root/.venv/bin/python" -m build --no-isolation --outdir dist "$root" >build.log 2>&1 || { cat build.log; exit 1; }
+    "$python" -m build --no-isolation --outdir dist "$root" >build.log 2>&1 || { cat build.log; exit 1; }
     set -- dist/*.whl
 fi
 "${PYTHON:-python3}" -m venv env
@@ -23,5 +24,10 @@ done
 export HEEDMAP_HOME=$scratch/home HF_HUB_OFFLINE=1
 env/bin/heedmap --version
 echo "Tonight we thank our troops and the kids of America." | env/bin/heedmap explain sotu-hwan -
+printf 'text,label\n' >notes.csv
+for day in $(seq 20); do printf '%s\n' "weed the beans on day $day,garden" "bake the bread on day $day,kitchen"; done >>notes.csv
+env/bin/heedmap datasets add notes.csv --name notes
+env/bin/python -c 'import heedmap.jobs as jobs; job = jobs.wait(jobs.train("tfidf", "notes", name="mine").id); assert job.status == "done", job.log()'
+echo "bake a pie" | env/bin/heedmap explain mine -
 cd "$root"
-HEEDMAP_INSTALLED=$scratch/env/bin/python .venv/bin/python -m pytest -q tests/browser/test_explain.py -k pasted_markup
+HEEDMAP_INSTALLED=$scratch/env/bin/python "$python" -m pytest -q tests/browser/test_explain.py -k pasted_markup
