@@ -47,7 +47,9 @@ def list_models(
             "family": each.family,
             "dataset": each.card.dataset,
             "classes": each.classes,
+            "multi_label": each.multi_label,
             "test_accuracy": each.card.scores.get("test_accuracy"),
+            "test_micro_f1": each.card.scores.get("test_micro_f1"),
             "methods": methods_of(model_class(each.family)),
             "starter": each.starter,
             "stand_in": each.card.stand_in,
@@ -65,7 +67,7 @@ def list_models(
             row["family"],
             row["dataset"] or "",
             len(row["classes"]),
-            _score(row["test_accuracy"]),
+            _score(row["test_accuracy"], row["test_micro_f1"]),
             row["stand_in"],
         ]
         for row in rows
@@ -77,7 +79,9 @@ def list_models(
     )
 
 
-def _score(accuracy: float | None) -> str:
+def _score(accuracy: float | None, micro_f1: float | None) -> str:
+    if micro_f1 is not None:
+        return f"micro F1 {micro_f1:.1%}"
     return "not tested" if accuracy is None else f"{accuracy:.1%}"
 
 
@@ -141,12 +145,15 @@ def add(
         str | None,
         typer.Option(help="For a Hugging Face classifier: window reads it all (the default), cut the start."),
     ] = None,
+    multi_label: Annotated[
+        bool, typer.Option("--multi-label", help="A text may have several labels, and the model does not say so.")
+    ] = False,
     assignments: Assignments = None,
     overwrite: Overwrite = False,
     as_json: AsJson = False,
 ) -> None:
     """Put a model that was trained elsewhere in the workspace, once it has labelled some texts."""
-    flags = {"prompt": prompt, "key_env": key_env, "long_texts": long_texts}
+    flags = {"prompt": prompt, "key_env": key_env, "long_texts": long_texts, "multi_label": multi_label or None}
     settings = terminal.parse_assignments(assignments) | {key: each for key, each in flags.items() if each is not None}
     with terminal.watching() as progress:
         added, line = adding.add(source, name, adding.split_classes(classes), overwrite, settings, progress)

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.model.capabilities import RenamesClasses
 from heedmap.core.model.class_names import require_class_names
@@ -60,7 +62,8 @@ def add_model(
         classes: Their names, where the model has none or others, in the order of its outputs.
         overwrite: Replace one of that name, and forget its answers.
         progress: A function that receives each update.
-        settings: Its kind's own, such as `prompt`, `key_env` and `calls`.
+        settings: Its kind's own, such as `prompt`, `key_env` and `calls`; and `multi_label=True` for a model that
+            does not say so itself.
 
     Returns:
         What `stored_model` gives.
@@ -102,7 +105,9 @@ def add(
     return _kept(model, name, overwrite)
 
 
-def add_from_browser(source: str, long_texts: str, classes: str, progress: Progress) -> tuple[StoredModel, str]:
+def add_from_browser(
+    source: str, long_texts: str, classes: str, progress: Progress, multi_label: bool = False
+) -> tuple[StoredModel, str]:
     """Only a Hugging Face classifier, which runs no code and sends no text."""
     if sources.is_url(source) or sources.runs_code(source):
         raise HeedmapError(
@@ -110,7 +115,7 @@ def add_from_browser(source: str, long_texts: str, classes: str, progress: Progr
             "Whoever runs this dashboard can add it, by the command under Add your own model.",
         )
     check_source(source)
-    name, settings = _free_name(source, None, False), {"long_texts": long_texts}
+    name, settings = _free_name(source, None, False), {"long_texts": long_texts, "multi_label": multi_label or None}
     return _kept(sources.hub_classifier(source, split_classes(classes), settings, "cpu", progress), name, False)
 
 
@@ -132,9 +137,15 @@ def _kept(model: Model, name: str, overwrite: bool) -> tuple[StoredModel, str]:
     keep(model, name, overwrite=overwrite)
     own = model.own_names if isinstance(model, OutsideClassifier) else model.classes_
     classes = listing([f"{new}" + f" (its {old})" * (old != new) for old, new in zip(own, model.classes_, strict=True)])
-    answer = f"{model.classes_[probabilities.argmax()]} ({percent(probabilities.max())})"
-    tried = f"It labels \u201c{text}\u201d as {answer if probabilities.max() > probabilities.min() else 'no class'}."
-    return stored_model(name), f"Added {name}, with the classes {classes}. {tried}"
+    chosen = np.flatnonzero(model.task.chosen(probabilities))
+    answer = listing([f"{model.classes_[each]} ({percent(probabilities[each])})" for each in chosen])
+    if model.task.multi_label:
+        said = f"any number of the labels {classes}. It gives \u201c{text}\u201d {answer or 'no label'}"
+    else:
+        said = (
+            f"the classes {classes}. It labels \u201c{text}\u201d as {answer if np.ptp(probabilities) else 'no class'}"
+        )
+    return stored_model(name), f"Added {name}, with {said}."
 
 
 def rename_classes(name: str, classes: Sequence[Label] | Mapping[Label, Label]) -> None:
