@@ -13,6 +13,7 @@ from heedmap.benchmarking.cells import cluster
 from heedmap.benchmarking.cells.local import run_locally
 from heedmap.benchmarking.cells.measuring import Material
 from heedmap.benchmarking.grid.cell import Cell
+from heedmap.benchmarking.grid.code import code_of
 from heedmap.benchmarking.grid.plan import FOLDS, Plan, title_of
 from heedmap.benchmarking.grid.protocol import Dataset, fingerprint_of
 from heedmap.benchmarking.results import records
@@ -48,7 +49,9 @@ def run_plan(
     """Runs the cells that have no result yet, or that failed. `started` gets the run as soon as it is stored."""
     check_effort(workers, threads)
     require_writable("Running a benchmark")
-    with cluster.connected(ray) if ray else nullcontext() as has_gpu:
+    can_use_gpu = any(model_class(entry.family).can_use_gpu for entry in plan.entries())
+    wants_gpu = plan.device == "cuda" or (plan.device == "auto" and can_use_gpu)
+    with cluster.connected(ray, wants_gpu=wants_gpu) if ray else nullcontext() as has_gpu:
         run, materials = lay_out(plan, has_gpu, progress)
         run = records.store_run(run)
         if started:
@@ -95,7 +98,9 @@ def _devices(plan: Plan, cluster_has_gpu: bool | None) -> dict[str, str]:
     if cluster_has_gpu is None:
         return {family: choose_device(plan.device, can_use_gpu=can) for family, can in can_use_gpu.items()}
     if plan.device == "mps" or (plan.device == "cuda" and not cluster_has_gpu):
-        raise HeedmapError(f"The cluster has no {plan.device} device.", "Use the device cpu or auto.")
+        raise HeedmapError(
+            f"The cluster has no {plan.device} device, or has a GPU that is not one.", "Use the device cpu or auto."
+        )
     use_gpu = cluster_has_gpu and plan.device != "cpu"
     return {family: "cuda" if can and use_gpu else "cpu" for family, can in can_use_gpu.items()}
 
@@ -106,7 +111,7 @@ def lay_out(
     """The plan's cells, none of them run, and their datasets by fingerprint."""
     devices = _devices(plan, cluster_has_gpu)
     entries, described, lines, materials = plan.entries(), list[Dataset](), [], {}
-    named, older = plan.corpora(), records.stored_by_older_settings()
+    named = plan.corpora()
     others = {name: datasets.read_corpus(name).training_part() for name in named}
     prints = {name: fingerprint_of(corpus) for name, corpus in others.items()}
     for source in plan.datasets:
@@ -134,11 +139,11 @@ def lay_out(
                     plan.max_train,
                     plan.faithfulness,
                     external,
+                    code_of(entry.family),
                 )
                 for split in dataset.splits(plan.folds)
                 for seed in range(plan.seeds)
             ]
-            cells = [older.get(cell.key, cell) for cell in cells]
             lines.append(
                 Line(name, entry.label, cells, replace(plan, datasets=[source], models=[entry.label]).command())
             )

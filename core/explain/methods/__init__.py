@@ -56,6 +56,12 @@ def methods_of(kind: type[Predictor]) -> list[str]:
     return [name for name, method in METHODS.items() if issubclass(kind, method.needs)]
 
 
+def own_method(kind: type[Predictor]) -> str | None:
+    """The one that it is known for, or else the most telling of those that it has built in."""
+    order = (kind.known_for, "tfidf", "evidence", "chunks", *METHODS)
+    return next((name for name in order if name in methods_of(kind) and METHODS[name].built_in), None)
+
+
 def probing_method(kind: type[Predictor]) -> str:
     """The one that suits it, of those that need only its answers."""
     return "zoom" if issubclass(kind, Metered) else "lime"

@@ -8,17 +8,19 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from heedmap.benchmarking.cells.local import Finished, thread_limits
-from heedmap.benchmarking.cells.measuring import Material, Outcome, run_cell
-from heedmap.benchmarking.grid.cell import Cell, Result
+from heedmap.benchmarking.cells.measuring import Material, run_cell
+from heedmap.benchmarking.cells.memory import retrying_smaller
+from heedmap.benchmarking.grid.cell import Cell, Outcome, Result
 from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.system.devices import choose_device
 
 _RETRIES = 3  # of a cell whose worker is lost
 _held: dict[str, Material] = {}  # in a worker: the dataset of its last cell
 
 
 @contextmanager
-def connected(address: str) -> Iterator[bool]:
-    """Gives whether the cluster has a GPU. A connection that the caller made is used, and left open."""
+def connected(address: str, *, wants_gpu: bool) -> Iterator[bool]:
+    """Gives whether the cluster has CUDA. A connection that the caller made is used, and left open."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         import ray
@@ -36,10 +38,32 @@ def connected(address: str) -> Iterator[bool]:
                 "Give the head's HOST:PORT, and set RAY_AUTH_MODE and the token as the cluster has them.",
             ) from error
     try:
-        yield bool(ray.cluster_resources().get("GPU"))
+        yield wants_gpu and _has_cuda()
     finally:
         if ours:
             ray.shutdown()
+
+
+def _has_cuda() -> bool:
+    """Ray counts Intel's and Apple's GPUs too, and those that torch cannot use. A cell may get any of them."""
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    nodes = [node["NodeID"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("GPU")]
+    # Ray hides a node's GPUs from a task that asks for none.
+    ask = ray.remote(num_cpus=0, num_gpus=0.001)(_finds_cuda)
+    asked = [ask.options(scheduling_strategy=NodeAffinitySchedulingStrategy(node, False)).remote() for node in nodes]
+    try:
+        return bool(nodes) and all(ray.get(asked))
+    except ray.exceptions.RayError as error:
+        raise HeedmapError(
+            f"A node could not say whether it has CUDA ({first_line(getattr(error, 'cause', error))}).",
+            "Install the same Heedmap on every node, or use the device cpu.",
+        ) from error
+
+
+def _finds_cuda() -> bool:
+    return choose_device("auto", can_use_gpu=True) == "cuda"
 
 
 def run_on_cluster(cells: list[Cell], materials: Mapping[str, Material], threads: int) -> Finished:
@@ -78,4 +102,4 @@ def _run(cell: Cell, sent: list[Any], threads: int) -> Outcome:
     if cell.data not in _held:
         _held.clear()
         _held[cell.data] = ray.get(sent[0])
-    return run_cell(cell, _held[cell.data], threads)
+    return retrying_smaller(cell, lambda each: run_cell(each, _held[cell.data], threads))

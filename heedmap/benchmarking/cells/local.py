@@ -12,8 +12,9 @@ from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO
 
-from heedmap.benchmarking.cells.measuring import Material, Outcome
-from heedmap.benchmarking.grid.cell import Cell, Result
+from heedmap.benchmarking.cells.measuring import Material
+from heedmap.benchmarking.cells.memory import retrying_smaller, starved
+from heedmap.benchmarking.grid.cell import Cell, Outcome, Result
 from heedmap.core.system.processes import child_environment, python_module
 
 Finished = Generator[tuple[Cell, Outcome], None, None]
@@ -31,9 +32,11 @@ class _Worker:
     def __init__(self, materials: Mapping[str, Material], threads: int) -> None:
         self.materials, self.threads = materials, threads
         self.process: subprocess.Popen[bytes] | None = None
-        self.data = ""
+        self.data, self.dismissed = "", False
 
     def run(self, cell: Cell) -> Outcome:
+        if self.dismissed:  # or the kill that ended it would be taken for want of memory, and tried again
+            return Outcome(Result("It was stopped."))
         if fresh := self.data != cell.data:
             self.stop()
             environment = child_environment() | thread_limits(self.threads)
@@ -51,8 +54,11 @@ class _Worker:
             outcome: Outcome = pickle.load(process.stdout)  # from our own child, never from a file
         except (OSError, EOFError, ValueError, pickle.UnpicklingError):
             code, self.data = process.wait(), ""
-            cause = "was killed, most likely for want of memory" if code == -9 else f"ended with the code {code}"
-            return Outcome(Result(f"Its process {cause}."))
+            if code == -9:
+                return starved("Its process was killed, most likely for want of memory.")
+            return Outcome(Result(f"Its process ended with the code {code}."))
+        if outcome.lacked_memory:
+            self.data = ""  # a new process holds nothing of the attempt
         return outcome
 
     def stop(self) -> None:
@@ -71,7 +77,7 @@ def run_locally(cells: list[Cell], materials: Mapping[str, Material], workers: i
         with suppress(IndexError):
             while cell := waiting.popleft():
                 try:
-                    finished.put((cell, worker.run(cell)))
+                    finished.put((cell, retrying_smaller(cell, worker.run)))
                 except OSError as error:
                     worker.data = ""
                     finished.put((cell, Outcome(Result(f"Its process could not start: {error.strerror}."))))
@@ -84,6 +90,7 @@ def run_locally(cells: list[Cell], materials: Mapping[str, Material], workers: i
     finally:
         waiting.clear()
         for worker in pool:
+            worker.dismissed = True
             worker.stop()
 
 

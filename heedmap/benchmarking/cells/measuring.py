@@ -1,11 +1,9 @@
 """Running one cell. It needs nothing from the workspace of whoever asked, so it may run on another machine."""
 
-import threading
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib import import_module
@@ -15,13 +13,16 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.benchmarking.grid.cell import Cell, Result, to_bits
+from heedmap.benchmarking.cells.explaining import TEXTS_A_FOLD, TEXTS_A_SPLIT, own_explanation
+from heedmap.benchmarking.cells.memory import lacks_memory, starved, watching_memory
+from heedmap.benchmarking.grid.cell import Cell, Outcome, Result, to_bits
 from heedmap.benchmarking.grid.protocol import divide
-from heedmap.core.arrays import Floats, Tensors, softmax
+from heedmap.core.arrays import Floats, Tensors
 from heedmap.core.errors import HeedmapError, first_line
 from heedmap.core.explain.faithfulness import RANDOM
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.reading import UnreadTextWarning
+from heedmap.core.model.task import indicators
 from heedmap.core.model.training_set import as_documents
 from heedmap.core.system import devices
 from heedmap.core.text.document import Document
@@ -48,29 +49,21 @@ class Material:
         return as_documents(self.corpus.texts)
 
 
-@dataclass(frozen=True)
-class Outcome:
-    result: Result
-    classes: list[str] = field(default_factory=list)
-    predictions: Tensors = field(default_factory=dict)  # the test rows, and their probabilities
-    model: dict[str, bytes] = field(default_factory=dict)  # its files, if the cell keeps it
-
-
 def run_cell(cell: Cell, material: Material, threads: int) -> Outcome:
     """A failure is a result too."""
     try:
-        with warnings.catch_warnings(), sharing_vectors(material.word_vectors), _watching_memory() as peak:
+        with warnings.catch_warnings(), sharing_vectors(material.word_vectors), watching_memory() as peak:
             warnings.simplefilter("ignore", UnreadTextWarning)  # the result has the share
             # One thread's processor time is its time on an idle machine, whatever else runs.
             clock = time.process_time if threads == 1 and cell.device == "cpu" else time.perf_counter
             outcome = _measure(cell, material, clock)
         measures = outcome.result.measures | {"peak_ram_bytes": peak[0]}
         return replace(outcome, result=replace(outcome.result, measures=measures, threads=threads))
-    except HeedmapError as error:
-        return Outcome(Result(str(error)))
     except Exception as error:
-        if isinstance(error, MemoryError) or any(sign in str(error) for sign in ("out of memory", "allocate memory")):
-            return Outcome(Result("It ran out of memory. Use fewer workers, or a smaller model."))
+        if lacks_memory(error):
+            return starved("It ran out of memory.")
+        if isinstance(error, HeedmapError):
+            return Outcome(Result(str(error)))
         traceback.print_exc()
         return Outcome(Result(f"{type(error).__name__}: {first_line(error)}."))
 
@@ -91,8 +84,9 @@ def _measure(cell: Cell, material: Material, clock: Callable[[], float]) -> Outc
     seconds = clock() - started
     documents, card = [material.documents[row] for row in test], model.card
     probabilities = _probabilities(model, documents)
-    predicted = model.classes_[probabilities.argmax(axis=1)]
-    measures = record_corpus(model, learned, tested, predicted.tolist())
+    predicted = model.task.answers(probabilities, model.classes_.tolist())
+    measures = record_corpus(model, learned, tested, predicted)
+    right = [row for row, answer in zip(test, predicted, strict=True) if answer == corpus.labels[row]]
     with TemporaryDirectory() as folder:
         model.save(folder)
         files = {path.name: path.read_bytes() for path in Path(folder).iterdir()}
@@ -108,10 +102,12 @@ def _measure(cell: Cell, material: Material, clock: Callable[[], float]) -> Outc
     # Every model and seed of a fold draws the same texts, so that their gains can be paired.
     methods = faithfulness(model, tested, None, cell.faithfulness).faithfulness if cell.faithfulness else []
     measures |= {f"comprehensiveness_{row.method}": row.comprehensiveness.mean for row in methods}
+    if own := own_explanation(model, tested.texts, TEXTS_A_FOLD if cell.folds else TEXTS_A_SPLIT, clock):
+        measures["explaining_seconds"] = own.seconds
     result = Result(
         measures=measures,
         tested=to_bits(np.array(test), len(corpus)),
-        right=to_bits(np.array(test)[predicted == np.array(tested.labels, object)], len(corpus)),
+        right=to_bits(np.array(right), len(corpus)),
         training_texts=len(training),
         hardware=devices.describe(model.device),
         versions=card.versions,
@@ -119,7 +115,13 @@ def _measure(cell: Cell, material: Material, clock: Callable[[], float]) -> Outc
         notices=card.notices,
         created=card.created,
         gains={row.method: row.gains for row in methods if row.method != RANDOM},
+        own_method=own.method if own else "",
+        own_gains=own.gains if own else [],
     )
+    if model.task.multi_label:
+        truth, chosen = indicators(tested.labels, corpus.classes), indicators(predicted, corpus.classes)
+        named = truth.sum(axis=1) + chosen.sum(axis=1)
+        result = replace(result, hits=(truth & chosen).sum(axis=1).tolist(), named=named.tolist())
     predictions: Tensors = {"rows": np.array(test), "probabilities": probabilities.astype(np.float32)}
     return Outcome(result, model.classes_.tolist(), predictions, files if cell.keeps_model else {})
 
@@ -140,7 +142,7 @@ def _probabilities(model: Model, documents: list[Document]) -> Floats:
     logits = []
     for start in range(0, len(documents), _TESTED_AT_ONCE):
         logits.append(model.outputs(documents[start : start + _TESTED_AT_ONCE])[0])
-    return softmax(np.concatenate(logits))
+    return model.task.probabilities(np.concatenate(logits))
 
 
 def _seconds_a_text(model: Model, texts: list[str], clock: Callable[[], float]) -> float:
@@ -151,22 +153,3 @@ def _seconds_a_text(model: Model, texts: list[str], clock: Callable[[], float]) 
     while done < len(drawn) and clock() - started < _TIMED_SECONDS:
         done += len(model.predict_proba(drawn[done : done + _TIMED_AT_ONCE]))
     return (clock() - started) / done
-
-
-@contextmanager
-def _watching_memory() -> Iterator[list[int]]:
-    """The most that the whole process holds, looked at twenty times a second."""
-    import psutil
-
-    process, ended = psutil.Process(), threading.Event()
-    peak = [process.memory_info().rss]
-
-    def watch() -> None:
-        while not ended.wait(0.05):
-            peak[0] = max(peak[0], process.memory_info().rss)
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield peak
-    finally:
-        ended.set()

@@ -3,7 +3,6 @@
 import os
 import pickle
 import signal
-import sys
 import threading
 from queue import SimpleQueue
 from typing import Any
@@ -14,14 +13,17 @@ from heedmap.benchmarking.cells.measuring import run_cell
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
-    answers = os.fdopen(os.dup(1), "wb")
+    pipe, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    # On Windows, whatever touches a pipe waits for the read that is pending on it, and loading a library touches
+    # standard input.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)  # whatever a library prints must not reach the pipe
     orders: SimpleQueue[Any] = SimpleQueue()
 
     def listen() -> None:
         try:
             while True:
-                orders.put(pickle.load(sys.stdin.buffer))
+                orders.put(pickle.load(pipe))
         finally:
             os._exit(0)  # the pipe closes when the parent dies
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.core.arrays import Ints, Mask
+from heedmap.core.arrays import Ints, Mask, Tensors
 from heedmap.core.system.storage import digest
 
 _FIRST_FIELDS = 10  # of a cell, up to `external`
@@ -27,6 +27,7 @@ class Cell:
     max_train: int | None
     faithfulness: int
     external: str | None = None  # the fingerprint of a corpus that the settings name
+    code: str = ""  # as `code_of` gave it; the first release recorded none
 
     @cached_property
     def key(self) -> str:
@@ -54,6 +55,21 @@ class Result:
     notices: list[str] = field(default_factory=list)
     created: str = ""
     gains: dict[str, list[float]] = field(default_factory=dict)  # each method's comprehensiveness over chance, by text
+    own_method: str = ""  # the explanation that the model has built in
+    own_gains: list[float] = field(default_factory=list)
+    # With several labels, for each tested row: those that are both given and predicted, and the two counts together.
+    hits: list[int] = field(default_factory=list)
+    named: list[int] = field(default_factory=list)
+    smaller_batch: int = 0  # that it trained with, after memory ran out
+
+
+@dataclass(frozen=True)
+class Outcome:
+    result: Result
+    classes: list[str] = field(default_factory=list)
+    predictions: Tensors = field(default_factory=dict)  # the test rows, and their probabilities
+    model: dict[str, bytes] = field(default_factory=dict)  # its files, if the cell keeps it
+    lacked_memory: bool = False
 
 
 def to_bits(rows: Ints, total: int) -> str:

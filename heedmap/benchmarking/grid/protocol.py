@@ -9,7 +9,7 @@ from heedmap.benchmarking.grid.plan import FOLDS
 from heedmap.core.arrays import Ints
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.training_set import text_hashes
-from heedmap.core.stats.folds import assign_folds, hold_out, tie_rows
+from heedmap.core.stats.folds import assign_folds, hold_out, strata, tie_rows
 from heedmap.core.system.storage import digest
 from heedmap.data.corpus import Corpus
 
@@ -27,6 +27,9 @@ class Dataset:
     notices: list[str]
     id: str | None = None  # if it is a stored one; `name` and `source` then follow its renames
     catalogue: str | None = None  # which of the catalogue's corpora it is
+    multi_label: bool = False
+    words: int = 0  # in a text, on average; the first release did not record it
+    version: int = 1  # of its labels
 
     @classmethod
     def of(cls, corpus: Corpus, name: str, source: str, catalogue: str | None = None) -> Self:
@@ -48,6 +51,9 @@ class Dataset:
             notices,
             corpus.id,
             catalogue,
+            corpus.multi_label,
+            round(sum(len(text.split()) for text in corpus.texts) / len(corpus)),
+            corpus.version,
         )
 
     def splits(self, folds: int) -> list[tuple[int, int]]:
@@ -64,7 +70,7 @@ def fingerprint_of(corpus: Corpus) -> str:
 
 def divide(corpus: Corpus, fold: int, folds: int, max_train: int | None) -> tuple[Ints, Ints]:
     """Training rows and test rows. They are the same for every model and seed, so that results pair up."""
-    targets = np.unique(np.array(corpus.labels, object), return_inverse=True)[1]
+    targets = corpus.targets()
     if folds:
         ties = tie_rows(corpus.texts, corpus.groups)
         held = hold_out(assign_folds(targets, ties, folds, seed=0), fold, targets, ties)
@@ -76,7 +82,7 @@ def divide(corpus: Corpus, fold: int, folds: int, max_train: int | None) -> tupl
         raise HeedmapError(
             "No text is left to test on that is not a training text too.", "Use fewer folds, or more texts."
         )
-    return training[_stratified_draw(targets[training], max_train or len(training))], test
+    return training[_stratified_draw(strata(targets[training]), max_train or len(training))], test
 
 
 def _stratified_draw(targets: Ints, count: int) -> Ints:

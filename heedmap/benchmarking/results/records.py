@@ -6,20 +6,18 @@ import shutil
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
-from heedmap.benchmarking.cells.measuring import Outcome
-from heedmap.benchmarking.grid.cell import Cell, Result
+from heedmap.benchmarking.grid.cell import Cell, Outcome, Result
 from heedmap.benchmarking.grid.plan import title_of, with_datasets_renamed
 from heedmap.benchmarking.grid.protocol import Dataset
 from heedmap.core.errors import HeedmapError, unknown_name
 from heedmap.core.system.home import home
 from heedmap.core.system.storage import MALFORMED, Format, write_atomically
 from heedmap.data.catalogue import CATALOGUE
-from heedmap.models import model_class
 from heedmap.workspace.datasets import DATASETS
 from heedmap.workspace.policy import require_writable
 from heedmap.workspace.store import locked
@@ -93,21 +91,6 @@ def stored_results(cells: Iterable[Cell]) -> dict[str, Result]:
     for cell in cells:
         with suppress(HeedmapError, *MALFORMED):
             found[cell.key] = Result(**CELL.read_manifest(cell_folder(cell.key))["result"])
-    return found
-
-
-def stored_by_older_settings() -> dict[str, Cell]:
-    """Cells whose family has gained a setting since, by the key that the same work has today.
-
-    A new setting's default gives the old behaviour, so their results still hold.
-    """
-    found = {}
-    for folder in cell_folder("").glob("*/"):
-        with suppress(HeedmapError, *MALFORMED):
-            cell = Cell(**CELL.read_manifest(folder)["cell"])
-            settings = model_class(cell.family).settings_type
-            if len(cell.settings) < len(fields(settings)):
-                found[replace(cell, settings=asdict(settings.build(cell.settings))).key] = cell
     return found
 
 

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-from heedmap.core.explain.methods import METHODS, methods_of, probing_method
+from heedmap.core.explain.methods import METHODS, methods_of, own_method, probing_method
 from heedmap.models import model_class
 from heedmap.pages.widgets.heatmap.component import Heading
 from heedmap.workspace.models import StoredModel
-
-_MOST_TELLING = ("tfidf", "evidence", "chunks")
 
 
 @dataclass(frozen=True)
@@ -18,9 +16,7 @@ class Panel:
     @classmethod
     def own(cls, model: StoredModel) -> "Panel | None":
         """The one that opens on what the model is known for, and switches to all that it has built in."""
-        family = model_class(model.family)
-        order = (family.known_for, *_MOST_TELLING, *METHODS)
-        return next((cls(model, name) for name in order if name in methods_of(family) and METHODS[name].built_in), None)
+        return cls(model, method) if (method := own_method(model_class(model.family))) else None
 
     @classmethod
     def probing(cls, model: StoredModel) -> "Panel":
