@@ -9,22 +9,26 @@ PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 _COLUMNS = (
     "Model",
     "Accuracy",
+    "Micro F1",
     "Against the best",
     "Macro F1",
     "Training",
     "A text",
+    "Explaining",
+    "Own explanation",
     "Unread",
     "Protocol",
     "Published",
 )
-_PAIRS = [("hwan", "han"), ("han", "tfidf"), ("hwan", "tfidf")]
+_PAIRS = [("heed", "tfidf"), ("hwan", "han"), ("han", "tfidf"), ("hwan", "tfidf")]
 _OPENING = """# Results
 
-<!-- Written by scripts/results_page.py from heedmap/benchmarking/shipped.json.gz. -->
+<!-- Written by scripts/results_page.py from heedmap/benchmarking/results/shipped.json.gz. -->
 
 These results ship with Heedmap. The Benchmark page and `heedmap results show shipped` add memory, size and each cell's
 details. [Benchmarks](benchmarks.md) gives the protocol and what the results mean. The Published column is quoted from
-the papers; every other figure is measured."""
+the papers; every other figure is measured. Each table names the rows that the first release measured; the page and the
+command name all whose code has changed since."""
 
 
 def _table(board: Leaderboard, dataset: str) -> list[str]:
@@ -32,8 +36,15 @@ def _table(board: Leaderboard, dataset: str) -> list[str]:
     ran = [row for row in rows if row.results]
     cells = [{title: each[title] for title in _COLUMNS if title in each} for each in tables.shown(ran)]
     missing = ", ".join(f"`{row.model}`" for row in rows if not row.results)
-    notes = [*rows[0].data.notices, *[f"Not run: {missing}."] * bool(missing)]
-    return [tables.markdown_table(cells) if cells else "", " ".join(notes)]
+    older = ", ".join(f"`{row.model}`" for row in ran if not row.line.cells[0].code)
+    notes = [*rows[0].data.notices, *[f"By the first release: {older}."] * bool(older)]
+    notes += [f"Not run: {missing}."] * bool(missing)
+    advice = board.advice(dataset) if board.run.id == records.SHIPPED else None
+    return [
+        " ".join(advice.sentences) if advice else "",
+        tables.markdown_table(cells) if cells else "",
+        " ".join(notes),
+    ]
 
 
 def _verdicts(board: Leaderboard) -> str:
@@ -49,14 +60,14 @@ def _verdicts(board: Leaderboard) -> str:
 def page() -> str:
     boards = list(map(Leaderboard, records.shipped_runs().values()))
     main, rows = boards[0], [row for board in boards for row in board.rows]
-    parts = [_OPENING, f"{tables.LEGEND} Hardware: {'. '.join(main.hardware)}."]
-    parts += ["## HWAN, HAN and TF-IDF", "Each line is one paired test, with no correction.", _verdicts(main)]
+    parts = [_OPENING, f"{tables.legend(rows)} Hardware: {'. '.join(main.hardware)}."]
     for board in boards:
         title = board.run.title.removeprefix("Shipped: ")
         parts += [f"## {title[0].upper()}{title[1:]}", board.run.note]
         for dataset in board.run.datasets:
             parts += [f"### {dataset.name}" * (len(board.run.datasets) > 1), *_table(board, dataset.name)]
         parts.append("\n".join(["```sh", *board.run.commands, "```"]))
+    parts += ["## The networks and TF-IDF", "Each line is one paired test, with no correction.", _verdicts(main)]
     stand_ins = dict.fromkeys(f"- `{row.model}`: {row.stand_in}" for row in rows if row.stand_in)
     parts += ["## Stand-ins and sources", "\n".join(stand_ins), *tables.citations(rows)]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -73,6 +73,9 @@ def _present(board: Leaderboard, exports: list[Path] | None, as_json: bool) -> N
     if as_json:
         terminal.print_json(board.to_list())
     else:
+        for advice in filter(None, (board.advice(each.name) for each in board.run.datasets)):
+            terminal.say(" ".join(advice.sentences))
+        terminal.say()
         rows, long = tables.shown(board.rows), ("Stand-in", "Published")
         titles = [title for title in rows[0] if title not in long]
         terminal.print_table(titles, ([row[title] for title in titles] for row in rows))
@@ -80,7 +83,8 @@ def _present(board: Leaderboard, exports: list[Path] | None, as_json: bool) -> N
         for title in long:
             for row in filter(lambda row: row.get(title), rows):
                 terminal.say(f"{title}, {row['Model']} on {row['Dataset']}: {row[title]}")
-        for line in filter(None, [*board.conclusions(), tables.legend(board.rows), *board.hardware, board.run.note]):
+        notes = [tables.legend(board.rows), tables.outdated_note(board.rows), *board.hardware, board.run.note]
+        for line in filter(None, [*board.conclusions(), *notes]):
             terminal.say(line)
         terminal.say(f"See it again on the Benchmark page, or with: heedmap results show {board.run.id}")
     for out in exports or []:

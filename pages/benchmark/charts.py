@@ -1,11 +1,16 @@
-"""Accuracy against cost, and every model on every dataset."""
+"""The score against cost and faithfulness, and every model on every dataset."""
 
 from collections import Counter
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import plotly.graph_objects as go
 
-from heedmap.benchmarking.results.leaderboard import Row, pareto_front
+from heedmap.benchmarking.results.leaderboard import pareto_front
+from heedmap.benchmarking.results.row import Row
+from heedmap.benchmarking.results.tables import score_title
+from heedmap.core.stats.intervals import Estimate
 from heedmap.pages.widgets.charts import COLOURS, GREY, show_chart
 from heedmap.pages.widgets.text import chart_label
 
@@ -21,65 +26,90 @@ def short_names(rows: list[Row]) -> dict[str, str]:
     return {model: chart_label(model if family in shared else family) for model, family in families.items()}
 
 
-def _label_sides(rows: list[Row], cost: str, names: dict[str, str]) -> dict[str, str]:
+class Axis(NamedTuple):
+    title: str
+    of: Callable[[Row], Estimate | None]
+    is_cost: bool = True  # less is better, and the scale is logarithmic
+
+
+def _cost(measure: str, title: str, scale: float = 1) -> Axis:
+    return Axis(title, lambda row: Estimate(*[scale * row.measures[measure]] * 3) if measure in row.measures else None)
+
+
+TRAINING = _cost("training_seconds", "Seconds of training")
+LABELLING = _cost("inference_seconds", "Milliseconds a text", 1_000)
+EXPLAINING = _cost("explaining_seconds", "Milliseconds to explain a text", 1_000)
+FAITHFULNESS = Axis("Gain of its own explanation over chance", lambda row: row.own_gain, is_cost=False)
+
+
+def points_of(rows: list[Row], axis: Axis) -> dict[str, tuple[Estimate, Estimate]]:
+    """Each finished model's place along the axis, and its score."""
+    return {row.model: (x, row.score) for row in rows if row.status == "done" and row.score and (x := axis.of(row))}
+
+
+def _label_sides(points: dict[str, tuple[Estimate, Estimate]], axis: Axis, names: dict[str, str]) -> dict[str, str]:
     """For each model, the side of its point on which its name covers least of the points and earlier names."""
-    scored = [row for row in rows if row.accuracy]
-    costs, scores = np.log([row.measures[cost] + 1e-9 for row in scored]), np.array([row.accuracy for row in scored])
-    places = np.column_stack([costs, scores[:, 0]]) * np.divide(_PLOT, (np.ptp(costs) or 1, np.ptp(scores)))
+    across, up = np.array(list(points.values())).transpose(1, 0, 2)
+    across = np.log(across + 1e-9) if axis.is_cost else across
+    places = np.column_stack([across[:, 0], up[:, 0]]) * np.divide(_PLOT, (np.ptp(across) or 1, np.ptp(up)))
     taken, sides = [(place, np.array([4, 4])) for place in places], {}
-    for row, place in zip(scored, places, strict=True):
-        half = np.array([_LETTER * len(names[row.model]), _LINE]) / 2
+    for model, place in zip(points, places, strict=True):
+        half = np.array([_LETTER * len(names[model]), _LINE]) / 2
         centres = {side: place + np.multiply(way, half + 5) for side, way in _SIDES.items()}
         covered = {
             side: sum(np.maximum(half + size - abs(centre - at), 0).prod() for at, size in taken)
             for side, centre in centres.items()
         }
-        sides[row.model] = min(covered, key=covered.__getitem__)
-        taken.append((centres[sides[row.model]], half))
+        sides[model] = min(covered, key=covered.__getitem__)
+        taken.append((centres[sides[model]], half))
     return sides
 
 
-def cost_chart(rows: list[Row], cost: str, axis: str, scale: float = 1) -> None:
-    figure, front, names = go.Figure(), pareto_front(rows, cost), short_names(rows)
-    sides = _label_sides(rows, cost, names)
-    others = [row for row in rows if row.accuracy and not any(row is each for each in front)]
-    for title, chosen, colour, mode in (
+def _bars(estimates: list[Estimate]) -> dict[str, Any]:
+    above, below = [each.high - each.mean for each in estimates], [each.mean - each.low for each in estimates]
+    return {"array": above, "arrayminus": below, "thickness": 0.6, "width": 0}
+
+
+def trade_off_chart(rows: list[Row], axis: Axis) -> None:
+    figure, points, names = go.Figure(), points_of(rows, axis), short_names(rows)
+    sides, sign = _label_sides(points, axis, names), 1 if axis.is_cost else -1
+    drawn = [row for row in rows if row.model in points]
+    front = [row.model for row in pareto_front(drawn, lambda row: sign * points[row.model][0].mean)]
+    for title, models, colour, mode in (
         ("Pareto front", front, COLOURS[0], "lines+"),
-        ("Beaten on both", others, GREY, ""),
+        ("Beaten on both", [model for model in points if model not in front], GREY, ""),
     ):
-        scores = [row.accuracy for row in chosen if row.accuracy]
-        errors = {
-            "array": [each.high - each.mean for each in scores],
-            "arrayminus": [each.mean - each.low for each in scores],
-        }
+        across, up = ([points[model][part] for model in models] for part in (0, 1))
         figure.add_scatter(
-            x=[scale * row.measures[cost] for row in chosen],
-            y=[each.mean for each in scores],
-            error_y=errors | {"thickness": 0.6, "width": 0},
-            text=[names[row.model] for row in chosen],
-            textposition=[sides[row.model] for row in chosen],
+            x=[each.mean for each in across],
+            y=[each.mean for each in up],
+            error_x=_bars(across),
+            error_y=_bars(up),
+            text=[names[model] for model in models],
+            textposition=[sides[model] for model in models],
             mode=f"{mode}markers+text",
             line={"color": colour, "shape": "hv"},
             marker={"size": 9},
             name=title,
             cliponaxis=False,
         )
-    figure.update_xaxes(title=axis, type="log", dtick="D2", minorloglabels="complete").update_yaxes(
-        title="Accuracy", tickformat=".1%"
-    )
+    if axis.is_cost:
+        figure.update_xaxes(type="log", dtick="D2", minorloglabels="complete")
+    figure.update_xaxes(title=axis.title).update_yaxes(title=score_title(rows[0]), tickformat=".1%")
     figure.update_layout(legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"})
-    show_chart(figure, cost, 380, f"Accuracy against {axis.lower()}")
+    show_chart(figure, axis.title, 340, f"{score_title(rows[0])} against {axis.title.lower()}")
 
 
 def overview_chart(rows: list[Row], models: list[str]) -> None:
     """Coloured by the gap to each dataset's best, since the datasets differ far more than the models."""
     datasets, names = list(dict.fromkeys(row.dataset for row in rows)), short_names(rows)
     models = list(dict.fromkeys(names[model] for model in models))
-    scores = {(names[row.model], row.dataset): 100 * row.accuracy.mean for row in rows if row.accuracy}
-    states = {(names[row.model], row.dataset): row.status for row in rows}
-    best = {
-        dataset: max((score for (_, of), score in scores.items() if of == dataset), default=0) for dataset in datasets
+    scores = {
+        (names[row.model], row.dataset): 100 * row.score.mean for row in rows if row.score and row.status == "done"
     }
+    states = {(names[row.model], row.dataset): row.status for row in rows}
+    # A dataset's rows come with its best first.
+    best = {row.dataset: scores.get((names[row.model], row.dataset), 0) for row in reversed(rows)}
     gaps = [
         [best[each] - scores[model, each] if (model, each) in scores else None for each in datasets] for model in models
     ]
@@ -113,4 +143,4 @@ def overview_chart(rows: list[Row], models: list[str]) -> None:
     figure.update_xaxes(type="category", side="top").update_yaxes(
         type="category", autorange="reversed", dtick=1, showgrid=False
     )
-    show_chart(figure, "overview", 60 + 30 * max(len(models), 4), "Each model's accuracy on each dataset")
+    show_chart(figure, "overview", 60 + 30 * max(len(models), 4), "Each model's score on each dataset")

@@ -7,10 +7,12 @@ import streamlit as st
 
 from heedmap import jobs
 from heedmap.benchmarking.results import opening, records, tables
-from heedmap.benchmarking.results.leaderboard import Leaderboard, Row
+from heedmap.benchmarking.results.leaderboard import Leaderboard
+from heedmap.benchmarking.results.row import Row
 from heedmap.evaluating.comparison import MOST_MODELS
 from heedmap.pages import access
-from heedmap.pages.benchmark.charts import cost_chart, overview_chart
+from heedmap.pages.benchmark import charts
+from heedmap.pages.benchmark.answer import pick_results_on, show_answer
 from heedmap.pages.benchmark.form import benchmark_form
 from heedmap.pages.widgets.document_list import ON_DATASET
 from heedmap.pages.widgets.job_view import job_line, of_kind, watch
@@ -23,13 +25,17 @@ from heedmap.workspace.policy import policy
 
 _TITLES = {".csv": "CSV", ".json": "JSON", ".md": "Markdown", ".tex": "LaTeX"}
 _DELETE = "Delete these results for good"
-_VIEWS = ("Leaderboard", "Accuracy and cost", "All datasets")
+_AXES = {
+    "Accuracy and cost": (charts.TRAINING, charts.LABELLING),
+    "Accuracy and faithfulness": (charts.FAITHFULNESS, charts.EXPLAINING),
+}
+_VIEWS = ("Leaderboard", *_AXES, "All datasets")
 _WIDEST_COLUMN = 120  # letters; a double click shows a longer value
 
 
 def show() -> None:
     st.subheader("Benchmark", anchor=False)
-    with st.container(border=True), showing_errors():
+    with st.expander("Run a benchmark of your own"), showing_errors():
         if access.may_change("Running a benchmark"):
             benchmark_form()
     with st.container():
@@ -39,26 +45,29 @@ def show() -> None:
         rerun_with({"benchmark": None, ALERT: "The benchmark that was open has been deleted."})
     with st.container(horizontal=True, vertical_alignment="bottom"):
         run = pick("Results", list(titles), "benchmark", format_func=titles.get)
-        view = open_tab(_VIEWS, "benchmark_view")
-        downloads = st.container(width="content")
+        choice, downloads = st.container(), st.container(width="content")
         if run not in records.shipped_runs():
             delete = partial(jobs.orders.delete_benchmark, run)
             confirmed_delete(f"the results of {titles[run]}", run, delete, {"benchmark": None}, _DELETE)
     board = Leaderboard(records.read_run(run))
+    with choice:
+        dataset = pick_results_on(board)
     with downloads:
         _downloads(board)
-    if board.run.note:
-        st.caption(literal(board.run.note))
+    with st.container():
+        show_answer(board, dataset)
+    view = open_tab(_VIEWS, "benchmark_view")
+    rows = [row for row in board.rows if row.dataset == dataset.name or view == "All datasets"]
     if view == "All datasets":
-        overview_chart(board.rows, list(dict.fromkeys(line.model for line in board.run.lines)))
-        _caveats(board.rows)
+        charts.overview_chart(rows, list(dict.fromkeys(line.model for line in board.run.lines)))
+        st.caption("Accuracy in percent, or micro F1 where a text may have several labels.")
+        _caveats(rows)
     else:
-        dataset = pick("Results on", [each.name for each in board.run.datasets], "benchmark_dataset", width=330)
-        rows = [row for row in board.rows if row.dataset == dataset]
-        (_leaderboard if view == "Leaderboard" else _costs)(board, rows)
+        _leaderboard(board, rows) if view == "Leaderboard" else _trade_offs(rows, _AXES[view])
         _caveats(rows)
         warn(f"{row.model} failed: {error}" for row in rows for error in row.errors)
-        st.caption(literal(" ".join([*rows[0].data.notices, *tables.citations(rows)])))
+        st.caption(literal(" ".join([*dataset.notices, *tables.citations(rows)])))
+    st.caption(literal(f"{tables.outdated_note(rows)} {board.run.note}".strip()))
     with st.expander("Hardware, and the command that repeats it"):
         st.text("\n".join(board.hardware) or "No cell has ended yet.")
         st.code("\n".join(board.run.commands), language="shell", wrap_lines=True)
@@ -144,15 +153,16 @@ def _fitted_column(title: str, values: list[str]) -> Any:
     return st.column_config.TextColumn(width=round(6.4 * letters) + 22, pinned=title == "Model")
 
 
-def _costs(board: Leaderboard, rows: list[Row]) -> None:
-    if not any(row.scored for row in rows):
-        st.info("No cell of this dataset has a result yet.")
-        return
-    training, inference = st.columns(2, gap="large")
-    with training:
-        cost_chart(rows, "training_seconds", "Seconds of training")
-    with inference:
-        cost_chart(rows, "inference_seconds", "Milliseconds a text", 1_000)
+def _trade_offs(rows: list[Row], axes: tuple[charts.Axis, charts.Axis]) -> None:
+    done = [row for row in rows if row.status == "done"]
+    if charts.points_of(rows, axes[0]):
+        for column, axis in zip(st.columns(2, gap="large"), axes, strict=True):
+            with column:
+                charts.trade_off_chart(rows, axis)
+    else:
+        st.info("No row of this dataset has had its explanation tested." if done else "No row is finished yet.")
+    if charts.FAITHFULNESS in axes:
+        st.caption(literal(tables.explanations_note(done)))
 
 
 def _caveats(rows: list[Row]) -> None:

@@ -27,15 +27,21 @@ class Entry:
     family: str
     settings: Settings
 
-    @classmethod
-    def parse(cls, label: str) -> Self:
+    @staticmethod
+    def written(label: str) -> tuple[str, dict[str, str]]:
+        """The family, and the values that the label gives."""
         family, *assignments = re.split(r"\s*:\s*(?=\w+\s*=)", str(label).strip())
         if family.lower() not in FAMILIES:
             raise unknown_name("model", family, FAMILIES)
-        values = {key.strip(): value.strip() for key, _, value in (each.partition("=") for each in assignments)}
-        label = ":".join([family.lower(), *(f"{key}={value}" for key, value in values.items())])
+        parts = (each.partition("=") for each in assignments)
+        return family.lower(), {key.strip(): value.strip() for key, _, value in parts}
+
+    @classmethod
+    def parse(cls, label: str) -> Self:
+        family, values = cls.written(label)
+        label = ":".join([family, *(f"{key}={value}" for key, value in values.items())])
         preset = values.pop("preset", "default")
-        return cls(label, family.lower(), model_class(family.lower()).settings_type.build(values, preset))
+        return cls(label, family, model_class(family).settings_type.build(values, preset))
 
 
 @dataclass(frozen=True)

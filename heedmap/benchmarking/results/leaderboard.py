@@ -1,169 +1,24 @@
 """A run's cells gathered into one row for each dataset and model."""
 
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
+from collections.abc import Callable
+from math import comb
 from typing import Any
 
-import numpy as np
-
-from heedmap.benchmarking.grid.cell import Cell, Result, from_bits
-from heedmap.benchmarking.grid.plan import Entry
-from heedmap.benchmarking.grid.protocol import Dataset
-from heedmap.benchmarking.results.published import Published, published_for
-from heedmap.benchmarking.results.records import Line, Run
-from heedmap.benchmarking.results.uncertainty import Answers, Difference, against_zero
-from heedmap.core.arrays import Floats
+from heedmap.benchmarking.results.advice import Advice, advise
+from heedmap.benchmarking.results.records import Run
+from heedmap.benchmarking.results.row import Row
+from heedmap.benchmarking.results.uncertainty import Difference, against_zero, in_points, interval_text
 from heedmap.core.errors import Cure, HeedmapError, unknown_name
-from heedmap.core.render.plain import plain
-from heedmap.core.stats.intervals import Estimate
-from heedmap.core.stats.tests import SIGNIFICANT, holm, p_text
+from heedmap.core.stats.tests import SIGNIFICANT, holm
 
-BEST, TIED, WORSE, BETTER = "best", "no clear gap", "worse", "better on fewer texts"
-_PEAKS = ("peak_ram_bytes", "peak_gpu_bytes")
-
-
-@dataclass
-class Row:
-    line: Line
-    data: Dataset
-    results: list[tuple[Cell, Result]] = field(repr=False)  # of the cells that have ended
-    standing: str = ""  # against the dataset's best; empty until both rows are whole
-    p_value: float | None = None
-
-    @property
-    def dataset(self) -> str:
-        return self.line.dataset
-
-    @property
-    def model(self) -> str:
-        return self.line.model
-
-    @cached_property
-    def scored(self) -> list[tuple[Cell, Result]]:
-        return [(cell, result) for cell, result in self.results if not result.error]
-
-    @property
-    def errors(self) -> list[str]:
-        return list(dict.fromkeys(result.error for _, result in self.results if result.error))
-
-    @property
-    def status(self) -> str:
-        if self.errors:
-            return "failed"
-        return "done" if len(self.scored) == len(self.line.cells) else "partial" if self.scored else "not run"
-
-    @cached_property
-    def answers(self) -> Answers:
-        seeds, texts = sorted({cell.seed for cell, _ in self.scored}), self.data.texts
-        right = np.full((len(seeds), texts), np.nan)
-        for cell, result in self.scored:
-            tested = from_bits(result.tested, texts)
-            right[seeds.index(cell.seed), tested] = from_bits(result.right, texts)[tested]
-        return Answers(right)
-
-    @property
-    def tested_texts(self) -> int:
-        return int(self.answers.tested.sum())
-
-    @cached_property
-    def accuracy(self) -> Estimate | None:
-        return self.answers.accuracy() if self.scored else None
-
-    @property
-    def spread(self) -> float | None:
-        """The standard deviation of the cells' accuracies."""
-        return (
-            float(np.std([each.measures["accuracy"] for _, each in self.scored], ddof=1))
-            if len(self.scored) > 1
-            else None
-        )
-
-    @cached_property
-    def measures(self) -> dict[str, float]:
-        """The cells' means, and the highest of their peaks."""
-        found: dict[str, list[float]] = {}
-        for _, result in self.scored:
-            for name, value in result.measures.items():
-                found.setdefault(name, []).append(value)
-        return {
-            name: max(each) if name in _PEAKS else float(np.mean(each))
-            for name, each in found.items()
-            if name != "accuracy"
-        }
-
-    @cached_property
-    def gains(self) -> dict[str, Floats]:
-        """Each method's comprehensiveness over chance, by seed and text. Empty until the row is whole."""
-        if self.status != "done":
-            return {}
-        seeds = sorted({cell.seed for cell, _ in self.scored})
-        by_seed = [[result for cell, result in self.scored if cell.seed == seed] for seed in seeds]
-        return {
-            method: np.array([np.concatenate([each.gains[method] for each in folds]) for folds in by_seed])
-            for method in by_seed[0][0].gains
-        }
-
-    @property
-    def faithfulness(self) -> dict[str, Estimate]:
-        return {method: against_zero(gains)[0] for method, gains in self.gains.items()}
-
-    @property
-    def is_subset(self) -> bool:
-        return any(result.training_texts == cell.max_train for cell, result in self.scored)
-
-    @property
-    def protocol(self) -> str:
-        cells = self.line.cells
-        folds, seeds = len({cell.fold for cell in cells}), len({cell.seed for cell in cells})
-        split = "own split" if not cells[0].folds else f"{folds} folds" if folds > 1 else "one 80/20 split"
-        return split + f", {seeds} seeds" * (seeds > 1) + f", learned from {cells[0].max_train} texts" * self.is_subset
-
-    @property
-    def stand_in(self) -> str:
-        return self.scored[0][1].stand_in.strip() if self.scored else ""
-
-    @property
-    def published(self) -> list[Published]:
-        return published_for(self.data, Entry.parse(self.model), self.is_subset)
-
-    def to_dict(self) -> dict[str, Any]:
-        mean, low, high = self.accuracy or (None, None, None)
-        hidden = ("tested", "right", "gains")
-        gains = {
-            f"gain_{method}{end}": value
-            for method, gain in self.faithfulness.items()
-            for end, value in zip(("", "_low", "_high"), gain, strict=True)
-        }
-        return {
-            "dataset": self.dataset,
-            "model": self.model,
-            "status": self.status,
-            "accuracy": mean,
-            "accuracy_low": low,
-            "accuracy_high": high,
-            "accuracy_sd": self.spread,
-            "standing": self.standing,
-            "p_value": self.p_value,
-            **self.measures,
-            **gains,
-            "protocol": self.protocol,
-            "stand_in": self.stand_in,
-            "errors": self.errors,
-            "published": plain(self.published),
-            "command": self.line.command,
-            "cells": [
-                {
-                    "key": cell.key,
-                    **asdict(cell),
-                    **{name: value for name, value in vars(result).items() if name not in hidden},
-                }
-                for cell, result in self.results
-            ],
-        }
+BEST, TIED, DOUBTED, WORSE, BETTER = "best", "no clear gap", "maybe worse", "worse", "better on fewer texts"
 
 
 class Leaderboard:
-    """A benchmark's results: datasets in the order asked for, and within each the most accurate model first.
+    """A benchmark's results: datasets in the order asked for, and within each the best model first.
+
+    Rows that were tested on fewer texts follow, and then those that are not finished. Where texts have several labels,
+    rows are ranked and compared by micro F1.
 
     Attributes:
         notices: What its reader must be told, failures included.
@@ -181,7 +36,8 @@ class Leaderboard:
                 for line in run.lines
                 if line.dataset == dataset.name
             ]
-            rows.sort(key=lambda row: -row.accuracy.mean if row.accuracy else 1)
+            # A lucky score on one small split must not become the yardstick: too few texts could tell nothing from it.
+            rows.sort(key=lambda row: (row.status != "done", -row.tested_texts, -row.score.mean if row.score else 1))
             _rank([row for row in rows if row.status == "done"])
             self.rows += rows
 
@@ -213,18 +69,19 @@ class Leaderboard:
         return rows[dataset, model]
 
     def difference(self, dataset: str, first: str, second: str) -> Difference:
-        """The first's accuracy less the second's."""
+        """The first's score less the second's."""
         if not (found := self.row(dataset, first).answers.minus(self.row(dataset, second).answers)):
             raise HeedmapError(f"{first} and {second} have no tested text of {dataset} in common.", "Run both first.")
         return found
 
     def verdict(self, dataset: str, first: str, second: str) -> str:
-        (gap, low, high), p_value = self.difference(dataset, first, second)
+        gap, p_value = self.difference(dataset, first, second)
+        rows = self.row(dataset, first), self.row(dataset, second)
         answer = f"neither {first} nor {second} is clearly better"
         if p_value < SIGNIFICANT:
-            answer = f"{first} beats {second}" if gap > 0 else f"{second} beats {first}"
-        points = f"{100 * gap:+.1f} points ({100 * low:+.1f} to {100 * high:+.1f}, {p_text(p_value)})"
-        return f"On {dataset}, {answer}: {first} scores {points}."
+            answer = f"{first} beats {second}" if gap.mean > 0 else f"{second} beats {first}"
+        so_far = " so far" * any(row.status != "done" for row in rows)
+        return f"On {dataset}{so_far}, {answer}: {first} scores {in_points(gap, p_value, rows[0].data.multi_label)}."
 
     def faithfulness_verdict(self, dataset: str, first: str, second: str, method: str = "attention") -> str:
         """Whose explanations beat chance by more, each tested on its own model and on the same texts."""
@@ -238,13 +95,15 @@ class Leaderboard:
                     "Run both with faithfulness=.",
                 ),
             )
-        (gap, low, high), p_value = against_zero(ours - theirs)
+        gap, p_value = against_zero(ours - theirs)
         answer = f"{method} is not clearly more faithful in either {first} or {second}"
         if p_value < SIGNIFICANT:
-            answer = "{} is more faithful in {} than in {}".format(method, *(first, second)[:: 1 if gap > 0 else -1])
+            answer = "{} is more faithful in {} than in {}".format(
+                method, *(first, second)[:: 1 if gap.mean > 0 else -1]
+            )
         return (
             f"On {dataset}, {answer}: over {ours.shape[1]:,} texts, its gain over chance in {first} is "
-            f"{gap:+.3f} beside that in {second} ({low:+.3f} to {high:+.3f}, {p_text(p_value)})."
+            f"{gap.mean:+.3f} beside that in {second} ({interval_text(gap, p_value, 3)})."
         )
 
     def verdicts(self, dataset: str, first: str, second: str) -> list[str]:
@@ -263,29 +122,40 @@ class Leaderboard:
                 found += self.verdicts(name, rows[0].model, rows[1].model)
         return found
 
+    def advice(self, dataset: str) -> Advice | None:
+        """Which `model` to take for data like this, with `sentences` that say why and at what cost.
+
+        None until two rows are finished.
+        """
+        if dataset not in (names := [each.name for each in self.run.datasets]):
+            raise unknown_name("dataset", dataset, names)
+        return advise([row for row in self.rows if row.dataset == dataset])
+
     def to_list(self) -> list[dict[str, Any]]:
         return [row.to_dict() for row in self.rows]
 
 
 def _rank(rows: list[Row]) -> None:
+    """The first is the best. Any row might have been, so the correction counts every pair of them."""
     if len(rows) < 2:
         return
-    # A lucky score on one small split must not become the yardstick: too few texts could tell nothing from it.
-    best = max(rows, key=lambda row: row.tested_texts)
+    best, *others = rows
     best.standing = BEST
-    tests = [(row, found) for row in rows if row is not best and (found := best.answers.minus(row.answers))]
-    for (row, (gap, _)), p_value in zip(tests, holm([each.p_value for _, each in tests]), strict=True):
-        row.standing, row.p_value = TIED if p_value >= SIGNIFICANT else WORSE if gap.mean > 0 else BETTER, p_value
+    tests = [(row, found) for row in others if (found := best.answers.minus(row.answers))]
+    corrected = holm([each.p_value for _, each in tests] + [1.0] * (comb(len(rows), 2) - len(tests)))
+    for (row, (gap, alone)), p_value in zip(tests, corrected, strict=False):
+        behind = WORSE if p_value < SIGNIFICANT else DOUBTED
+        row.standing, row.p_value = TIED if alone >= SIGNIFICANT else behind if gap.mean > 0 else BETTER, p_value
 
 
-def pareto_front(rows: list[Row], cost: str) -> list[Row]:
-    """Those that no other beats in both accuracy and cost, the cheapest first."""
+def pareto_front(rows: list[Row], cost: Callable[[Row], float]) -> list[Row]:
+    """The finished rows that no other beats in both score and cost, the cheapest first."""
     front: list[Row] = []
     best = -1.0
-    for _, accuracy, place in sorted(
-        (row.measures[cost], -row.accuracy.mean, place) for place, row in enumerate(rows) if row.accuracy
+    for _, score, place in sorted(
+        (cost(row), -row.score.mean, place) for place, row in enumerate(rows) if row.score and row.status == "done"
     ):
-        if -accuracy > best:
+        if -score > best:
             front.append(rows[place])
-            best = -accuracy
+            best = -score
     return front

@@ -1,8 +1,8 @@
 """From a row of a leaderboard to a model and a dataset in the workspace, where Evaluate and Compare find them."""
 
 from heedmap.benchmarking.grid.protocol import fingerprint_of
-from heedmap.benchmarking.results.leaderboard import Row
 from heedmap.benchmarking.results.records import Run, cell_folder
+from heedmap.benchmarking.results.row import Row
 from heedmap.core.errors import Cure, HeedmapError
 from heedmap.core.system.storage import MODEL
 from heedmap.workspace import datasets

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from heedmap.benchmarking.grid.plan import Entry
 from heedmap.benchmarking.grid.protocol import Dataset
+from heedmap.data.quality.boilerplate import TRIMMED_FROM
 
 W, K = "Wawrzyński and Szymański 2021", "Khandve et al. 2022"
 CITATIONS = {
@@ -15,6 +16,7 @@ _CORPORA = {
     "reuters": [15_442], "ohsumed": [23_166], "20ng": [18_846], "bbc": [2_225], "bbcsport": [737],
     "r8": [7_674], "imdb": [50_000], "agnews": [127_600, 7_600],
 }  # fmt: skip
+_UNSPLIT = ("bbc", "bbcsport")
 
 _W_COLUMNS = ("reuters", "ohsumed", "20ng", "bbc", "bbcsport")
 _W_TABLE_5 = {
@@ -93,11 +95,7 @@ def published_for(dataset: Dataset, entry: Entry, subset: bool) -> list[Publishe
         ),
         None,
     )
-    ours = "ours learned from a subset" if subset else ""
-    if corpus == "agnews" and not dataset.own_split:
-        ours = "ours cross-validates the test split alone"
-    if "header" in name:
-        ours = "ours leaves the headers out"
+    ours = _departure(dataset, name, corpus) or "ours learned from a subset" * subset
     found, settings = [], vars(entry.settings)
     if corpus in _W_COLUMNS:
         row = f"{settings['feature']} {settings['fusion']}" if entry.family == "hwan" else entry.family
@@ -108,3 +106,18 @@ def published_for(dataset: Dataset, entry: Entry, subset: bool) -> list[Publishe
     if corpus in _K_COLUMNS and entry.family in _K_TABLE:
         found.append(Published(K, _K_TABLE[entry.family][_K_COLUMNS.index(corpus)], ours))
     return found
+
+
+def _departure(dataset: Dataset, name: str, corpus: str | None) -> str:
+    """How our data differ from the papers'. Empty only for the corpus as it was published."""
+    if any(notice.startswith(TRIMMED_FROM) for notice in dataset.notices):
+        return "ours is trimmed"
+    if dataset.version > 1:
+        return "ours has other labels"
+    if "header" in name:
+        return "ours leaves the headers out"
+    if corpus == "agnews" and not dataset.own_split:
+        return "ours cross-validates the test split alone"
+    if dataset.own_split == (corpus in _UNSPLIT):
+        return "ours is split otherwise"
+    return "" if name == corpus else "ours may be an altered copy"

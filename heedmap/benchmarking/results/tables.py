@@ -2,33 +2,30 @@
 
 import json
 import re
-from collections.abc import Callable
 from pathlib import Path
 
-from heedmap.benchmarking.results.leaderboard import BEST, WORSE, Leaderboard, Row
+from heedmap.benchmarking.results.leaderboard import BEST, WORSE, Leaderboard
+from heedmap.benchmarking.results.measures import MEASURES, measure_text
 from heedmap.benchmarking.results.published import CITATIONS
-from heedmap.core.errors import unknown_name
+from heedmap.benchmarking.results.row import Row
+from heedmap.core.errors import listing, unknown_name
+from heedmap.core.explain.methods import own_method
 from heedmap.core.render.exports import rows_as_csv
-from heedmap.core.render.wording import duration, encodable, file_size
+from heedmap.core.render.wording import encodable
+from heedmap.core.stats.intervals import Estimate
+from heedmap.models import model_class
 
-LEGEND = (
-    "Accuracy is in percent, with its 95% interval; SD is over folds and seeds. A model is worse when a paired test "
-    "against its dataset's best says so (p < 0.05, Holm's correction). The column 'A text' is the time to label one."
+_GAIN, _OWN = "Gain: ", "Own explanation"
+_RULES = (
+    "The best has the highest score among the finished rows that were tested on the most texts. A model is worse when "
+    "a paired test against it says so (p < 0.05) after Holm's correction for all pairs, and maybe worse when only "
+    "without it. The column 'A text' is the time to label one."
 )
-_GAIN = "Gain: "
 _GAIN_LEGEND = (
-    "A method's gain is how much further the probability falls without its top words than without as many random "
-    "ones: the higher, the more faithful."
+    "An explanation's gain is how much further the probability falls without its top words than without as many "
+    "random ones: the higher, the more faithful."
 )
-_MEASURES: dict[str, tuple[str, Callable[[float], str]]] = {
-    "macro_f1": ("Macro F1", lambda value: f"{100 * value:.1f}"),
-    "training_seconds": ("Training", lambda value: f"{value:.1f} s" if value < 10 else duration(value)),
-    "inference_seconds": ("A text", lambda value: f"{1000 * value:,.{int(value < 0.01)}f} ms"),
-    "peak_ram_bytes": ("Peak RAM", lambda value: f"{value / 1e9:.1f} GB"),
-    "peak_gpu_bytes": ("Peak GPU", lambda value: f"{value / 1e9:.1f} GB"),
-    "model_bytes": ("Size", lambda value: file_size(round(value))),
-    "unread": ("Unread", "{:.0%}".format),
-}
+_OWN_LEGEND = "'Own explanation' is the gain of the one that a model has built in, and 'Explaining' its time a text."
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -42,45 +39,60 @@ _LATEX = {
 
 
 def legend(rows: list[Row]) -> str:
-    return f"{LEGEND} {_GAIN_LEGEND}" if any(row.gains for row in rows) else LEGEND
+    kinds = {row.data.multi_label for row in rows}
+    scores = " and ".join(["accuracy"] * (False in kinds) + ["micro F1"] * (True in kinds))
+    own = any(row.own_gain for row in rows)
+    sentences = [
+        f"Scores are {scores} in percent, with 95% intervals; SD is over folds and seeds.",
+        *["'All right' is the share of texts whose every label is right."] * (True in kinds),
+        _RULES,
+        *[_GAIN_LEGEND] * (own or any(row.gains for row in rows)),
+        *[_OWN_LEGEND] * own,
+    ]
+    return " ".join(sentences)
+
+
+def score_title(row: Row) -> str:
+    return "Micro F1" if row.data.multi_label else "Accuracy"
 
 
 def shown(rows: list[Row]) -> list[dict[str, str]]:
     """As text, without the columns that no row fills."""
     found = list(map(_shown, rows))
-    order = ["Dataset", "Model", "Accuracy", "SD", "Against the best"]
+    measures = [title for title, _ in MEASURES.values()]
+    order = ["Dataset", "Model", "Accuracy", "Micro F1", "SD", "Against the best", *measures[:4], _OWN]
     order += dict.fromkeys(title for each in found for title in each if title.startswith(_GAIN))
-    order += [title for title, _ in _MEASURES.values()]
-    titles = [
-        title for title in (*order, "Protocol", "Stand-in", "Published") if any(each.get(title) for each in found)
-    ]
+    order += ["All right", *measures[4:], "Protocol", "Stand-in", "Published"]
+    titles = [title for title in order if any(each.get(title) for each in found)]
     return [{title: each.get(title, "") for title in titles} for each in found]
 
 
 def _shown(row: Row) -> dict[str, str]:
-    accuracy = (
-        "{:.1f} ({:.1f} to {:.1f})".format(*(100 * each for each in row.accuracy)) if row.accuracy else row.status
-    )
-    if row.accuracy and row.status != "done":
-        accuracy += f", from {len(row.scored)} of {len(row.line.cells)} cells"
+    score = "{:.1f} ({:.1f} to {:.1f})".format(*(100 * each for each in row.score)) if row.score else row.status
+    if row.score and row.status != "done":
+        score += f", from {len(row.scored)} of {len(row.line.cells)} cells"
     cells = {
         "Dataset": row.dataset,
         "Model": row.model,
-        "Accuracy": accuracy,
+        score_title(row): score,
         "SD": "" if row.spread is None else f"{100 * row.spread:.1f}",
         "Against the best": row.standing,
+        _OWN: f"{row.own_method} {_gain(row.own_gain)}" if row.own_gain else "",
+        "All right": f"{100 * row.accuracy.mean:.1f}" if row.accuracy and row.data.multi_label else "",
         "Protocol": row.protocol,
         "Stand-in": row.stand_in,
         "Published": "; ".join(map(str, row.published)),
     }
-    cells |= {_GAIN + method: "{:.2f} ({:.2f} to {:.2f})".format(*gain) for method, gain in row.faithfulness.items()}
-    return cells | {
-        title: show(row.measures[name]) for name, (title, show) in _MEASURES.items() if name in row.measures
-    }
+    cells |= {_GAIN + method: _gain(gain) for method, gain in row.faithfulness.items()}
+    return cells | {title: measure_text(row, name) for name, (title, _) in MEASURES.items() if name in row.measures}
+
+
+def _gain(gain: Estimate) -> str:
+    return "{:z.2f} ({:z.2f} to {:z.2f})".format(*gain)
 
 
 def caveats(rows: list[Row]) -> list[str]:
-    """What a chart leaves unsaid: stand-ins, and rows that were tested on fewer texts than their dataset's others."""
+    """What a chart leaves unsaid: stand-ins, unfinished rows, and those tested on fewer texts than their rivals."""
     found: dict[str, dict[str, None]] = {}
     most = {row.dataset: row.tested_texts for row in sorted(rows, key=lambda row: row.tested_texts)}
     for row in rows:
@@ -88,7 +100,30 @@ def caveats(rows: list[Row]) -> list[str]:
             found.setdefault(row.stand_in, {})[row.model] = None
         if row.status == "done" and row.tested_texts < most[row.dataset]:
             found.setdefault(f"on {row.dataset}, only {row.protocol}.", {})[row.model] = None
+        if row.scored and row.status != "done":
+            found.setdefault(f"not finished on {row.dataset}, so neither ranked nor drawn.", {})[row.model] = None
     return [f"{', '.join(models)}: {caveat}" for caveat, models in found.items()]
+
+
+def explanations_note(rows: list[Row]) -> str:
+    """Beside a chart of these finished rows' own explanations: which method each is, and why some are missing."""
+    found: dict[str, list[str]] = {}
+    for row in rows:
+        built_in = own_method(model_class(row.line.cells[0].family))
+        missing = "Not tested" if built_in else "No explanation built in"
+        found.setdefault(f"By {row.own_method}" if row.own_gain else missing, []).append(row.model)
+    care = "It also depends on how readily a model's probability falls, so small gaps between models mean little."
+    return " ".join([_GAIN_LEGEND, care, *(f"{how}: {', '.join(models)}." for how, models in sorted(found.items()))])
+
+
+def outdated_note(rows: list[Row]) -> str:
+    """Empty if today's code measured them all."""
+    if not (outdated := [row for row in rows if row.is_outdated]):
+        return ""
+    models = dict.fromkeys(row.model for row in outdated)
+    which = "These results were" if len(outdated) == sum(bool(row.scored) for row in rows) else ""
+    which = which or f"Results of {listing(list(models))} were"
+    return f"{which} measured with other code or libraries than are installed now; running them again measures anew."
 
 
 def citations(rows: list[Row]) -> list[str]:
@@ -126,6 +161,7 @@ def as_markdown(board: Leaderboard) -> str:
             *board.conclusions(),
             legend(board.rows),
             *board.notices,
+            outdated_note(board.rows),
             *citations(board.rows),
             *board.hardware,
             board.run.note,
@@ -144,16 +180,16 @@ def as_latex(board: Leaderboard) -> str:
         return _latex(text) + rf"\textsuperscript{{{','.join(marks)}}}" * bool(marks)
 
     cells = shown(board.rows)
-    titles = [
-        title for title in cells[0] if title in ("Accuracy", "SD", "Macro F1", "Training", "A text") or ":" in title
-    ]
+    kept = ("Accuracy", "Micro F1", "SD", "Macro F1", "Training", "A text", _OWN)
+    titles = [title for title in cells[0] if title in kept or ":" in title]
     quoted = "Published" in cells[0]
     header = ["Dataset", "Model", *map(_latex, titles), *["Published"] * quoted]
     body, protocols = [], {row.protocol for row in board.rows}
     shared = protocols.pop() if len(protocols) == 1 else ""  # the caption says it once
     for row, each in zip(board.rows, cells, strict=True):
         values = [_latex(each[title]) for title in titles]
-        values[0] = {BEST: rf"\textbf{{{values[0]}}}", WORSE: rf"{values[0]}$^\dagger$"}.get(row.standing, values[0])
+        score = values[place := titles.index(score_title(row))]
+        values[place] = {BEST: rf"\textbf{{{score}}}", WORSE: rf"{score}$^\dagger$"}.get(row.standing, score)
         names = [_latex(row.dataset), marked(row.model, "" if shared else row.protocol, row.stand_in)]
         papers = (
             marked(f"{it.percent:.2f}", it.paper, it.not_comparable and f"not comparable: {it.not_comparable}")
@@ -164,7 +200,11 @@ def as_latex(board: Leaderboard) -> str:
     caption = _latex(" ".join(sentences))
     caption += " The best is bold." + r" $\dagger$ marks worse." * any(row.standing == WORSE for row in board.rows)
     lines = [
-        *(f"% {line}" for each in [*board.run.commands, *board.hardware] for line in each.splitlines()),
+        *(
+            f"% {line}"
+            for each in [*board.run.commands, *board.hardware, outdated_note(board.rows)]
+            for line in each.splitlines()
+        ),
         r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
         rf"\caption{{{caption}}}\label{{tab:heedmap-{board.run.id}}}",

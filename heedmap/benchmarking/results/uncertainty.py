@@ -1,5 +1,6 @@
 """How sure a score, and the difference of two, can be. Both the test texts and the seeds are a random draw."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,75 +8,117 @@ import numpy as np
 
 from heedmap.core.arrays import Floats, Mask
 from heedmap.core.stats.intervals import Z_95, Estimate
-from heedmap.core.stats.tests import mcnemar
+from heedmap.core.stats.tests import SIGNIFICANT, p_text
+
+_TINY, _MOST_DIGITS = 1e-12, 6
 
 
 class Difference(NamedTuple):
-    accuracy: Estimate
+    """The interval leaves out 0 exactly when the p-value is below 0.05."""
+
+    accuracy: Estimate  # with several labels, micro F1
     p_value: float
+
+
+class _Noise(NamedTuple):
+    variance: float  # of a mean
+    freedom: float
 
 
 @dataclass(frozen=True)
 class Answers:
+    """A score that is a sum over the texts of what each earned, divided by the sum of what each could have."""
+
     right: Floats  # (seeds, rows of the dataset): 1 or 0, and NaN where a row was not tested
+    stakes: Floats | None = None  # for micro F1: a text's labels given plus predicted; `right` is twice its hits
 
     @property
     def tested(self) -> Mask:
         return np.asarray(~np.isnan(self.right).all(axis=0))
 
-    def accuracy(self) -> Estimate:
+    def score(self) -> Estimate:
         """Wilson's interval over the texts, widened by the standard error of the seeds' mean."""
-        by_text = self._by_text(self.tested)
-        mean, low, high = _wilson(float(by_text.mean()), len(by_text))
-        seeds = Z_95 * self._seed_variance(self.tested) ** 0.5
+        worth = self._worth(self.tested)
+        mean, texts = float(np.nanmean(worth, axis=0).mean()), float(worth.shape[1])
+        if self.stakes is not None and (variance := float(np.nanvar(worth))) > _TINY:
+            texts *= mean * (1 - mean) / variance  # as many texts that are right or wrong would be as sure
+        _, low, high = _wilson(mean, texts)
+        seeds = Z_95 * _of_seeds(worth).variance ** 0.5
         return Estimate(
-            mean, max(mean - float(np.hypot(mean - low, seeds)), 0), min(mean + float(np.hypot(high - mean, seeds)), 1)
+            mean, max(mean - math.hypot(mean - low, seeds), 0), min(mean + math.hypot(high - mean, seeds), 1)
         )
 
     def minus(self, other: "Answers") -> Difference | None:
-        """Text by text, on those that both were tested on. With one seed each, the test is McNemar's exact one."""
-        from scipy.stats import norm
-
+        """Text by text, on those that both were tested on. Without seeds' noise it is McNemar's corrected test."""
         shared = self.tested & other.tested
         if not shared.any():
             return None
-        gaps = self._by_text(shared) - other._by_text(shared)
-        # One text's worth is added, so that two models that always agree still get an interval.
-        of_texts = (np.square(gaps).sum() + 1) / len(gaps) ** 2 - gaps.mean() ** 2 / len(gaps)
-        error, gap = (
-            float(of_texts + self._seed_variance(shared) + other._seed_variance(shared)) ** 0.5,
-            float(gaps.mean()),
+        ours, theirs = self._worth(shared), other._worth(shared)
+        gaps = np.nanmean(ours, axis=0) - np.nanmean(theirs, axis=0)
+        # At least one text's worth, so that two models that always agree still get an interval.
+        of_texts = _Noise(max(float(np.square(gaps).sum()), 1) / len(gaps) ** 2, math.inf)
+        (gap, low, high), p_value = _paired(
+            float(gaps.mean()), of_texts, [_of_seeds(ours), _of_seeds(theirs)], step=1 / len(gaps)
         )
-        if len(self.right) == len(other.right) == 1:
-            p_value = mcnemar(int((gaps > 0).sum()), int((gaps < 0).sum()))
-        else:
-            p_value = 2 * float(norm.sf(abs(gap) / error))
-        return Difference(Estimate(gap, gap - Z_95 * error, gap + Z_95 * error), p_value)
+        return Difference(Estimate(gap, max(low, -1), min(high, 1)), p_value)
 
-    def _by_text(self, rows: Mask) -> Floats:
-        return np.asarray(np.nanmean(self.right[:, rows], axis=0))
-
-    def _seed_variance(self, rows: Mask) -> float:
-        return _variance_of_mean([each.mean() for each in self.right[:, rows] if not np.isnan(each).any()])
+    def _worth(self, rows: Mask) -> Floats:
+        """A number a seed and text, whose mean is the seed's score. A ratio is linearised, by the delta method."""
+        if self.stakes is None:
+            return self.right[:, rows]
+        right, stakes = self.right[:, rows], self.stakes[:, rows]
+        total = np.maximum(np.nansum(stakes, axis=1, keepdims=True), 1)
+        score, texts = np.nansum(right, axis=1, keepdims=True) / total, np.sum(~np.isnan(right), axis=1, keepdims=True)
+        return np.asarray(score + (right - score * stakes) * texts / total)
 
 
 def against_zero(values: Floats) -> tuple[Estimate, float]:
-    """The mean of a (seeds, texts) table, and the p-value of its t-test."""
+    """The mean of a (seeds, texts) table, and its p-value. Without seeds' noise it is the t-test."""
+    return _paired(float(values.mean()), _of_mean(values.mean(axis=0).tolist()), [_of_seeds(values)])
+
+
+def in_points(gap: Estimate, p_value: float, multi_label: bool) -> str:
+    points = Estimate(*(100 * each for each in gap))
+    return f"{points.mean:+z.1f} points{' of micro F1' * multi_label} ({interval_text(points, p_value, 1)})"
+
+
+def interval_text(gap: Estimate, p_value: float, digits: int) -> str:
+    """With as many more digits as it takes to see on which side of 0 the ends lie, and of 0.05 the p-value."""
+    while digits < _MOST_DIGITS and any(end and not round(end, digits) for end in gap[1:]):
+        digits += 1
+    p_shown = f"p < {SIGNIFICANT}" if p_value < SIGNIFICANT == round(p_value, 3) else p_text(p_value)
+    return f"{gap.low:+.{digits}f} to {gap.high:+.{digits}f}, {p_shown}"
+
+
+def _paired(gap: float, of_texts: _Noise, of_seeds: list[_Noise], step: float = 0) -> tuple[Estimate, float]:
+    """Each noise has Student's margin, and the margins add as squares (Banerjee, 1960). `step` is for continuity.
+
+    Welch's shorter interval errs too often with a few seeds, which may agree by luck. The margin of just two seeds is
+    so wide that it covers the others' too, so there the larger stands.
+    """
     from scipy.stats import t
 
-    error = (_variance_of_mean(values.mean(axis=0).tolist()) + _variance_of_mean(values.mean(axis=1).tolist())) ** 0.5
-    mean, freedom = float(values.mean()), values.shape[1] - 1
-    half = float(t.ppf(0.975, freedom)) * error
-    p_value = 2 * float(t.sf(abs(mean) / error, freedom)) if error else float(mean == 0)
-    return Estimate(mean, mean - half, mean + half), p_value
+    def margin(*noises: _Noise) -> float:
+        return math.hypot(*(t.ppf(0.975, each.freedom) * each.variance**0.5 for each in noises))
+
+    of_two, of_more = ([each for each in of_seeds if (each.freedom == 1) == side] for side in (True, False))
+    if (half := max(margin(of_texts, *of_more), margin(*of_two))) < _TINY:
+        return Estimate(gap, gap, gap), float(gap == 0)
+    distance = max(abs(gap) - step, 0) / half * t.ppf(0.975, of_texts.freedom)
+    return Estimate(gap, gap - half - step, gap + half + step), 2 * float(t.sf(distance, of_texts.freedom))
 
 
-def _wilson(share: float, texts: int) -> Estimate:
+def _wilson(share: float, texts: float) -> Estimate:
     """scipy's needs a whole number of hits, which the mean of several seeds is not."""
     middle = (share * texts + Z_95**2 / 2) / (texts + Z_95**2)
     half = Z_95 * (texts * share * (1 - share) + Z_95**2 / 4) ** 0.5 / (texts + Z_95**2)
     return Estimate(share, min(max(middle - half, 0), share), max(min(middle + half, 1), share))
 
 
-def _variance_of_mean(values: list[float]) -> float:
-    return float(np.var(values, ddof=1) / len(values)) if len(values) > 1 else 0.0
+def _of_seeds(values: Floats) -> _Noise:
+    """Of those that were tested on every text."""
+    return _of_mean([each.mean() for each in values if not np.isnan(each).any()])
+
+
+def _of_mean(values: list[float]) -> _Noise:
+    return _Noise(float(np.var(values, ddof=1) / len(values)), len(values) - 1) if len(values) > 1 else _Noise(0, 1)
