@@ -1,10 +1,11 @@
 """Adds rows to the results that ship with Heedmap, the cheapest first, and writes their file and the docs' page.
 
-Run it as `python -m scripts.ship_results FOLDER`. The folder holds NAME.jsonl.gz for each corpus. Both files are written
-after every row, so it can be stopped at any time. A shipped row stays until a newer one is whole.
+Run it as `python -m scripts.ship_results FOLDER`. The folder holds NAME.jsonl.gz for each corpus. Both files are
+written after every row, so it can be stopped at any time. A shipped row stays until a newer one is whole.
 """
 
 import argparse
+import json
 import math
 import time
 from collections.abc import Iterator
@@ -21,8 +22,8 @@ from heedmap.benchmarking.results.leaderboard import Leaderboard
 from heedmap.benchmarking.results.records import Line, Run
 from heedmap.benchmarking.results.row import Row
 from heedmap.benchmarking.running import lay_out, run_plan
-from heedmap.core.model.task import LabelSet
 from heedmap.core.render.wording import duration
+from heedmap.core.system.home import home
 from heedmap.core.system.storage import write_file
 from heedmap.models import model_class
 from scripts import results_page
@@ -79,22 +80,19 @@ def command(of: Plan) -> str:
     return replace(of, datasets=[IN_CATALOGUE.get(each, each) for each in of.datasets]).command()
 
 
-def joined_rows(filed: heedmap.Corpus) -> heedmap.Corpus:
-    """From a row a label, to a row a text. A text's rows share the last part of their ids."""
-    rows: dict[tuple[str | None, str], list[int]] = {}
-    for row, (split, id) in enumerate(zip(filed.splits, filed.ids, strict=True)):
-        if filed.labels[row] != "unknown":
-            rows.setdefault((split, id.rpartition("/")[2]), []).append(row)
-    labels = [LabelSet(filed.labels[row] for row in each) for each in rows.values()]
-    return replace(filed.select([each[0] for each in rows.values()]), labels=labels)
-
-
 @cache
 def source_of(corpus: str, folder: Path) -> str:
+    """A multi-label one is joined from its table of a row a label, where a text's rows share the end of their ids."""
     if corpus not in MULTI_LABEL:
         return str(folder / f"{corpus}.jsonl.gz")
-    filed = heedmap.read_corpus(folder / f"{corpus.removesuffix('-multi')}.jsonl.gz")
-    return heedmap.store_dataset(joined_rows(filed), corpus, overwrite=True)
+    filed, texts = heedmap.read_corpus(folder / f"{corpus.removesuffix('-multi')}.jsonl.gz"), dict[object, Any]()
+    for name, text, label, split in zip(filed.ids, filed.texts, filed.labels, filed.splits, strict=True):
+        if label != "unknown":
+            row = texts.setdefault((split, name.rpartition("/")[2]), {"text": text, "labels": [], "split": split})
+            row["labels"].append(label)
+    (file := home() / "cache" / f"{corpus}.jsonl").parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("\n".join(map(json.dumps, texts.values())), "utf-8")
+    return str(file)
 
 
 def on_files(of: Plan, folder: Path) -> Plan:
@@ -133,7 +131,7 @@ def filled(empty: Run) -> Run:
     def made(row: Row) -> str:
         return max(result.created for _, result in row.scored)
 
-    rows = [row for id in records.run_titles() for row in Leaderboard(records.read_run(id)).rows]
+    rows = [row for run in records.run_titles() for row in Leaderboard(records.read_run(run)).rows]
     newest = {work(row.line): row for row in sorted((row for row in rows if row.status == "done"), key=made)}
     found = [newest.get(work(line)) for line in empty.lines]
     lines = [replace(line, cells=row.line.cells) if row else line for line, row in zip(empty.lines, found, strict=True)]
@@ -163,7 +161,7 @@ def main() -> None:
     parser.add_argument("--outdated", action="store_true", help="after the missing rows, renew those of older code")
     parser.add_argument("--no-run", action="store_true", help="ship what the workspace has, and list what is missing")
     options, started = parser.parse_args(), time.monotonic()
-    outlines = [outline(id, study, options.folder) for id, study in STUDIES.items()]
+    outlines = [outline(name, study, options.folder) for name, study in STUDIES.items()]
     wanted = [
         (row, each)
         for board, study in zip(ship(outlines), STUDIES.values(), strict=True)

@@ -6,7 +6,7 @@ from heedmap.benchmarking.grid.protocol import Dataset
 from heedmap.benchmarking.results import records
 from heedmap.benchmarking.results.advice import most_alike, training_command
 from heedmap.benchmarking.results.leaderboard import Leaderboard
-from heedmap.pages.widgets.inputs.dataset_picker import corpus_of, health_of
+from heedmap.pages.widgets.inputs.dataset_picker import health_of
 from heedmap.pages.widgets.inputs.stored import chosen
 from heedmap.pages.widgets.session import pick
 from heedmap.pages.widgets.text import literal
@@ -59,4 +59,4 @@ def _most_alike(board: Leaderboard) -> Dataset | None:
         return None
     health = health_of(own)
     size = health.texts, health.words["total"] / health.texts, len(health.classes)
-    return most_alike(board.run.datasets, *size, corpus_of(own).multi_label)
+    return most_alike(board.run.datasets, *size, health.multi_label)

@@ -99,6 +99,7 @@ def test_an_expert_finds_the_wrong_labels_and_takes_away_a_report_on_a_pdf(page,
 def test_a_researcher_sees_a_benchmark_fill_in_and_leaves_with_tables_and_a_command(page, tmp_path):
     upload(page, noisy_corpus(), tmp_path)
     page.get_by_role("link", name="Benchmark").click()
+    page.get_by_text("Run a benchmark of your own").click()
     choose(page, "Start from", "HWAN against HAN")
     expect(page.get_by_role("spinbutton", name="Seeds")).to_have_value("3")
     models = [SMALL_HAN, SMALL_HAN.replace("han", "hwan")]

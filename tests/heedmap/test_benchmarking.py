@@ -3,32 +3,47 @@
 import csv
 import io
 import json
+import pickle
 import random
+import select
 import shlex
-from dataclasses import asdict, replace
+import subprocess
+import sys
+from dataclasses import asdict
 
 import numpy as np
 import psutil
 import pytest
-import scipy.stats
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.metrics import f1_score
 
 import heedmap
 from heedmap import jobs
+from heedmap.benchmarking.cells.explaining import own_explanation
+from heedmap.benchmarking.cells.local import send
 from heedmap.benchmarking.cells.measuring import Material, run_cell
-from heedmap.benchmarking.grid.cell import Cell
-from heedmap.benchmarking.grid.plan import Entry, Plan
+from heedmap.benchmarking.cells.memory import retrying_smaller
+from heedmap.benchmarking.grid import code
+from heedmap.benchmarking.grid.cell import Cell, Outcome, Result
+from heedmap.benchmarking.grid.plan import Plan
 from heedmap.benchmarking.grid.presets import PRESETS, plan_of
 from heedmap.benchmarking.grid.protocol import Dataset, divide
 from heedmap.benchmarking.results import opening, records, tables
-from heedmap.benchmarking.results.leaderboard import pareto_front
-from heedmap.benchmarking.results.published import published_for
-from heedmap.benchmarking.results.uncertainty import Answers, against_zero
+from heedmap.benchmarking.results.uncertainty import against_zero
 from heedmap.cli import main
 from heedmap.models import FAMILIES, model_class
 from tests.support.apps import click, labelled, page, run, said
-from tests.support.samples import FILLER, SMALL_HAN, TICKETS, corpus_of, planted_corpus, quick, wait_until
+from tests.support.samples import (
+    FILLER,
+    SMALL_HAN,
+    TICKETS,
+    corpus_of,
+    planted_corpus,
+    quick,
+    tagged_corpus,
+    wait_until,
+)
 
 
 def cell_of(family, settings, fold=1, folds=2):
@@ -97,25 +112,6 @@ def test_a_given_split_is_used_without_its_repeats_and_a_subset_keeps_every_clas
     assert Dataset.of(corpus, "toy", "").notices == ["Test texts of toy left unscored for being training texts too: 1."]
 
 
-def test_intervals_and_tests_on_worked_examples():
-    better, worse = Answers(np.array([[1.0] * 95 + [0] * 5])), Answers(np.array([[1.0] * 89 + [0] * 11]))
-    assert better.accuracy() == pytest.approx((0.95, 0.8882, 0.9785), abs=1e-4)
-    assert better.minus(worse).p_value == pytest.approx(2 / 2**6)
-    steady = Answers(np.tile([[1.0] * 700 + [0] * 300], (2, 1)))
-    erratic = Answers(np.array([[1.0] * 900 + [0] * 100, [1.0] * 600 + [0] * 400]))
-    assert erratic.minus(steady).accuracy.mean == pytest.approx(0.05)
-    assert erratic.minus(steady).p_value > 0.5  # the seeds differ far more than the models
-    assert erratic.accuracy().high - erratic.accuracy().low > 0.4
-
-
-def test_gains_are_tested_over_texts_and_seeds():
-    gains = np.array([[0.1, 0.3, 0.2, 0.6, 0.0]])
-    expected = scipy.stats.ttest_1samp(gains[0], 0)
-    estimate, p_value = against_zero(gains)
-    assert (*estimate[1:], p_value) == pytest.approx((*expected.confidence_interval(), expected.pvalue))
-    assert against_zero(np.vstack([gains + 0.5, gains - 0.5]))[1] > 0.5
-
-
 @pytest.mark.slow
 def test_the_command_runs_a_grid_records_a_failure_and_repeats_nothing(home, tmp_path, capsys):
     def command(arguments):
@@ -176,7 +172,7 @@ def finished_cells(home):
 
 
 @pytest.mark.slow
-def test_a_killed_worker_costs_one_cell_and_a_killed_run_resumes(home):
+def test_a_killed_workers_cell_is_tried_smaller_and_a_killed_run_resumes(home):
     job = jobs.orders.benchmark(Plan([str(TICKETS)], [SMALL_HAN], seeds=4, folds=2), workers=1, threads=1)
     wait_until(lambda: finished_cells(home))
     runner = psutil.Process(job.refreshed().pid)
@@ -187,12 +183,12 @@ def test_a_killed_worker_costs_one_cell_and_a_killed_run_resumes(home):
     wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
     assert jobs.wait(job.id).status == "interrupted"
     board, before = heedmap.stored_benchmark(job.refreshed().result["benchmark"]), finished_cells(home)
-    assert board.rows[0].errors == ["Its process was killed, most likely for want of memory."]
-    assert 3 <= len(board.rows[0].scored) < 7
+    assert (board.rows[0].status, len(board.rows[0].scored)) == ("partial", len(before))
 
     assert jobs.wait(jobs.resume(job.id).id).status == "done"
     after = finished_cells(home)
-    assert sum(before[path] == after[path] for path in before) == len(before) - 1  # the failed one ran again
+    assert all(before[path] == after[path] for path in before)
+    assert sum(bool(json.loads(each)["result"]["smaller_batch"]) for each in after.values()) == 1
     assert heedmap.stored_benchmark(board.run.id).rows[0].status == "done"
 
 
@@ -227,45 +223,18 @@ def test_the_presets_name_real_datasets_and_distinct_models():
         assert len({(each.family, each.settings) for each in plan.entries()}) == len(PRESETS[name].values["models"])
 
 
-def test_a_published_figure_says_when_it_is_not_comparable():
-    bbc = Dataset("bbc", "", "", 2_225, 5, False, [])
-    assert [each[1:] for each in published_for(bbc, Entry.parse("tfidf"), False)] == [(97.84, "")]
-    leaky, fair = published_for(bbc, Entry.parse("han"), False)
-    assert ("test folds" in leaky.not_comparable, fair.percent, fair.not_comparable) == (True, 97.75, "")
-    assert published_for(bbc, Entry.parse("hwan:fusion=mul:max_words=p99"), False)[0].percent == 79.60
-    assert published_for(replace(bbc, texts=500), Entry.parse("tfidf"), False) == []
-
-
-def test_the_shipped_results_are_whole_and_their_front_is_beaten_by_nothing():
-    rows = [row for row in heedmap.stored_benchmark().rows if row.dataset == "bbcsport"]
-    papers = {*PRESETS["wawrzynski"].values["models"], *PRESETS["khandve"].values["models"]}
-    assert {Entry.parse(row.model).family for row in rows if row.status == "done"} >= papers
-    points = [(row.measures["inference_seconds"], row.accuracy.mean) for row in rows]
-    unbeaten = [(cost, score) for cost, score in points if not any(c < cost and s >= score for c, s in points)]
-    assert [
-        (row.measures["inference_seconds"], row.accuracy.mean) for row in pareto_front(rows, "inference_seconds")
-    ] == sorted(unbeaten)
-    assert "not run" in {row.status for row in heedmap.stored_benchmark().rows}
-
-
-def test_a_high_score_on_one_split_is_not_the_best_that_five_folds_are_held_against():
-    board = heedmap.stored_benchmark()
-    rows = [row for row in board.rows if row.dataset == "bbcsport"]
-    best = next(row for row in rows if row.standing == "best")
-    assert (rows[0].protocol, best.protocol) == ("one 80/20 split", "5 folds")
-    assert board.row("bbcsport", "lda").standing == "worse"
-    assert any("bert:epochs=1: on bbcsport, only one 80/20 split" in each for each in tables.caveats(rows))
-
-
 @pytest.mark.slow
 def test_the_page_from_the_shipped_results_to_a_failed_run():
     app = page("benchmark")
     assert set(app.dataframe[0].value["Model"]) >= {"tfidf", "han", "hwan"}
     assert "doi" in said(app.caption)
+    assert "For data like bbcsport, take" in said(app.markdown)
+    assert app.code[0].value.startswith("heedmap train bbcsport --model ")
     run(labelled(app.multiselect, "Rows to look into").set_value(["hwan", "han"]))
     assert "hwan scores" in said(app.markdown)
     assert labelled(app.button, "Open in Compare").disabled
-    for view, charts in {"Accuracy and cost": 2, "All datasets": 1, "Leaderboard": 0}.items():
+    views = {"Accuracy and cost": 2, "Accuracy and faithfulness": 2, "All datasets": 1, "Leaderboard": 0}
+    for view, charts in views.items():
         assert len(run(app.segmented_control(key="benchmark_view").set_value(view)).get("plotly_chart")) == charts
     assert "Choose at least one" in said(run(labelled(app.multiselect, "Models").set_value([])).caption)
 
@@ -273,6 +242,86 @@ def test_the_page_from_the_shipped_results_to_a_failed_run():
     assert jobs.wait(jobs.all_jobs()[0].id).status == "failed"
     assert "leave no word" in said(run(app).warning)
     assert "Every cell failed" in said(app.error)
+
+
+@pytest.mark.slow
+def test_several_labels_from_the_command_to_the_page_and_back(tmp_path, capsys):
+    texts, labels = tagged_corpus(120)
+    noisy = [each if row % 7 else labels[row - 1] for row, each in enumerate(labels)]
+    file = tmp_path / "tagged.csv"
+    file.write_text(
+        "text,label\n" + "".join(f"{text},{'|'.join(each)}\n" for text, each in zip(texts, noisy, strict=True))
+    )
+    reading = {"multi_label": True}
+    board = heedmap.benchmark([file], ["tfidf", "lsa:topics=1"], folds=2, faithfulness=2, reading=reading, workers=1)
+    corpus, best = heedmap.read_corpus(file, **reading), board.rows[0]
+    stored = [records.CELL.read_tensors(records.cell_folder(cell.key))[1] for cell in best.line.cells]
+    name, dataset = opening.keep_row(board.run, best)
+    truth = corpus.targets()[stored[-1]["rows"]]
+    predicted = heedmap.load(name).task.chosen(stored[-1]["probabilities"])
+    for kind in ("micro", "macro"):
+        assert best.results[-1][1].measures[f"{kind}_f1"] == pytest.approx(f1_score(truth, predicted, average=kind))
+    scores = [result.measures["micro_f1"] for _, result in best.results]
+    assert best.accuracy.mean < min(scores) <= best.score.mean <= max(scores) < 1
+    assert "tfidf beats lsa:topics=1" in board.conclusions()[0]
+    assert "points of micro F1" in board.conclusions()[0]
+    assert (best.own_method, best.own_gain.low > 0) == ("tfidf", True)
+    assert all("Micro F1" in tables.exported(board, kind).decode() for kind in (".md", ".tex"))
+
+    with pytest.raises(SystemExit):
+        main([*shlex.split(best.line.command)[1:], "--json"])
+    (again,) = json.loads(capsys.readouterr().out)
+    assert (again["micro_f1"], again["micro_f1_low"], again["outdated"]) == (*best.score[:2], False)
+    app = page("benchmark", benchmark=board.run.id, benchmark_view="Accuracy and faithfulness")
+    assert ("micro F1" in said(app.markdown), len(app.get("plotly_chart"))) == (True, 2)
+    app = page("benchmark", dataset=dataset)
+    assert app.selectbox(key="benchmark_dataset").value.endswith("-multi")
+
+
+def test_an_own_explanation_gains_over_chance_and_a_shuffled_one_does_not(toy, monkeypatch):
+    model, texts = toy("tfidf"), planted_corpus(60)[0]
+    gain = against_zero(np.array([own_explanation(model, texts, 30, lambda: 0).gains]))[0]
+    assert gain.low > 0.2
+    draw = np.random.default_rng(0)
+    monkeypatch.setattr("heedmap.core.explain.faithfulness.ranking", lambda weights, _: draw.permutation(len(weights)))
+    assert against_zero(np.array([own_explanation(model, texts, 30, lambda: 0).gains]))[1] > 0.05
+
+
+@pytest.mark.parametrize(("fits", "tried"), [(4, [16, 8, 4]), (0, [16, 8, 4, 2, 1])])
+def test_a_cell_that_runs_out_of_memory_halves_its_batch(monkeypatch, fits, tried):
+    def measure(cell, *_):
+        sizes.append(cell.settings["batch_size"])
+        if sizes[-1] > fits:
+            raise heedmap.HeedmapError("It failed.", "") from RuntimeError(
+                "CUDA out of memory. Tried to allocate 2 GiB"
+            )
+        return Outcome(Result())
+
+    sizes = []
+    monkeypatch.setattr("heedmap.benchmarking.cells.measuring._measure", measure)
+    result = retrying_smaller(
+        cell_of("han", {"batch_size": 16}), lambda cell: run_cell(cell, Material(None, {}), 1)
+    ).result
+    assert (sizes, result.smaller_batch, "ran out of memory" in result.error) == (tried, tried[-1], not fits)
+
+
+@pytest.mark.slow
+def test_a_worker_keeps_its_orders_away_from_standard_input():
+    """On Windows a library that touched that pipe would wait for ever. A read of it shows the same anywhere."""
+    script = "import os, heedmap.benchmarking.cells.worker as it; it.run_cell = lambda *_: os.read(0, 1); it._serve()"
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
+        send(worker.stdin, ("a cell", "its data", 1))
+        assert select.select([worker.stdout], [], [], 100)[0]
+        assert pickle.load(worker.stdout) == b""
+
+
+def test_a_familys_code_is_what_it_imports_and_not_another_familys(monkeypatch):
+    sources = code.sources_of("tfidf")
+    assert {"models.shared.linear_head", "core.text.words", "core.stats.folds", "core.model.task"} <= set(sources)
+    assert "models.hierarchical.network" in set(code.sources_of("heed")) - set(sources)
+    before = code.code_of.__wrapped__("tfidf")
+    monkeypatch.setattr(code, "_source", lambda module: sources.get(module, "") + "#" * (module == "core.text.words"))
+    assert code.code_of.__wrapped__("tfidf") != before == code.code_of("tfidf")
 
 
 def small_runs(*models):

@@ -9,7 +9,7 @@ import pytest
 import heedmap
 from tests.support.samples import SMALL_HAN, TICKETS
 
-GRID = {"datasets": [TICKETS], "models": ["tfidf", SMALL_HAN], "folds": 2, "seeds": 2, "threads": 1, "device": "cpu"}
+GRID = {"datasets": [TICKETS], "models": ["tfidf", SMALL_HAN], "folds": 2, "seeds": 2, "threads": 1}
 pytestmark = pytest.mark.slow
 
 
@@ -18,12 +18,13 @@ def cluster(monkeypatch, tmp_path):
     settings = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(), "RAY_USAGE_STATS_ENABLED": "0"}
     # The nodes keep to loopback, and get a workspace that the caller never sees.
     settings |= {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "HEEDMAP_HOME": str(tmp_path / "nodes")}
+    settings |= {"CUDA_VISIBLE_DEVICES": "99"}  # Ray is told of a GPU, which torch will not find
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
     from ray.cluster_utils import Cluster
 
     node = {"num_cpus": 1, "object_store_memory": 100_000_000, "node_ip_address": "127.0.0.1"}
-    started = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+    started = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False, "num_gpus": 1})
     started.add_node(**node)
     monkeypatch.setenv("HEEDMAP_HOME", str(tmp_path / "caller"))
     yield started
@@ -41,11 +42,12 @@ def test_a_cluster_gives_the_local_scores_though_a_node_is_killed(cluster, monke
 
     remote = heedmap.benchmark(**GRID, ray=cluster.address, progress=kill_the_worker)
     assert not cluster.worker_nodes
+    assert {cell.device for cell in remote.run.cells} == {"cpu"}
     assert [row.status for row in remote.rows] == ["done", "done"]
     assert not (tmp_path / "nodes" / "benchmarks").exists()
     assert len(list((tmp_path / "caller").glob("benchmarks/cells/*/model/model.json"))) == 2
     monkeypatch.setenv("HEEDMAP_HOME", str(tmp_path / "local"))
-    assert scores(heedmap.benchmark(**GRID, workers=1)) == scores(remote)
+    assert scores(heedmap.benchmark(**GRID, workers=1, device="cpu")) == scores(remote)
 
 
 def test_an_address_with_no_cluster_is_refused_at_once():

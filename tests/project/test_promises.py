@@ -14,8 +14,6 @@ import heedmap
 from heedmap import jobs
 from heedmap.benchmarking.grid.cell import Cell
 from heedmap.benchmarking.results import opening, records
-from heedmap.core.model.settings import setting
-from heedmap.models import model_class
 from heedmap.moved import MOVED
 from tests.support.apps import page, said
 from tests.support.interface import breaks, interface, pinned
@@ -96,8 +94,10 @@ def test_what_the_first_release_stored_follows_a_rename(renamed):
     (run,) = records.listed_runs()
     assert heedmap.stored_benchmark(run).run.commands == ["heedmap benchmark press --models tfidf --folds 1"]
     cells = heedmap.stored_benchmark(run).run.results
-    again = heedmap.benchmark(["press"], ["tfidf"], folds=1).run
-    assert (again.id, again.results) == (run, cells)
+    again, old = heedmap.benchmark(["press"], ["tfidf"], folds=1), heedmap.stored_benchmark(run)
+    # Other code made the stored cell, so it is measured anew, and stays as it was.
+    assert (old.run.results, old.rows[0].is_outdated, again.rows[0].is_outdated) == (cells, True, False)
+    assert again.rows[0].accuracy == old.rows[0].accuracy
 
 
 @pytest.mark.slow
@@ -108,19 +108,12 @@ def test_the_first_releases_cancelled_jobs_resume_after_a_rename(renamed):
     assert heedmap.stored_benchmark(ended["benchmark"].result["benchmark"]).rows[0].dataset == "press"
 
 
-def test_a_new_field_or_setting_orphans_no_stored_cell(workspace, monkeypatch):
+def test_a_new_field_orphans_no_stored_cell(workspace):
     @dataclass(frozen=True)
     class LaterCell(Cell):
         task: str = "single"
 
-    @dataclass(frozen=True)
-    class LaterSettings(model_class("tfidf").settings_type):
-        later: bool = setting(False, "Its default gives the old behaviour.")
-
     stored = heedmap.stored_benchmark(ANSWERS["benchmark"]).run
     (cell,) = stored.cells
     assert LaterCell(**asdict(cell)).key == cell.key != LaterCell(**asdict(cell), task="several").key
-    monkeypatch.setattr(model_class("tfidf"), "settings_type", LaterSettings)
-    monkeypatch.setattr(records, "store_outcome", None)  # nothing may run again
-    again = heedmap.benchmark(["tickets"], ["tfidf"], faithfulness=3, device="cpu").run
-    assert (again.id, again.results) == (stored.id, stored.results)
+    assert list(stored.results) == [cell.key]

@@ -96,6 +96,8 @@ class Plan:
             for each in value if isinstance(value, list | tuple) else [] if value is None else [value]:
                 if name == "merge_labels":
                     words += [_flag(name)] * each
+                elif name == "multi_label":
+                    words += [_flag(name if each else f"no_{name}")]
                 else:
                     words += [_flag(name), "" if each is False else str(each)]
         return shlex.join(words)
