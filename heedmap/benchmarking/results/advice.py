@@ -23,8 +23,10 @@ class Advice(NamedTuple):
 def advise(ranked: list[Row]) -> Advice | None:
     """The best, unless one that it does not clearly beat trains much more quickly."""
     rows = [row for row in ranked if row.status == "done" and row.tested_texts == ranked[0].tested_texts]
-    if len(rows) < 2:
+    if not rows or len(ranked) < 2:
         return None
+    if len(rows) == 1:
+        return Advice(rows[0].model, [_answer(rows[0]), "No other model has been tested on as many texts yet."])
     best = rows[0]
     gaps = {row.model: found for row in rows if (found := row.answers.minus(best.answers))}
     level = [row for row in rows if row.model in gaps and gaps[row.model].p_value >= SIGNIFICANT]
@@ -34,7 +36,7 @@ def advise(ranked: list[Row]) -> Advice | None:
     def gap(row: Row) -> str:
         return in_points(*gaps[row.model], row.data.multi_label)
 
-    measured = f"of the {len(rows)} models that are finished" if len(rows) < len(ranked) else f"of these {len(rows)}"
+    measured = f"of the {len(rows)} models" + " that are fully tested" * (len(rows) < len(ranked))
     if taken is not best:
         why = f"The best {measured}, {best.model}, takes {_time(best)} and is not clearly better: {taken.model} scores"
         return Advice(taken.model, [_answer(taken), f"{why} {gap(taken)}."])

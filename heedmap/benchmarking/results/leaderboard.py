@@ -125,7 +125,7 @@ class Leaderboard:
     def advice(self, dataset: str) -> Advice | None:
         """Which `model` to take for data like this, with `sentences` that say why and at what cost.
 
-        None until two rows are finished.
+        None if it has one row alone, or none that is finished.
         """
         if dataset not in (names := [each.name for each in self.run.datasets]):
             raise unknown_name("dataset", dataset, names)
