@@ -34,7 +34,7 @@ PAGES = {
 SECTIONS = {
     "": ("explain", "audit", "benchmark", "guide"),
     "Data and models": ("datasets", "train", "models"),
-    "Measure": ("evaluate", "compare", "faithfulness"),
+    "Analyses": ("evaluate", "compare", "faithfulness"),
 }
 # Drawn here, because Streamlit fetches its named page icons from the web.
 _ICON = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16">

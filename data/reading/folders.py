@@ -92,4 +92,4 @@ def _read(member: Member, encoding: str | None) -> FileText:
     try:
         return extract_text(member.read(), member.path, encoding)
     except OSError as error:
-        raise HeedmapError(f"Could not read {member.path}: {first_line(error)}.") from error
+        raise HeedmapError(f"Could not read {member.path}: {first_line(error)}.", "Check that it opens.") from error

@@ -136,7 +136,9 @@ def _kept(model: Model, name: str, overwrite: bool) -> tuple[StoredModel, str]:
     text, (probabilities,) = TRIAL_TEXTS[-1], model.predict_proba(TRIAL_TEXTS[-1:])
     keep(model, name, overwrite=overwrite)
     own = model.own_names if isinstance(model, OutsideClassifier) else model.classes_
-    classes = listing([f"{new}" + f" (its {old})" * (old != new) for old, new in zip(own, model.classes_, strict=True)])
+    classes = listing(
+        [f"{new}" + f" (its {old})" * bool(old != new) for old, new in zip(own, model.classes_, strict=True)]
+    )
     chosen = np.flatnonzero(model.task.chosen(probabilities))
     answer = listing([f"{model.classes_[each]} ({percent(probabilities[each])})" for each in chosen])
     if model.task.multi_label:

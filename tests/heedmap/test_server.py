@@ -130,7 +130,7 @@ def test_read_only_offers_no_change(monkeypatch):
 def test_a_browser_names_paths_only_in_the_allowed_folder(monkeypatch, tmp_path):
     (allowed := tmp_path / "allowed").mkdir()
     (allowed / "link").symlink_to(TICKETS)
-    app = run(page("train").multiselect(key="families").set_value(["han"]))
+    app = run(page("train", families=[]).multiselect(key="papers").set_value(["han"]))
     run(labelled(app.text_input, "Vectors").set_value(str(allowed / "vectors.txt")))
     assert "path on the server" in said(app.error)
     monkeypatch.setenv("HEEDMAP_ALLOW_FOLDER", str(allowed))

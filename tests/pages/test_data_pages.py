@@ -64,18 +64,14 @@ def test_train_from_empty_to_a_model_and_its_errors():
     assert "Nothing has been trained" in said(app.info)
     assert "needs two classes" in said(app.info)
     heedmap.store_dataset(noisy_corpus())
-    run(
-        run(app)
-        .selectbox(key="dataset")
-        .set_value("noisy")
-        .run()
-        .multiselect(key="families")
-        .set_value(list(heedmap.models.FAMILIES))
-    )
+    run(run(app).selectbox(key="dataset").set_value("noisy"))
+    for key in ("families", "papers"):
+        run(app.multiselect(key=key).set_value(app.multiselect(key=key).options))
     assert said(app.caption).count("Roughly") == len(heedmap.models.FAMILIES)
     run(app.text_input(key="setting/han/default/max_words").set_value("many"))
     assert "cannot be 'many'" in said(app.error)
     assert labelled(app.button, "Start training").disabled
+    app.multiselect(key="papers").set_value([])
     run(app.multiselect(key="families").set_value(["tfidf"]))
     app.number_input(key="setting/tfidf/default/c").set_value(2.5)
     assert "90.0%" in said(finish_jobs(click(app, "Start training")).markdown)

@@ -84,7 +84,7 @@ def go_to(page, title):
     """Through the top bar, and its menu if the page is in one."""
     if section := next(name for name, paths in SECTIONS.items() if title in (PAGES[path][0] for path in paths)):
         page.get_by_test_id("stTopNavSection").filter(has_text=section).first.click()
-    page.get_by_role("link", name=title).click()
+    page.get_by_role("menuitem" if section else "link", name=title).click()
 
 
 def paste(page, text):
