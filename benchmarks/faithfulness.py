@@ -1,6 +1,7 @@
 """How faithful and how quick each method is on three corpora, and how plausible where people marked their reasons."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,8 @@ TIMED_TEXTS = 5
 def held_out(folder: Path, name: str) -> heedmap.Corpus:
     """The corpus's own split, or its first fold. The reviews' own test part has no rationales, so it is dropped."""
     corpus = corpora.read(folder, name)
+    if not corpus.training_part():
+        corpus = replace(corpus, splits=[None] * len(corpus))
     return next(corpora.splits(corpus.training_part() if any(corpus.rationales) else corpus))
 
 

@@ -68,7 +68,7 @@ def show() -> None:
 
 def _mistakes(found: Evaluation, model: Model) -> None:
     several = found.task.multi_label
-    matrix, listed = st.columns([1, 1] if several else [3, 2] if len(found.classes) > 10 else [2, 3], gap="large")
+    matrix, listed = st.columns([3, 2] if len(found.classes) > 10 and not several else [2, 3], gap="large")
     keys = [f"{role}/{hash(tuple(found.classes))}" for role in ("labelled", "predicted")]
     with matrix:
         with st.container(horizontal=True):

@@ -25,23 +25,22 @@ def show_passages(stored: StoredModel, document: Document, explained: str) -> No
     if not loaded(stored).task.multi_label or is_metered(stored):
         return
     found = recall("passages", (stored.revision, document.text), lambda: supports(loaded(stored), document))
-    if not found:
+    if len(found) < 2:  # the heatmap shows a single label's
         return
     by = "evidence" if found[0].method == "evidence" else METHODS[found[0].method].title
     st.caption(f"Which passage supports which label, by {by}. A strip runs from the text's start to its end.")
     with st.container(gap=None, height="content" if len(found) <= _ROWS_SHOWN else 140, border=False, key="passages"):
         for each in found:
-            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-                label = str(each.label)
-                st.button(
-                    literal(snippet(label, 24)),
-                    f"passage/{hash(label)}",
-                    type="primary" if label == explained else "secondary",
-                    on_click=st.session_state.update,
-                    args=({class_key("label"): label},),
-                    width=190,
-                )
-                st.html(_row(each, len(document.sentence_spans)))
+            name, row = st.columns([1, 6], gap="xsmall", vertical_alignment="center")
+            name.button(
+                literal(snippet(label := str(each.label), 20)),
+                f"passage/{hash(label)}",
+                type="primary" if label == explained else "secondary",
+                on_click=st.session_state.update,
+                args=({class_key("label"): label},),
+                width="stretch",
+            )
+            row.html(_row(each, len(document.sentence_spans)))
 
 
 def _row(found: Support, sentences: int) -> str:

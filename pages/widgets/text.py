@@ -11,8 +11,9 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.render.wording import encodable
 
 _HARMLESS = regex.compile(
-    r"(?:[('>]|\(?[<>+-](?=\d))?"
-    r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:(?:[-,']|(?<=\d)[./](?=\d))[\p{L}\p{N}\p{M}]+)*[%)']*[.,;:?!]*|[→=<]"
+    r"\u201c?(?:[('>]|\(?[<>+-](?=\d))?"
+    r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*(?:(?:[-,'/]|(?<=\d)\.(?=\d))[\p{L}\p{N}\p{M}]+)*"
+    r"[%)']*[.,;:?!\u2026\u201d]*|[→=<]"
 )
 
 
