@@ -10,6 +10,7 @@ import shlex
 import subprocess
 import sys
 from dataclasses import asdict
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
@@ -32,6 +33,7 @@ from heedmap.benchmarking.grid.protocol import Dataset, divide
 from heedmap.benchmarking.results import opening, records, tables
 from heedmap.benchmarking.results.uncertainty import against_zero
 from heedmap.cli import main
+from heedmap.core.explain.methods import own_method
 from heedmap.models import FAMILIES, model_class
 from tests.support.apps import click, labelled, page, run, said
 from tests.support.samples import (
@@ -57,7 +59,7 @@ def test_random_labels_on_doubled_texts_score_at_chance(family, encoder):
     texts = [" ".join(draw.sample([*FILLER, *"acdefghijklmnop"], 8)) for _ in range(80)]
     corpus = corpus_of(texts * 2, [draw.choice("xy") for _ in texts] * 2)
     result = run_cell(cell_of(family, quick(family, encoder)), Material(corpus, {}), 1).result
-    assert result.error == ""
+    assert (result.error, len(result.own_gains)) == ("", 10 if own_method(model_class(family)) else 0)
     assert result.measures["accuracy"] < 0.7  # 40 different test texts: 2.5 standard errors above chance
 
 
@@ -274,7 +276,7 @@ def test_several_labels_from_the_command_to_the_page_and_back(tmp_path, capsys):
     assert (again["micro_f1"], again["micro_f1_low"], again["outdated"]) == (*best.score[:2], False)
     app = page("benchmark", benchmark=board.run.id, benchmark_view="Accuracy and faithfulness")
     assert ("micro F1" in said(app.markdown), len(app.get("plotly_chart"))) == (True, 2)
-    app = page("benchmark", dataset=dataset)
+    app = page("benchmark", benchmark=records.SHIPPED, dataset=dataset)
     assert app.selectbox(key="benchmark_dataset").value.endswith("-multi")
 
 
@@ -285,6 +287,15 @@ def test_an_own_explanation_gains_over_chance_and_a_shuffled_one_does_not(toy, m
     draw = np.random.default_rng(0)
     monkeypatch.setattr("heedmap.core.explain.faithfulness.ranking", lambda weights, _: draw.permutation(len(weights)))
     assert against_zero(np.array([own_explanation(model, texts, 30, lambda: 0).gains]))[1] > 0.05
+
+
+def test_an_explanation_that_runs_out_of_memory_costs_no_score(monkeypatch):
+    monkeypatch.setattr(
+        "heedmap.benchmarking.cells.measuring.own_explanation", Mock(side_effect=MemoryError("None left"))
+    )
+    result = run_cell(cell_of("tfidf", {}), Material(corpus_of(*planted_corpus(60)), {}), 1).result
+    assert result.measures["accuracy"] > 0.7
+    assert result.notices[-1] == "Its own explanation could not be tested: None left."
 
 
 @pytest.mark.parametrize(("fits", "tried"), [(4, [16, 8, 4]), (0, [16, 8, 4, 2, 1])])

@@ -102,7 +102,14 @@ def _measure(cell: Cell, material: Material, clock: Callable[[], float]) -> Outc
     # Every model and seed of a fold draws the same texts, so that their gains can be paired.
     methods = faithfulness(model, tested, None, cell.faithfulness).faithfulness if cell.faithfulness else []
     measures |= {f"comprehensiveness_{row.method}": row.comprehensiveness.mean for row in methods}
-    if own := own_explanation(model, tested.texts, TEXTS_A_FOLD if cell.folds else TEXTS_A_SPLIT, clock):
+    own, notices = None, card.notices
+    try:
+        own = own_explanation(model, tested.texts, TEXTS_A_FOLD if cell.folds else TEXTS_A_SPLIT, clock)
+    except Exception as error:
+        if not (isinstance(error, HeedmapError) or lacks_memory(error)):
+            raise
+        notices = [*notices, f"Its own explanation could not be tested: {first_line(error)}."]  # the score still holds
+    if own:
         measures["explaining_seconds"] = own.seconds
     result = Result(
         measures=measures,
@@ -112,7 +119,7 @@ def _measure(cell: Cell, material: Material, clock: Callable[[], float]) -> Outc
         hardware=devices.describe(model.device),
         versions=card.versions,
         stand_in=card.stand_in,
-        notices=card.notices,
+        notices=notices,
         created=card.created,
         gains={row.method: row.gains for row in methods if row.method != RANDOM},
         own_method=own.method if own else "",

@@ -130,7 +130,7 @@ class Row:
     @cached_property
     def own_gain(self) -> Estimate | None:
         """Of its own explanation, once the row is whole."""
-        if self.status != "done" or not self.own_method:
+        if self.status != "done" or not all(result.own_gains for _, result in self.scored):
             return None
         return against_zero(self._joined([result.own_gains for _, result in self.scored]))[0]
 
