@@ -7,6 +7,7 @@ python=${DEV_PYTHON:-$root/.venv/bin/python}  # one with the dev extra
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+unset PYTHONPATH  # it could lead back to the checkout
 
 if [ $# = 0 ]; then
     "$python" -m build --no-isolation --outdir dist "$root" >build.log 2>&1 || { cat build.log; exit 1; }

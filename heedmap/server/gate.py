@@ -29,7 +29,8 @@ _FORM = """<!doctype html><html lang="en"><meta charset="utf-8"><meta name="colo
 
 def access_token(host: str) -> str | None:
     """The operator's; or a new one, wherever other machines could connect without a login."""
-    is_local = is_loopback(host) and is_loopback(public.netloc if (public := public_url()) else host)
+    public = public_url()
+    is_local = is_loopback(host) and (not public or is_loopback(public.netloc))
     if not os.environ.get("HEEDMAP_TOKEN") and not is_local and not policy().login:
         os.environ["HEEDMAP_TOKEN"] = secrets.token_urlsafe(24)
     token = os.environ.get("HEEDMAP_TOKEN") or None

@@ -71,9 +71,15 @@ class OutsideClassifier(Classifier[SettingsT], RenamesClasses):
     def settle(self, declared: Declared, given: Sequence[Label] | None, trial: list[Answer]) -> str:
         """Its classes and its task, from what it declares or else from some answers. Gives a notice if it inferred."""
         several = getattr(self.settings, "multi_label", None) if declared.multi_label is None else declared.multi_label
-        sign = sign_of_several(trial, len(declared.classes or given or ())) if several is None else ""
+        sign = (
+            sign_of_several(trial, len(declared.classes or given or ()))
+            if several is None and not declared.margins
+            else ""
+        )
         several = bool(several or sign)
         own = declared.classes or (names_in(trial, several) if trial else None)
+        if several and not declared.classes and len(own or ()) < len(given or ()):  # it scored only its top labels
+            own = None
         names, self._classes = settled_names(self.name, own, given)
         self._columns = Columns(names, declared.margins, multi_label=several)
         if several:

@@ -160,6 +160,8 @@ def test_a_function_is_recognised_with_a_notice(form):
 
 def test_scores_of_all_labels_name_them_but_top_scores_prove_nothing():
     assert as_model(by_name).predict(SAMPLES) == RIGHT
+    pair = as_model(lambda texts: [{"kitchen": 0.9, "garden": 0.8}] * len(texts), TOPICS)
+    assert pair.predict(["a"]) == [["garden", "kitchen"]]
     top = [{"label": "garden", "score": 0.3}, {"label": "kitchen", "score": 0.4}]
     for answer in (top, {"kitchen": 0.4, "garden": 0.3}):
         assert as_model(lambda texts, answer=answer: [answer] * len(texts), TOPICS).predict(["a"]) == ["kitchen"]
