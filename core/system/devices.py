@@ -23,7 +23,7 @@ def choose_device(wanted: str, *, can_use_gpu: bool, suits_mps: bool = True) -> 
     if wanted == "auto" and can_use_gpu:
         wanted = os.environ.get("HEEDMAP_DEVICE", "").strip().lower() or "auto"
         if wanted not in DEVICES:
-            raise HeedmapError(f"HEEDMAP_DEVICE cannot be {wanted!r}.", f"Unset it, or give {listing(DEVICES)}.")
+            raise HeedmapError(f"HEEDMAP_DEVICE cannot be {wanted!r}.", f"Unset it, or give {listing(list(DEVICES))}.")
     if wanted == "cpu" or (wanted == "auto" and not can_use_gpu):
         return "cpu"
     import torch
@@ -88,7 +88,7 @@ def machine_fault(error: BaseException) -> HeedmapError | None:
         return HeedmapError(
             "Memory ran out.", "Close other programs, or use fewer texts, a smaller model or batch_size."
         )
-    return error.__cause__ and machine_fault(error.__cause__)
+    return machine_fault(error.__cause__) if error.__cause__ else None
 
 
 @contextmanager

@@ -226,8 +226,9 @@ class Columns:
         classes = len(self.names)
         if answer is None:
             return [1 / classes] * classes
-        if (scores := _scores_in(answer)) is not None:
-            return self._by_name(scores)
+        answer = _scores_in(answer) or answer
+        if isinstance(answer, dict):
+            return self._by_name(answer)
         if isinstance(answer, list) and len(answer) == 1:
             answer = answer[0] if isinstance(answer[0], str) else float(answer[0])
         if _are_names(answer):

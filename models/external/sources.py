@@ -95,7 +95,7 @@ def hub_classifier(
     device: str,
     progress: Progress,
 ) -> Model:
-    rest = settings | {"encoder": source}
+    rest: dict[str, Any] = settings | {"encoder": source}
     multi_label = TaskSettings(rest.pop("multi_label", None)).multi_label
     return HubClassifier.of(HubSettings.build(rest), classes, multi_label, device, progress)
 

@@ -25,7 +25,7 @@ from typer.testing import CliRunner
 
 import heedmap
 from heedmap.cli import app
-from heedmap.core.model.task import SeveralLabels
+from heedmap.core.model.task import LabelSet, SeveralLabels
 from heedmap.models.external.code.adapter import Adapter
 from heedmap.models.external.code.classifiers import LinearClassifier, as_model
 from tests.support.own_models import LETTER, MOODS, REVIEWS, answering, pipeline, tiny_model
@@ -156,6 +156,12 @@ def test_a_function_is_recognised_with_a_notice(form):
     if form in SCORES:
         expected = by_name(SAMPLES)[0]
         assert found.probabilities == pytest.approx(expected)
+
+
+def test_a_pipeline_and_a_function_are_scored_on_several_labels():
+    corpus = heedmap.Corpus("notes", list(NOTES), list(map(LabelSet, named(TAGS))))
+    found = heedmap.compare([PIPELINE, LABELS_ALONE["lists"]], corpus, class_names=TOPICS)
+    assert [each.micro_f1.mean for each in found.evaluations] == [1, 1]
 
 
 def test_scores_of_all_labels_name_them_but_top_scores_prove_nothing():
