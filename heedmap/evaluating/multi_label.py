@@ -12,6 +12,8 @@ from heedmap.core.stats.intervals import Estimate
 from heedmap.core.stats.metrics import multi_label_f1s
 from heedmap.evaluating.evaluation import Case, Evaluation
 
+_SURE, _TIMES_BELOW = 0.9, 20  # stricter than for one label, since each text has many chances of a false alarm
+
 
 class MultiLabelEvaluation(Evaluation):
     definition = "Accuracy and confidence count a text as right only if all its labels are."
@@ -69,13 +71,13 @@ class MultiLabelEvaluation(Evaluation):
 
     @cached_property
     def _disputed(self) -> Mask:
-        """The bars follow each label's own texts, or a rare label that the model always misses would be disputed."""
+        """The bar for a surplus label follows its own texts, or a rare label that the model always misses would be disputed."""
         probabilities = self.outputs.probabilities
         given = self.labelled[:, : len(self.model_classes)]
         usual = np.array(
             [np.quantile(p[has], 0.25) if has.any() else 1 for p, has in zip(probabilities.T, given.T, strict=True)]
         )
-        sure = np.where(given, probabilities < usual / 5, probabilities >= usual.clip(0.5, 0.8))
+        sure = np.where(given, probabilities < usual / _TIMES_BELOW, probabilities >= _SURE)
         return np.asarray(sure & (self.labelled != self.chosen)[:, : len(self.model_classes)])
 
     @cached_property

@@ -222,7 +222,12 @@ def predict_documents(model: Model, texts: Iterable[str]) -> list[dict[str, Any]
 def _stored_table(name: str) -> Table:
     """With its other columns, and its unlabelled rows in their places."""
     corpus = read_corpus(name).with_unlabelled()
-    columns = [corpus.ids, corpus.texts, *[corpus.labels] * bool(corpus.classes), *corpus.metadata.values()]
+    columns = [
+        corpus.ids,
+        corpus.texts,
+        *[list(map(table_cell, corpus.labels))] * bool(corpus.classes),
+        *corpus.metadata.values(),
+    ]
     rows = list(map(list, zip(*columns, strict=True)))
     header = distinct(["id", "text", *["label"] * bool(corpus.classes), *corpus.metadata])
     return Table(corpus.name, header, Rows(rows), list(range(1, len(rows) + 1)), "row")
