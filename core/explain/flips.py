@@ -85,7 +85,7 @@ def search_flip(
 
     def weights_against(rival: Label | None) -> Floats:
         found = explain_document(model, document, method, classes[column], seed, against=rival, progress=progress)
-        return search.sign * np.bincount(unit_of_word, found.layer.words).astype(float)
+        return np.bincount(unit_of_word, search.sign * found.layer.words).astype(float)
 
     runners_up = [classes[each] for each in np.argsort(-before, kind="stable")[1 : 1 + _RIVALS]]
     rivals = [None] if metered or task.multi_label else runners_up  # as on the page, whose answers are kept

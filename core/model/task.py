@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -73,7 +74,7 @@ class OneLabel(Task):
         return np.asarray(np.arange(probabilities.shape[-1]) == probabilities.argmax(axis=-1)[..., None])
 
     def answer(self, probabilities: Floats, classes: Sequence[Label]) -> Answer:
-        return classes[probabilities.argmax()]
+        return classes[int(probabilities.argmax())]
 
     def confidence(self, probabilities: Floats) -> Floats:
         return np.asarray(probabilities.max(axis=-1))
@@ -103,7 +104,7 @@ class SeveralLabels(Task):
         return np.asarray(probabilities > np.array(self.thresholds))
 
     def answer(self, probabilities: Floats, classes: Sequence[Label]) -> Answer:
-        return LabelSet(classes[each] for each in np.flatnonzero(self.chosen(probabilities)))
+        return LabelSet(compress(classes, self.chosen(probabilities)))
 
     def confidence(self, probabilities: Floats) -> Floats:
         return np.asarray(np.where(self.chosen(probabilities), probabilities, 1 - probabilities).prod(axis=-1))

@@ -65,6 +65,9 @@ class Probe:
         """(places, classes): where these answers differ from those on the unaltered texts."""
         return np.asarray(self.found.task.chosen(probabilities) != self.found.chosen[places, : probabilities.shape[1]])
 
+    def differs(self, places: Sequence[int], probabilities: Floats) -> list[bool]:
+        return [bool(row.any()) for row in self.switched(places, probabilities)]
+
     def example(self, place: int, edits: Iterable[Edit] = (), after: Floats | None = None) -> Example:
         """`after` are the probabilities with the edits."""
         found = self.found

@@ -95,9 +95,8 @@ class Comparison:
         pairs = list(combinations(self.evaluations, 2))
         if self.evaluations[0].task.multi_label:
             leads, p_values = zip(*(_f1_lead(*pair) for pair in pairs), strict=True)
-            return [
-                PairedF1(a.model, b.model, *each) for (a, b), *each in zip(pairs, leads, holm(p_values), strict=True)
-            ]
+            tested = zip(pairs, leads, holm(p_values), strict=True)
+            return [PairedF1(a.model, b.model, lead, p) for (a, b), lead, p in tested]
         wins = [(int((a.right & ~b.right).sum()), int((b.right & ~a.right).sum())) for a, b in pairs]
         corrected = holm([mcnemar(*each) for each in wins])
         return [PairedTest(a.model, b.model, *won, p) for (a, b), won, p in zip(pairs, wins, corrected, strict=True)]

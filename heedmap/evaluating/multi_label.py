@@ -71,7 +71,7 @@ class MultiLabelEvaluation(Evaluation):
 
     @cached_property
     def _disputed(self) -> Mask:
-        """The bar for a surplus label follows its own texts, or a rare label that the model always misses would be disputed."""
+        """The bar for a surplus label follows its own texts, since the model may always miss a rare one."""
         probabilities = self.outputs.probabilities
         given = self.labelled[:, : len(self.model_classes)]
         usual = np.array(

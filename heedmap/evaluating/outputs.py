@@ -58,10 +58,9 @@ def run_model(model: Model, texts: Sequence[str], progress: Progress, *, vectors
 
     logits, kept, words = [], [], []
     for documents in batches(texts, f"Reading the texts with {model.name}", progress, model.texts_at_once):
-        found: tuple[Floats, Any]
         found = model.outputs(documents) if vectors or not model.has_vectors else (model.logits(documents), None)
         logits.append(found[0])
-        kept += [found[1].astype(np.float32)] if vectors and model.has_vectors else []
+        kept += [] if found[1] is None or not model.has_vectors else [found[1].astype(np.float32)]
         readings = map(model.reading, documents)
         words += [(len(each.unread), each.lost, each.unknown.sum()) for each in readings]
     stacked = None if not kept else vstack(kept, "csr") if issparse(kept[0]) else np.concatenate(kept)

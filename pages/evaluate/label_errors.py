@@ -1,5 +1,7 @@
 """The rows whose labels look wrong, to be mended on the spot."""
 
+from typing import Any
+
 import streamlit as st
 
 from heedmap.auditing.label_errors import MISSES, doubted_labels
@@ -26,7 +28,7 @@ def show_label_errors(model: StoredModel, dataset: Item) -> None:
         return
     more = st.session_state.get(key, 0)
     likely, cases = (doubted_labels(corpus, Outputs.restore(result[1]), each) for each in (0, more))
-    rows: list[list[object]] = [
+    rows: list[list[Any]] = [
         [*Case._fields[1:], "text"],
         *([case.id, *map(table_cell, case[2:4]), case.confidence, corpus.texts[case.row]] for case in cases),
     ]

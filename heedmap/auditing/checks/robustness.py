@@ -49,7 +49,7 @@ def check(probe: Probe, changes: Mapping[str, Change], calls: float) -> tuple[li
             (unpaid if altered else idle).append(name)
             continue
         answers = probe.ask([edited(probe.text(place), edits) for place, edits in altered.items()], _STAGE)
-        differs = probe.switched(list(altered), answers).any(axis=1)
+        differs = probe.differs(list(altered), answers)
         flipped = dict(compress(zip(altered, answers, strict=True), differs))
         rates.append(rate := FlipRate(name, len(altered), share_interval(len(flipped), len(altered))))
         if rate.flips.low > _LEAST and len(flipped) > 2:
@@ -81,7 +81,7 @@ def _unsteady(probe: Probe, count: int) -> Finding | None:
         return None
     places = probe.shuffled(3)[:count]
     again = probe.ask(list(map(probe.text, places)), _STAGE)
-    if (changed := int(probe.switched(places, again).any(axis=1).sum())) <= _LEAST * len(places):
+    if (changed := sum(probe.differs(places, again))) <= _LEAST * len(places):
         return None
     return Finding(
         "robustness",
@@ -101,7 +101,7 @@ def _shrunk(probe: Probe, place: int, edits: list[Edit], becomes: Floats, afford
             break
         halves = edits[: len(edits) // 2], edits[len(edits) // 2 :]
         answers = probe.ask([edited(probe.text(place), half) for half in halves], _STAGE)
-        flipping = list(compress(zip(halves, answers, strict=True), probe.switched([place] * 2, answers).any(axis=1)))
+        flipping = list(compress(zip(halves, answers, strict=True), probe.differs([place] * 2, answers)))
         if not flipping:
             break
         edits, becomes = flipping[0]
