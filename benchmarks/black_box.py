@@ -72,7 +72,8 @@ def main() -> None:
             file.write_text(json.dumps(measure(model, text, method)))
         return list(json.loads(file.read_text()))
 
-    found = {method: np.array([remembered(text, method) for text in texts]) for method in options.methods}
+    by_text = np.array([[remembered(text, method) for method in options.methods] for text in texts])
+    found = dict(zip(options.methods, by_text.swapaxes(0, 1), strict=True))
     print(
         "| Method | Comprehensiveness | The first's as a share of it | Most calls | Median seconds |\n"
         + "|---" * 5
