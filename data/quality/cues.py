@@ -1,6 +1,7 @@
 """A cue: a word, phrase, line or mark that goes with one class. How to find it in a text, and where it would stand."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -13,7 +14,7 @@ from heedmap.core.text.document import Document
 Place = Literal["start", "end", "within"]
 MARK = re.compile(r"[^\w\s]+")
 EDGE = 3  # words; a cue this near to a text's start or end stands there
-FIXED, VERBATIM, FOREIGN = "fixed in place", "word for word", "foreign to the topic"
+FIXED, VERBATIM, FOREIGN = "fixed in place", "word for word", "unrelated to the words around it"
 
 
 class Edit(NamedTuple):
@@ -47,7 +48,20 @@ class Cue:
 
     @property
     def name(self) -> str:
-        return f"“{snippet(self.text, 60)}”"
+        varies = self.words > 1 and any(map(is_number, self._written.tokens))
+        return f"“{snippet(self.text, 60)}”" + " (with any numbers)" * varies
+
+    def is_meant_by(self, typed: str) -> bool:
+        """In any letter case and with any marks around its words. One that is cut short with "…" may go on."""
+        typed = typed.strip().removesuffix(" (with any numbers)").strip("“”")
+        words, own = Document(typed).tokens, self._written.tokens
+        if typed.endswith("…") and len(words) > 1:
+            return words[:-1] == own[: len(words) - 1]
+        return words == own if words or own else typed == self.text
+
+    def judgement_in(self, judgements: Mapping[str, str]) -> str | None:
+        """The newest that is about it."""
+        return next((judgements[typed] for typed in reversed(list(judgements)) if self.is_meant_by(typed)), None)
 
     @cached_property
     def _written(self) -> Document:

@@ -24,7 +24,7 @@ _LONGEST = 80  # words
 _ALWAYS, _MOSTLY = 0.9, 0.8
 _VERBATIM_WORDS, _VERBATIM_SENTENCE = 8, 3
 _WIDESPREAD = 0.15  # of its class; sentences do not begin or end alike so often
-_FOREIGN_TEXTS, _FOREIGN_SHARE, _EXCLUSIVE, _HABIT = 8, 0.1, 20, 0.4
+_FOREIGN_TEXTS, _FOREIGN_SHARE, _EXCLUSIVE, _HABIT = 8, 0.14, 20, 0.4
 _MOST_ALIKE = 3  # more cues of a class with one sign are its topic or its genre
 _CONTROLS, _LOOKED_AT = 30, 7
 _PARTING = re.compile(r"\n|[^\w\s,].*\s|\s.*[^\w\s,]")
@@ -201,7 +201,9 @@ class _Stream:
         )
         signs = {
             FIXED: an_aside and (form.own_line or (place != "within" and (whole or widespread))),
-            VERBATIM: an_aside and words >= (_VERBATIM_SENTENCE if sentence else _VERBATIM_WORDS),
+            VERBATIM: an_aside
+            and holders >= _FOREIGN_TEXTS
+            and words >= (_VERBATIM_SENTENCE if sentence else _VERBATIM_WORDS),
             FOREIGN: unrelated and exclusive and (words == 1 or whole) and _once_each(holders, len(starts)),
         }
         kind = "line" if form.own_line else "word" if words == 1 else "phrase"

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from heedmap.auditing.checks import calibration, cues, labels, leaks, regression, robustness, slices
+from heedmap.auditing.checks import calibration, competence, cues, labels, leaks, regression, robustness, slices
 from heedmap.auditing.checks.calibration import TARGET
 from heedmap.auditing.checks.changes import CHANGES, OWN, Change, replacing
 from heedmap.auditing.checks.cues import TriedCue
@@ -16,10 +16,10 @@ from heedmap.auditing.excerpts import with_excerpt
 from heedmap.auditing.findings import KINDS, Example
 from heedmap.auditing.probe import Budget, Probe
 from heedmap.auditing.result import Audit
-from heedmap.core.errors import HeedmapError
+from heedmap.core.errors import Cure, HeedmapError
 from heedmap.core.explain.budget import calls_line
 from heedmap.core.model.capabilities import Metered
-from heedmap.core.model.classifier import Model
+from heedmap.core.model.classifier import Classifier, Model
 from heedmap.core.model.training_set import Label
 from heedmap.core.system.progress import Progress, Update, announce, silent
 from heedmap.data.corpus import Corpus
@@ -71,6 +71,9 @@ def audit(
         print([each.title for each in heedmap.audit(model, corpus, calls=1_500).findings])
     """
     changes = check_options(target, replacements, calls, seconds)
+    if isinstance(baseline, Classifier) and isinstance(model, Classifier) and baseline.name == model.name:
+        cure = Cure("Choose another.", "Choose another.", "Choose another, or set its .name.")
+        raise HeedmapError(f"The model and its baseline are both called {model.name}.", cure)
     models = [as_model(model, class_names)] if baseline is None else models_to_compare([model, baseline], class_names)
     budget = Budget(calls or usual_calls(models, require_corpus(corpus)), seconds or math.inf)
     for each in models:
@@ -85,11 +88,18 @@ def audit(
     tested = cues.tried(probe, suspects, hosts)
     before = cues.tried(old[0], suspects, hosts) if old else []
     tested += cues.tried(probe, others, hosts, suspects=False)
-    tested = [replace(each, judgement=judged.get(each.cue.text)) for each in tested]
+    tested = [replace(each, judgement=each.cue.judgement_in(judged)) for each in tested]
 
     *brittle, flip_rates = robustness.check(probe, changes, _CHANGES * budget.left)
     *sure, coverage, hand_off = calibration.check(probe, target)
-    results: list[Any] = [brittle, sure, slices.check(probe), leaks.check(probe), labels.check(probe)]
+    weak, sliced = slices.check(probe)
+    results: list[Any] = [
+        brittle,
+        sure,
+        (competence.check(probe) + weak, sliced),
+        leaks.check(probe),
+        labels.check(probe),
+    ]
     results += [regression.check(probe, each.found) for each in old]
     checks = [cues.account(tested, len(suspects) + len(others), untested), *(tried for _, tried in results)]
     name = old[0].found.model if old else None

@@ -86,7 +86,7 @@ class Audit:
         return [each for each in self.findings if each.kind in wanted]
 
     def judged(self, judgements: Mapping[str, str]) -> Self:
-        return replace(self, cues=[replace(each, judgement=judgements.get(each.cue.text)) for each in self.cues])
+        return replace(self, cues=[replace(each, judgement=each.cue.judgement_in(judgements)) for each in self.cues])
 
     def to_html(self) -> str:
         """One page that needs no network and runs no script."""

@@ -77,7 +77,10 @@ class Shortcuts:
     @property
     def verdict(self) -> str:
         if not (proven := [each for each in self.cues if each.alarming]):
-            return self._on_deletions
+            if not (unproven := [each.name for each in self.cues if not each.proven][:3]):
+                return self._on_deletions
+            said = f"No lean on {joined(unproven)} could be proven."
+            return f"{said} {self._on_deletions}" if self.tests else said
         said = f"{self.model} leans on {joined([each.name for each in proven[:3]])}. {proven[0].effect}"
         return f"{said} {self._on_deletions}" if any(each.leans for each in self.tests) else said
 
@@ -257,7 +260,7 @@ def _cues(model: Model, corpus: Corpus, rows: list[int], words: list[str], progr
     outputs = run_model(model, [corpus.texts[row] for row in drawn], progress, vectors=False)
     found = Evaluation.of(model.task, model.name, classes_on(model, corpus), corpus, drawn, outputs, None)
     tried = cues.tried(Probe(model, found, Budget(_cue_calls(len(rows))), progress), suspects, cues.HOSTS)
-    return [replace(each, judgement=judged.get(each.cue.text)) for each in tried]
+    return [replace(each, judgement=each.cue.judgement_in(judged)) for each in tried]
 
 
 def _notices(model: Predictor, corpus: Corpus, rows: list[int]) -> list[str]:

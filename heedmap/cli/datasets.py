@@ -141,6 +141,11 @@ def relabel(
     health = datasets.stored_dataset(versions.own_dataset(name).id).health
     given = (each.rpartition("=") for each in labels)
     versions.relabel(name, {row: _typed_labels(label, health) if label else None for row, _, label in given})
+    new = set(datasets.stored_dataset(versions.own_dataset(name).id).health.classes) - set(health.classes)
+    terminal.note(
+        [f"New to {name}: {listing(sorted(new))}. If that is a slip, `datasets undo` takes it back."]
+        * bool(new and health.classes)
+    )
     _report_version(name, as_json)
 
 
@@ -150,7 +155,7 @@ def _typed_labels(typed: str, health: Health) -> str | list[str]:
         return typed
     if (listed := written_list(typed)) is not None:
         return listed
-    return [each for each in re.split("[,|]", typed) if each.strip()] if health.multi_label else typed
+    return [each for each in re.split("[,;|]", typed) if each.strip()] if health.multi_label else typed
 
 
 @app.command("undo")

@@ -1,12 +1,15 @@
 """What the user has said of a dataset's cues. Every later audit on that dataset goes by it."""
 
 import json
+import re
 from pathlib import Path
 
-from heedmap.core.errors import unknown_name
+from heedmap.core.errors import HeedmapError, unknown_name
 from heedmap.core.system.home import home
 from heedmap.core.system.storage import MALFORMED, write_atomically
-from heedmap.workspace.datasets import DATASET, DATASETS, EXAMPLE
+from heedmap.data.quality.boilerplate import TRIMMINGS
+from heedmap.data.quality.cues import Cue
+from heedmap.workspace.datasets import DATASET, DATASETS, EXAMPLE, read_corpus
 from heedmap.workspace.policy import require_writable
 from heedmap.workspace.store import Item, locked
 
@@ -34,7 +37,7 @@ def judge_cue(dataset: str, cue: str, judgement: str | None) -> None:
 
     Args:
         dataset: A stored one's name or id.
-        cue: Its text, as the audit gives it.
+        cue: Its text, as the audit gives it. Any other words that you call a shortcut are tested too.
         judgement: `shortcut` or `fair`; None takes a judgement back.
 
     Example:
@@ -43,7 +46,16 @@ def judge_cue(dataset: str, cue: str, judgement: str | None) -> None:
     if judgement not in (*JUDGEMENTS, None):
         raise unknown_name("judgement", judgement, JUDGEMENTS)
     require_writable("Judging a cue")
+    if judgement and cue not in TRIMMINGS and not _occurs(cue, read_corpus(DATASETS.get(dataset).id).texts):
+        raise HeedmapError(f"No text of {DATASETS.get(dataset).name} holds {cue!r}.", "Give it as the audit does.")
     with locked("judgements"):
         item = DATASETS.get(dataset)
-        kept = {text: said for text, said in (judgements_on(item.id) | {cue: judgement}).items() if said}
-        write_atomically(_file(item), json.dumps(kept).encode())
+        kept = {typed: said for typed, said in judgements_on(item.id).items() if not Cue(cue).is_meant_by(typed)}
+        kept.pop(cue, None)
+        write_atomically(_file(item), json.dumps(kept | ({cue: judgement} if judgement else {})).encode())
+
+
+def _occurs(typed: str, texts: list[str]) -> bool:
+    """Its first two words will do, since the audit may have cut it short."""
+    start = re.findall(r"\w+", typed.partition("…")[0].lower())[:2] or [typed.strip("“”")]
+    return any(all(word in text for word in start) for text in map(str.lower, texts))

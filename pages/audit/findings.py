@@ -8,6 +8,7 @@ from heedmap.auditing.findings import Example, Finding
 from heedmap.auditing.mending import table_without
 from heedmap.auditing.report import KEY, excerpt_html
 from heedmap.auditing.result import Audit
+from heedmap.core.errors import joined
 from heedmap.core.render.wording import snippet
 from heedmap.data.quality.cues import edited
 from heedmap.jobs import audits
@@ -52,6 +53,9 @@ def mending_button(found: Audit, model: StoredModel, dataset: Item) -> None:
             lambda: remember_job(audits.MEND, audits.order_mending(model, dataset, cues)),
             type="primary",
             disabled=busy,
+            help=literal(
+                f"Takes {joined([each.name for each in alarming])} out of a copy. Mark a fair sign first, to keep it."
+            ),
         )
     else:
         st.download_button(

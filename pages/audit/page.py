@@ -57,6 +57,8 @@ def show() -> None:
     if found:
         _result(replace(found, model=model.name, dataset=dataset.name), model, dataset)
     elif not unfinished():
+        if corpus_of(dataset).version > 1:
+            st.caption(literal(f"Version {corpus_of(dataset).version} of {dataset.name} has not been audited with it."))
         st.info(
             "The audit looks for shortcuts, weak groups of texts, brittleness, false confidence, leaks and wrong "
             "labels, and tests each suspect. Press Audit; you may leave the page."

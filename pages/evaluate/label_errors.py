@@ -46,7 +46,7 @@ def show_label_errors(model: StoredModel, dataset: Item) -> None:
             )
     st.caption(
         f"Each row is judged by a TF-IDF model that never saw it, so read before you change. {MISSES} "
-        "Your own model has learned most of these labels, so Explain may side with them."
+        "A model that was trained on these labels may side with them in Explain."
     )
     label_editor(cases, corpus, _describe, "doubted")
 

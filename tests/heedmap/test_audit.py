@@ -10,12 +10,13 @@ import numpy as np
 import pytest
 
 import heedmap
-from heedmap.auditing.checks import calibration, slices
+from heedmap.auditing.checks import calibration, cues, regression, slices
 from heedmap.auditing.checks.changes import CHANGES
 from heedmap.cli import main
 from heedmap.core.stats.intervals import paired_difference
 from heedmap.core.text.document import Document
-from heedmap.data.quality.cues import edited
+from heedmap.data.quality.cues import Cue, edited
+from heedmap.models.external.outside import TRIAL_TEXTS
 from tests.support.reports import FOOTER, OWN, TOPICS, poisoned, reports, stray
 from tests.support.samples import HARD, mail_corpus
 
@@ -108,7 +109,8 @@ def test_a_hash_of_the_text_has_no_shortcut_and_a_coin_is_named_as_one():
     def hashed(texts):
         return [np.random.default_rng(zlib.crc32(text.encode())).dirichlet([1, 1, 1]) for text in texts]
 
-    assert not kinds(audit(hashed, poisoned(reports()))) & {"shortcut", "slice"}
+    found = audit(hashed, poisoned(reports()))
+    assert [each.subject for each in found.failures(["shortcut", "slice"])] == ["all texts"]
     draw = np.random.default_rng(0)
     found = audit(lambda texts: draw.dirichlet([1, 1, 1], len(texts)), reports())
     assert [each.title for each in found.failures("robustness")] == ["It gives one text different labels"]
@@ -218,7 +220,7 @@ def test_the_budget_holds_and_what_it_cost_is_said(calls):
     model, corpus, _ = footer_case()
     asked = []
     found = audit(lambda texts: asked.extend(texts) or model.predict_proba(texts), corpus, calls=calls)
-    assert len(asked) <= found.calls <= calls
+    assert len(asked) - len(TRIAL_TEXTS) <= found.calls <= calls
     assert ("a random" in " ".join(found.notices)) == (calls < 500)
     assert found.findings[0].subject == FOOTER
     assert ("robustness" in found.verdict) == (calls < 500)
@@ -261,3 +263,34 @@ def test_predict_marks_rows_for_review():
     rows = table.to_dicts()
     assert {(row["review"], row["confidence"] < 0.9) for row in rows} == {("yes", True), ("no", False)}
     assert table.to_csv().splitlines()[0].endswith(",review")
+
+
+def test_a_model_with_one_answer_is_not_cleared():
+    found = heedmap.audit(lambda texts: [[0.8, 0.1, 0.1]] * len(texts), reports(), class_names=TOPICS, calls=1_000)
+    titles = [each.title for each in found.failures(["slice"])]
+    assert titles[0].startswith("It is not clearly better than always answering")
+    assert titles[1] == "It misses most texts labelled kitchen, bicycle"
+    assert found.verdict.startswith("Look into")
+
+
+def test_a_cue_is_known_however_it_is_typed_and_one_that_no_text_holds_is_refused():
+    footer = Cue(FOOTER)
+    assert all(map(footer.is_meant_by, ["sent via zenportal", footer.name, "Sent via Zen…"]))
+    assert not any(map(footer.is_meant_by, ["Sent via", "Sent by Zen…", "."]))
+    assert Cue("Ref #82145").name == "“Ref #82145” (with any numbers)"
+    heedmap.store_dataset(corpus := reports())
+    with pytest.raises(heedmap.HeedmapError, match="No text of reports holds"):
+        heedmap.judge_cue("reports", "nonsenseword", "shortcut")
+    word = corpus.texts[0].split()[1]
+    assert word in [cue.text.lower() for cue in cues.candidates(corpus, {word: "shortcut"})[0]]
+
+
+def test_a_shortcut_is_not_called_gone_for_want_of_texts():
+    def gone(texts, changed):
+        was, now = (
+            cues.TriedCue(Cue(FOOTER, "garden"), cues.Trial(texts, *each), cues.Trial())
+            for each in [(changed, 0, 0.001), (0, 0, 1)]
+        )
+        return regression.shortcuts_gone([now], [was], "old")
+
+    assert (len(gone(24, 2)), len(gone(400, 40))) == (0, 1)

@@ -81,5 +81,5 @@ def test_mistakes_are_named():
         trimmed("ann@example.org", "addresses")
 
 
-def test_the_view_says_when_there_is_nothing_to_test():
-    assert "have none of" in said(page("evaluate", model="sotu-tfidf", evaluate_view="Shortcuts").markdown)
+def test_the_view_says_when_nothing_is_proven():
+    assert "No lean on" in said(page("evaluate", model="sotu-tfidf", evaluate_view="Shortcuts").markdown)

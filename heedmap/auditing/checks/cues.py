@@ -17,7 +17,7 @@ from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.data.quality.boilerplate import TRIMMINGS
 from heedmap.data.quality.cues import FIXED, Cue, Edit, edited
-from heedmap.data.quality.mining import LEAST_SHARE, mine
+from heedmap.data.quality.mining import LEAST_SHARE, described, mine
 
 SUSPECTS, OTHERS = 10, 8
 HOSTS, FEWEST_HOSTS = 400, 20  # texts that a suspect is inserted into
@@ -102,7 +102,7 @@ class TriedCue:
         why = "You judged it a shortcut." if self.judgement else "" if part else f"It is {joined(cue.signs)}."
         return Finding(
             "shortcut",
-            "high" if trial.excess >= _GRAVE else "medium",
+            "high" if trial.share.low - trial.by_control / trial.texts >= _GRAVE else "medium",
             f"The model goes by {self.name}" + f" to choose {cue.label}" * (not part),
             trial.share,
             f"of predictions change when {'they are' if part else 'it is'} "
@@ -141,8 +141,11 @@ def searched(corpus: Corpus, scored: list[int]) -> Corpus:
 def candidates(corpus: Corpus, judged: dict[str, str]) -> tuple[list[Cue], list[Cue], int]:
     """The suspects, the strongest other cues with the classes taking turns, and how many suspects are left untested."""
     found = [*_parts(corpus), *mine(corpus.texts, corpus.labels)]
-    suspects = [cue for cue in found if cue.signs or judged.get(cue.text) == "shortcut"]
-    suspects.sort(key=lambda cue: {"shortcut": 0, "fair": 2}.get(judged.get(cue.text, ""), 1))
+    named = [typed for typed, said in judged.items() if said == "shortcut"]
+    unmined = [typed for typed in named if not any(cue.is_meant_by(typed) for cue in found)]
+    found += described(unmined, corpus.texts, corpus.labels)
+    suspects = [cue for cue in found if cue.signs or cue.judgement_in(judged) == "shortcut"]
+    suspects.sort(key=lambda cue: {"shortcut": 0, "fair": 2}.get(cue.judgement_in(judged) or "", 1))
     by_class: dict[str, list[Cue]] = {}
     for cue in (each for each in found if each not in suspects):
         by_class.setdefault(cue.label, []).append(cue)

@@ -33,7 +33,7 @@ def check(probe: Probe) -> tuple[list[Finding], Tried]:
         "Some labels may be wrong",
         share,
         "of the labels are disputed",
-        f"{judge} is sure of another class for {len(cases):,} of {rows:,} rows. In some, it is the model that errs.",
+        f"{judge} disputes the labels of {len(cases):,} of {rows:,} rows. In some, it is the model that errs.",
         "Read them under Label errors, and mend those that are wrong.",
         list(map(Example.of, cases[:EXAMPLES])),
     )

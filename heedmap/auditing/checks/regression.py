@@ -90,4 +90,5 @@ def shortcuts_gone(now: list[TriedCue], before: list[TriedCue], baseline: str) -
         and (each := new.get((was.cue.text, was.cue.label)))
         and not each.proven
         and each.inserted.excess < LEAST_CHANGE
+        and each.inserted.share.high < was.inserted.share.low  # a few texts may just fail to show it
     ]
