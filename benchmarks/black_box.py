@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -63,6 +64,7 @@ def main() -> None:
     parser.add_argument("--split", default="test", help="choose settings on train")
     options = parser.parse_args()
     model, texts = heedmap.load(SST2, device="cpu"), long_reviews(options.folder, options.split, options.documents)
+    model.settings = replace(model.settings, precision="mixed")  # three times as quick, for every method alike
 
     def remembered(text: str, method: str) -> list[float]:
         """A rival takes minutes a text."""
