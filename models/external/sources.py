@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import Model
 from heedmap.core.model.training_set import Label
+from heedmap.core.system.devices import blaming_the_machine
 from heedmap.core.system.progress import Progress
 from heedmap.models.external.code.classifiers import hosted, hosted_object
 from heedmap.models.external.code.hosting import file_hash
@@ -18,7 +19,13 @@ from heedmap.models.external.prompted import PromptClassifier, ZeroShotClassifie
 from heedmap.models.external.remote.chat import ChatClassifier, is_chat_url
 from heedmap.models.external.remote.client import check_url
 from heedmap.models.external.remote.endpoint import EndpointClassifier
-from heedmap.models.external.settings import ChatSettings, EndpointSettings, PromptSettings, ZeroShotSettings
+from heedmap.models.external.settings import (
+    ChatSettings,
+    EndpointSettings,
+    PromptSettings,
+    TaskSettings,
+    ZeroShotSettings,
+)
 from heedmap.models.shared.hub import fetch, is_language_model
 from heedmap.models.transformer.settings import HubSettings
 
@@ -56,6 +63,7 @@ def name_for(source: object) -> str:
     return named["name"] if named else Path(text).stem if runs_code(text) else Path(text).name
 
 
+@blaming_the_machine()
 def opened(source: object, classes: Sequence[Label] | None, settings: dict[str, Any], progress: Progress) -> Model:
     """Loaded, and tried on a few texts. It may run code and send texts, so no page may call it."""
     if not isinstance(source, str | os.PathLike):
@@ -64,7 +72,7 @@ def opened(source: object, classes: Sequence[Label] | None, settings: dict[str, 
     if is_url(text):
         check_url(text)
         if is_chat_url(text) or settings.keys() & {"prompt", "model"}:
-            return ChatClassifier.of(text, classes, ChatSettings.build(settings))
+            return ChatClassifier.of(text, classes, ChatSettings.build(_for_one_label(settings)))
         return EndpointClassifier.of(text, classes, EndpointSettings.build(settings))
     path = Path(text).expanduser()
     if runs_code(text) and not os.path.isdir(path):  # noqa: PTH112
@@ -73,12 +81,13 @@ def opened(source: object, classes: Sequence[Label] | None, settings: dict[str, 
         raise HeedmapError(f"{text} is no kind of model that can be added.", f"Give {_KINDS} or a URL.")
     text = str(path.absolute()) if os.path.isdir(path) else text  # noqa: PTH112
     if is_language_model(fetch(text, progress)):
-        return PromptClassifier.of(text, classes, PromptSettings.build(settings), progress)
+        return PromptClassifier.of(text, classes, PromptSettings.build(_for_one_label(settings)), progress)
     if "prompt" in settings:
         return ZeroShotClassifier.of(text, classes, ZeroShotSettings.build(settings), progress)
     return hub_classifier(text, classes, settings, "cpu", progress)
 
 
+@blaming_the_machine()
 def hub_classifier(
     source: str | os.PathLike[str],
     classes: Sequence[Label] | None,
@@ -86,7 +95,19 @@ def hub_classifier(
     device: str,
     progress: Progress,
 ) -> Model:
-    return HubClassifier.of(HubSettings.build(settings | {"encoder": source}), classes, device, progress)
+    rest = settings | {"encoder": source}
+    multi_label = TaskSettings(rest.pop("multi_label", None)).multi_label
+    return HubClassifier.of(HubSettings.build(rest), classes, multi_label, device, progress)
+
+
+def _for_one_label(settings: dict[str, Any]) -> dict[str, Any]:
+    rest = dict(settings)
+    if TaskSettings(rest.pop("multi_label", None)).multi_label:
+        raise HeedmapError(
+            "A language model's prompt chooses one class, so it cannot be multi-label.",
+            "Ask it from a function that returns a list of labels, or take an NLI model.",
+        )
+    return rest
 
 
 def _located(source: str) -> str:
