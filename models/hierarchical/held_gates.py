@@ -48,7 +48,7 @@ def gradient_at_inputs(cell: nn.RNNBase, inputs: Tensor, states: Tensor, packing
         at_candidates.append(at_memory * write)
         later_memory[:, :, :running] = at_memory * keep
         later_state[:, :, :running] = (at_candidates[-1] * reread) @ state_weight
-    at_inputs = torch.cat(at_candidates[::-1], dim=-2) @ input_weight
+    at_inputs: Tensor = torch.cat(at_candidates[::-1], dim=-2) @ input_weight
     return at_inputs[:, 0, packing.packed_of_flat[0]] + at_inputs[:, 1, packing.packed_of_flat[1]]
 
 

@@ -83,7 +83,8 @@ def _prior_precision(base: Floats, models: int) -> Floats:
     rarity = base - base.mean()
     alike = (np.ones((len(base), len(base))), np.outer(rarity, rarity), np.eye(len(base)))
     spreads = (np.repeat(each, [models, 1]) for each in (_OF_ALL_LABELS, _BY_BASE_RATE, _OF_ONE_LABEL))
-    return np.linalg.inv(np.sum([np.kron(one, np.diag(each**2)) for one, each in zip(alike, spreads, strict=True)], 0))
+    parts = [np.kron(one, np.diag(each**2)) for one, each in zip(alike, spreads, strict=True)]
+    return np.asarray(np.linalg.inv(np.sum(parts, axis=0)))
 
 
 def _softened(truth: Mask) -> Floats:
