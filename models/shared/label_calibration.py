@@ -89,4 +89,4 @@ def _prior_precision(base: Floats, models: int) -> Floats:
 
 def _softened(truth: Mask) -> Floats:
     """Platt's targets: without them, a few perfectly classified rows would ask for certainty."""
-    return np.where(truth, 1 - 1 / (truth.sum() + 2), 1 / ((~truth).sum() + 2))
+    return np.asarray(np.where(truth, 1 - 1 / (truth.sum() + 2), 1 / ((~truth).sum() + 2)))
