@@ -83,9 +83,10 @@ def _prior_precision(base: Floats, models: int) -> Floats:
     rarity = base - base.mean()
     alike = (np.ones((len(base), len(base))), np.outer(rarity, rarity), np.eye(len(base)))
     spreads = (np.repeat(each, [models, 1]) for each in (_OF_ALL_LABELS, _BY_BASE_RATE, _OF_ONE_LABEL))
-    return np.linalg.inv(np.sum([np.kron(one, np.diag(each**2)) for one, each in zip(alike, spreads, strict=True)], 0))
+    parts = [np.kron(one, np.diag(each**2)) for one, each in zip(alike, spreads, strict=True)]
+    return np.asarray(np.linalg.inv(np.sum(parts, axis=0)))
 
 
 def _softened(truth: Mask) -> Floats:
     """Platt's targets: without them, a few perfectly classified rows would ask for certainty."""
-    return np.where(truth, 1 - 1 / (truth.sum() + 2), 1 / ((~truth).sum() + 2))
+    return np.asarray(np.where(truth, 1 - 1 / (truth.sum() + 2), 1 / ((~truth).sum() + 2)))
