@@ -91,6 +91,13 @@ def machine_fault(error: BaseException) -> HeedmapError | None:
     return error.__cause__ and machine_fault(error.__cause__)
 
 
+def lacks_memory(error: BaseException | None) -> bool:
+    """Whether it, or what caused it, is for want of memory on any device."""
+    if error is None:
+        return False
+    return isinstance(error, MemoryError) or bool(_NO_MEMORY.search(str(error))) or lacks_memory(error.__cause__)
+
+
 @contextmanager
 def blaming_the_machine() -> Iterator[None]:
     """Whatever else an error was taken for on its way here."""

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from heedmap.benchmarking.cells.explaining import TEXTS_A_FOLD, TEXTS_A_SPLIT, own_explanation
-from heedmap.benchmarking.cells.memory import lacks_memory, starved, watching_memory
+from heedmap.benchmarking.cells.memory import starved, watching_memory
 from heedmap.benchmarking.grid.cell import Cell, Outcome, Result, to_bits
 from heedmap.benchmarking.grid.protocol import divide
 from heedmap.core.arrays import Floats, Tensors
@@ -60,7 +60,7 @@ def run_cell(cell: Cell, material: Material, threads: int) -> Outcome:
         measures = outcome.result.measures | {"peak_ram_bytes": peak[0]}
         return replace(outcome, result=replace(outcome.result, measures=measures, threads=threads))
     except Exception as error:
-        if lacks_memory(error):
+        if devices.lacks_memory(error):
             return starved("It ran out of memory.")
         if isinstance(error, HeedmapError):
             return Outcome(Result(str(error)))
@@ -106,7 +106,7 @@ def _measure(cell: Cell, material: Material, clock: Callable[[], float]) -> Outc
     try:
         own = own_explanation(model, tested.texts, TEXTS_A_FOLD if cell.folds else TEXTS_A_SPLIT, clock)
     except Exception as error:
-        if not (isinstance(error, HeedmapError) or lacks_memory(error)):
+        if not (isinstance(error, HeedmapError) or devices.lacks_memory(error)):
             raise
         notices = [*notices, f"Its own explanation could not be tested: {first_line(error)}."]  # the score still holds
     if own:

@@ -7,15 +7,6 @@ from dataclasses import replace
 
 from heedmap.benchmarking.grid.cell import Cell, Outcome, Result
 
-_SIGNS = ("out of memory", "allocate memory", "alloc_failed")  # torch's, on a GPU, on a CPU, and in cuBLAS or cuDNN
-
-
-def lacks_memory(error: BaseException | None) -> bool:
-    if error is None:
-        return False
-    told = any(sign in str(error).lower() for sign in _SIGNS)
-    return told or isinstance(error, MemoryError) or lacks_memory(error.__cause__)
-
 
 def starved(what_happened: str) -> Outcome:
     return Outcome(Result(f"{what_happened} Use fewer workers, or a smaller model."), lacked_memory=True)
