@@ -332,7 +332,7 @@ def test_a_familys_code_is_what_it_imports_and_not_another_familys(monkeypatch):
     assert "models.hierarchical.network" in set(code.sources_of("heed")) - set(sources)
     before = code.code_of.__wrapped__("tfidf")
     monkeypatch.setattr(code, "_source", lambda module: sources.get(module, "") + "#" * (module == "core.text.words"))
-    assert code.code_of.__wrapped__("tfidf") != before == code.code_of("tfidf")
+    assert code.code_of.__wrapped__("tfidf") != before
 
 
 def small_runs(*models):

@@ -1,5 +1,7 @@
 """The built-in corpus, the starter models and the wheel."""
 
+import gzip
+import json
 import shutil
 import subprocess
 import sys
@@ -8,10 +10,13 @@ import zipfile
 import pytest
 
 import heedmap
+from heedmap.benchmarking.results import records
 from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.text.document import Document
 from heedmap.models import FAMILIES
 from heedmap.workspace.models import STARTERS
+from scripts import ship_results
+from tests.support.samples import planted_corpus
 from tests.support.source import ROOT
 
 
@@ -73,3 +78,28 @@ import sys, heedmap.cli, heedmap.models
 [heedmap.models.model_class(family) for family in {list(FAMILIES)}]
 print(*{{"torch", "streamlit", "sklearn", "scipy", "gensim", "lime", "pandas"}} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
+
+
+@pytest.mark.slow
+def test_shipping_adds_the_missing_rows_and_keeps_the_others(tmp_path, monkeypatch, request, capsys):
+    def ship(models, *flags):
+        study = ship_results.Study("Toy", "", [ship_results.plan(["toy"], models, folds=1)])
+        monkeypatch.setattr(ship_results, "STUDIES", {records.SHIPPED: study})
+        monkeypatch.setattr(sys, "argv", ["", str(tmp_path), *flags])
+        monkeypatch.setenv("HEEDMAP_HOME", str(tmp_path / "-".join(models)))
+        ship_results.main()
+        return {row.model: row.results for row in heedmap.stored_benchmark().rows}
+
+    rows = (json.dumps({"text": text, "label": label}) for text, label in zip(*planted_corpus(60), strict=True))
+    (tmp_path / "toy.jsonl.gz").write_bytes(gzip.compress("\n".join(rows).encode()))
+    monkeypatch.setattr(records, "SHIPPED_FILE", tmp_path / "shipped.json.gz")
+    monkeypatch.setattr(ship_results.results_page, "PAGE", tmp_path / "results.md")
+    records.SHIPPED_FILE.write_bytes(records.packed([]))
+    records.shipped_runs.cache_clear()
+    request.addfinalizer(records.shipped_runs.cache_clear)
+    first = ship(["bow"])
+    capsys.readouterr()
+    assert ship(["bow", "han", "tfidf"], "--no-run") == first | {"han": [], "tfidf": []}
+    assert [line.split()[0] for line in capsys.readouterr().out.splitlines()] == ["tfidf", "han"]
+    second = ship(["bow", "tfidf"])
+    assert (second["bow"], len(second["bow"]), len(second["tfidf"])) == (first["bow"], 1, 1)
