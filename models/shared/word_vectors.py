@@ -1,7 +1,6 @@
 """The word vectors that a network starts from."""
 
 import gzip
-import time
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
@@ -16,6 +15,7 @@ from heedmap.core.arrays import Floats
 from heedmap.core.errors import HeedmapError, first_line
 from heedmap.core.model.card import Card
 from heedmap.core.model.training_set import text_hashes
+from heedmap.core.system.clock import work_clock
 from heedmap.core.system.storage import digest
 from heedmap.core.text.document import Document
 from heedmap.core.text.words import clean
@@ -40,10 +40,10 @@ def starting_vectors(
     if key in shared:
         card.seconds_saved += shared[key][1]
     else:
-        started = time.perf_counter()
+        started = work_clock()
         for outdated in list(shared)[:-1]:
             del shared[outdated]
-        shared[key] = _from_source(source, terms, size, documents, seed), time.perf_counter() - started
+        shared[key] = _from_source(source, terms, size, documents, seed), work_clock() - started
     found = shared[key][0]
     vectors = np.random.default_rng(seed).normal(0, SPREAD / 3, (len(terms), size)).astype(np.float32)
     covered = [place for place, term in enumerate(terms) if term in found]

@@ -2,7 +2,6 @@
 
 import hashlib
 import sqlite3
-import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
@@ -13,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from heedmap.core.arrays import Floats, Ints
 from heedmap.core.errors import HeedmapError, first_line
+from heedmap.core.system.clock import work_clock
 from heedmap.core.system.home import home
 from heedmap.core.system.progress import Progress, Update
 
@@ -42,9 +42,9 @@ def cached_vectors(
                 for claimed in parts:
                     saved += _look_up(cache, claimed, found)
                     if part := [key for key in claimed if key not in found]:
-                        started = time.perf_counter()
+                        started = work_clock()
                         vectors = encode([wanted[key] for key in part], report).astype("<f4")
-                        each = (time.perf_counter() - started) / len(part)
+                        each = (work_clock() - started) / len(part)
                         found.update(zip(part, map(np.ndarray.tobytes, vectors), strict=True))
                         _store(cache, ((key, found[key], each) for key in part))
     except (OSError, sqlite3.Error) as error:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import pickle
 import random
@@ -80,6 +81,14 @@ def test_other_test_texts_and_shared_work_change_no_fitted_weight(family, more, 
     first, second = (json.loads(each.model["model.json"]) for each in outcomes)
     assert (first["weights"]["sha256"], first["state"]) == (second["weights"]["sha256"], second["state"])
     assert (second["card"]["seconds_saved"] > 0) == (family == "hwan")
+
+
+def test_shared_work_counts_by_the_cells_own_clock(monkeypatch):
+    monkeypatch.setattr("time.process_time", itertools.count(0, 1_000).__next__)
+    cell = cell_of("han", quick("han", None) | {"vectors": "word2vec", "epochs": 1})
+    material = Material(corpus_of(*planted_corpus(30)), {})
+    run_cell(cell, material, 1)
+    assert [seconds for _, seconds in material.word_vectors.values()] == [1_000]
 
 
 @given(

@@ -25,6 +25,7 @@ from heedmap.core.model.reading import UnreadTextWarning
 from heedmap.core.model.task import indicators
 from heedmap.core.model.training_set import as_documents
 from heedmap.core.system import devices
+from heedmap.core.system.clock import timing_by
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.explaining.faithfulness import faithfulness
@@ -56,7 +57,8 @@ def run_cell(cell: Cell, material: Material, threads: int) -> Outcome:
             warnings.simplefilter("ignore", UnreadTextWarning)  # the result has the share
             # One thread's processor time is its time on an idle machine, whatever else runs.
             clock = time.process_time if threads == 1 and cell.device == "cpu" else time.perf_counter
-            outcome = _measure(cell, material, clock)
+            with timing_by(clock):
+                outcome = _measure(cell, material, clock)
         measures = outcome.result.measures | {"peak_ram_bytes": peak[0]}
         return replace(outcome, result=replace(outcome.result, measures=measures, threads=threads))
     except Exception as error:
