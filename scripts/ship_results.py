@@ -54,8 +54,7 @@ STUDIES = {
         "runs on the whole. The catalogue may order a corpus's rows otherwise, which moves a score a little.",
         [
             plan([*SMALL, *LARGE], [*CLASSICAL, "han", "hwan", "heed"]),
-            plan(SMALL[:2], ["embeddings"], folds=1),
-            plan(SMALL[2:], ["embeddings"]),
+            plan(SMALL, ["embeddings"]),
             plan(MULTI_LABEL, ["tfidf", "han", "heed"]),
             plan(["reuters", "ohsumed", "agnews_test"], CLASSICAL[:3]),
             plan(["bbcsport"], FROZEN),
