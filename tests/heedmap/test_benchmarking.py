@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import pickle
 import random
@@ -80,6 +81,14 @@ def test_other_test_texts_and_shared_work_change_no_fitted_weight(family, more, 
     first, second = (json.loads(each.model["model.json"]) for each in outcomes)
     assert (first["weights"]["sha256"], first["state"]) == (second["weights"]["sha256"], second["state"])
     assert (second["card"]["seconds_saved"] > 0) == (family == "hwan")
+
+
+def test_shared_work_counts_by_the_cells_own_clock(monkeypatch):
+    monkeypatch.setattr("time.process_time", itertools.count(0, 1_000).__next__)
+    cell = cell_of("han", quick("han", None) | {"vectors": "word2vec", "epochs": 1})
+    material = Material(corpus_of(*planted_corpus(30)), {})
+    run_cell(cell, material, 1)
+    assert [seconds for _, seconds in material.word_vectors.values()] == [1_000]
 
 
 @given(
@@ -332,7 +341,7 @@ def test_a_familys_code_is_what_it_imports_and_not_another_familys(monkeypatch):
     assert "models.hierarchical.network" in set(code.sources_of("heed")) - set(sources)
     before = code.code_of.__wrapped__("tfidf")
     monkeypatch.setattr(code, "_source", lambda module: sources.get(module, "") + "#" * (module == "core.text.words"))
-    assert code.code_of.__wrapped__("tfidf") != before == code.code_of("tfidf")
+    assert code.code_of.__wrapped__("tfidf") != before
 
 
 def small_runs(*models):

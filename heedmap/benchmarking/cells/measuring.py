@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from heedmap.benchmarking.cells.explaining import TEXTS_A_FOLD, TEXTS_A_SPLIT, own_explanation
-from heedmap.benchmarking.cells.memory import lacks_memory, starved, watching_memory
+from heedmap.benchmarking.cells.memory import starved, watching_memory
 from heedmap.benchmarking.grid.cell import Cell, Outcome, Result, to_bits
 from heedmap.benchmarking.grid.protocol import divide
 from heedmap.core.arrays import Floats, Tensors
@@ -25,6 +25,7 @@ from heedmap.core.model.reading import UnreadTextWarning
 from heedmap.core.model.task import indicators
 from heedmap.core.model.training_set import as_documents
 from heedmap.core.system import devices
+from heedmap.core.system.clock import timing_by
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
 from heedmap.explaining.faithfulness import faithfulness
@@ -56,11 +57,12 @@ def run_cell(cell: Cell, material: Material, threads: int) -> Outcome:
             warnings.simplefilter("ignore", UnreadTextWarning)  # the result has the share
             # One thread's processor time is its time on an idle machine, whatever else runs.
             clock = time.process_time if threads == 1 and cell.device == "cpu" else time.perf_counter
-            outcome = _measure(cell, material, clock)
+            with timing_by(clock):
+                outcome = _measure(cell, material, clock)
         measures = outcome.result.measures | {"peak_ram_bytes": peak[0]}
         return replace(outcome, result=replace(outcome.result, measures=measures, threads=threads))
     except Exception as error:
-        if lacks_memory(error):
+        if devices.lacks_memory(error):
             return starved("It ran out of memory.")
         if isinstance(error, HeedmapError):
             return Outcome(Result(str(error)))
@@ -106,7 +108,7 @@ def _measure(cell: Cell, material: Material, clock: Callable[[], float]) -> Outc
     try:
         own = own_explanation(model, tested.texts, TEXTS_A_FOLD if cell.folds else TEXTS_A_SPLIT, clock)
     except Exception as error:
-        if not (isinstance(error, HeedmapError) or lacks_memory(error)):
+        if not (isinstance(error, HeedmapError) or devices.lacks_memory(error)):
             raise
         notices = [*notices, f"Its own explanation could not be tested: {first_line(error)}."]  # the score still holds
     if own:
