@@ -95,6 +95,8 @@ def trade_off_chart(rows: list[Row], axis: Axis) -> None:
         )
     if axis.is_cost:
         figure.update_xaxes(type="log", dtick="D2", minorloglabels="complete")
+    else:
+        figure.update_xaxes(rangemode="tozero")
     figure.update_xaxes(title=axis.title).update_yaxes(title=score_title(rows[0]), tickformat=".1%")
     figure.update_layout(legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"})
     show_chart(figure, axis.title, 340, f"{score_title(rows[0])} against {axis.title.lower()}")
