@@ -49,7 +49,13 @@ def toy(request):
         settings = quick(family, pretrained and request.getfixturevalue("encoder"))
         return heedmap.train(family, *corpus(), **({"device": "cpu"} | settings | chosen))
 
-    return trained
+    def as_trained(family, *corpus, **chosen):
+        """Storing a model names it, which must not reach the next test."""
+        model = trained(family, *corpus, **chosen)
+        model.name = family
+        return model
+
+    return as_trained
 
 
 @pytest.fixture(scope="session")

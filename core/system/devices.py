@@ -79,7 +79,7 @@ def machine_fault(error: BaseException) -> HeedmapError | None:
         return HeedmapError(
             "The GPU ran out of memory." if full else f"The GPU failed ({said}).",
             Cure(
-                f"{first}, or have the dashboard started with --device cpu.",
+                f"{first}, or have the dashboard started on the CPU.",
                 f"{first}, or use the CPU with HEEDMAP_DEVICE=cpu.",
                 f'{first}, or pass device="cpu".',
             ),

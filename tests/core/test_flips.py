@@ -40,7 +40,7 @@ def test_the_only_sentence_is_no_small_deletion():
 
 def test_a_word_a_line_affords_fewer_deletions_than_prose(toy):
     prose, lines = (
-        flips._Search(toy("tfidf"), Document(text), None, 0, None, 0).singles_affordable()
+        flips._Search(toy("tfidf"), Document(text), None, 0, True, None, 0).singles_affordable()
         for text in (("Parcel" + " bamon" * 19 + ". ") * 100, "parcel\n" * 2_000)
     )
     assert prose >= 10 * lines

@@ -38,4 +38,4 @@ def test_worked_examples():
 @given(st.integers(0, 40), st.integers(1, 40))
 def test_a_benchmark_with_one_seed_has_the_interval_of_an_evaluation(right, wrong):
     answers = Answers(np.array([[1.0] * right + [0] * wrong]))
-    assert answers.accuracy() == pytest.approx(share_interval(right, right + wrong), abs=1e-6)
+    assert answers.score() == pytest.approx(share_interval(right, right + wrong), abs=1e-6)

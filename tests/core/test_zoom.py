@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import heedmap
+from heedmap.models.external.outside import TRIAL_TEXTS
 from tests.support.samples import FILLER
 
 
@@ -71,7 +72,7 @@ def test_a_model_that_ignores_the_text_gets_a_notice():
 def test_it_never_passes_its_budget_or_sends_an_empty_text(sentences, calls, unit, seed):
     asked, random = [], np.random.default_rng(seed)
     found = zoom(lambda text: asked.append(text) or random.random(), prose(sentences, seed), samples=calls, unit=unit)
-    assert len(set(asked)) <= found.diagnostics["calls"] <= calls
+    assert len(set(asked) - set(TRIAL_TEXTS)) <= found.diagnostics["calls"] <= calls
     assert all(map(str.strip, asked))
 
 

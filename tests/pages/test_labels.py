@@ -65,7 +65,7 @@ def test_several_labels_are_picked_in_the_queue_and_mended_among_the_errors(tmp_
     monkeypatch.setattr("heedmap.auditing.label_queue.encoder_for", lambda _: str(encoder / "bert"))
     name = stored_tags(tmp_path)
     heedmap.store(heedmap.train_on_corpus("tfidf", heedmap.read_corpus(name)), "first")
-    app = page("evaluate", model="first", evaluate_view="Label errors")
+    app = click(page("evaluate", model="first", evaluate_view="Label errors"), "Show 20 more candidates")
     click(run(starting(app, "Accept").click()), "Save as version 2")
     assert heedmap.read_corpus(name).labels[0] == tuple(sorted(tagged_corpus(120)[1][0]))
     app = page("datasets", dataset=name, stored_view="Label next")
