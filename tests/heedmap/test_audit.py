@@ -20,6 +20,8 @@ from heedmap.models.external.outside import TRIAL_TEXTS
 from tests.support.reports import FOOTER, OWN, TOPICS, poisoned, reports, stray
 from tests.support.samples import HARD, mail_corpus
 
+pytestmark = pytest.mark.slow
+
 CALLS = 6_000
 
 

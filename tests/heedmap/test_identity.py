@@ -52,6 +52,7 @@ def test_an_open_page_follows_renames_and_says_when_its_choice_is_gone(press):
     assert "The model yours is no longer there" in said(run(app).toast)
 
 
+@pytest.mark.slow
 def test_a_click_that_was_meant_for_a_deleted_dataset_trains_nothing(press):
     app = page("train")
     heedmap.delete_dataset("press")

@@ -81,5 +81,6 @@ def test_mistakes_are_named():
         trimmed("ann@example.org", "addresses")
 
 
+@pytest.mark.slow
 def test_the_view_says_when_nothing_is_proven():
     assert "No lean on" in said(page("evaluate", model="sotu-tfidf", evaluate_view="Shortcuts").markdown)

@@ -106,6 +106,7 @@ def test_format_1_opens_and_answers_as_when_it_was_written(family):
 
 
 @pytest.mark.parametrize("content", ["", '{"format": "heedmap-mod', "{}"])
+@pytest.mark.slow
 def test_a_damaged_manifest_can_be_replaced_or_deleted(saved, toy, home, content):
     heedmap.store_dataset(noisy_corpus())
     for replace in (True, False):

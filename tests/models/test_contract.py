@@ -123,6 +123,7 @@ print(json.dumps([heedmap.load(folder, device="cpu").predict_proba(texts).tolist
     )
 
 
+@pytest.mark.slow
 def test_every_method_explains_every_hard_text_with_valid_spans(model):
     # Spans owe nothing to the task, so for several labels a few texts do.
     hard = {name: HARD[name] for name in ("blank", "emoji")} if model.task.multi_label else HARD

@@ -141,6 +141,7 @@ def test_two_workers_on_the_same_chunks_each_encode_half():
     assert len(encoded) == len(windows)
 
 
+@pytest.mark.slow
 def test_models_that_are_opened_at_once_leave_torch_as_it_was(toy, tmp_path):
     toy("bert-lstm", topical_corpus).save(tmp_path / "model")
     before = dict(vars(torch.nn.init))
@@ -170,6 +171,7 @@ def test_running_out_of_memory_shrinks_the_batch_and_says_so(encoder, monkeypatc
     assert (model.predict(TEXTS) == LABELS).mean() > 0.9
 
 
+@pytest.mark.slow
 def test_a_failed_download_is_one_line_with_the_cure(monkeypatch):
     def refuse(*arguments, **options):
         raise OSError("403 Forbidden\nand more")

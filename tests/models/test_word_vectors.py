@@ -76,6 +76,7 @@ def test_glove_by_name_reads_the_member_of_the_right_size(tmp_path, monkeypatch)
     np.testing.assert_allclose(vectors[1] / vectors[1, 1], range(50), rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_failed_download_names_the_ways_around_it(monkeypatch):
     def unreachable(*_):
         raise ConnectionError("no route")

@@ -9,6 +9,7 @@ from tests.support.apps import start
 from tests.support.source import ROOT, source_files
 
 
+@pytest.mark.slow
 def test_no_underscored_name_of_a_library_is_used():
     trees = source_files()
     nodes = [node for tree in trees.values() for node in ast.walk(tree)]

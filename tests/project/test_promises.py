@@ -86,6 +86,7 @@ def renamed(home, monkeypatch):
     assert (before.name, before.catalogue, heedmap.read_corpus("press").id) == ("bbc", None, before.id)
 
 
+@pytest.mark.slow
 def test_what_the_first_release_stored_follows_a_rename(renamed):
     heedmap.store_dataset(noisy_corpus(), "bbc")
     assert heedmap.stored_model("mail").card.dataset == heedmap.load("mail").card.dataset == "press"

@@ -30,6 +30,7 @@ def test_the_corpus_is_split_by_address():
 
 
 @pytest.mark.parametrize(("family", "least"), [("tfidf", 0.90), ("han", 0.85), ("hwan", 0.85), ("heed", 0.90)])
+@pytest.mark.slow
 def test_a_starter_scores_what_its_card_says(starter, passages, family, least):
     model, training = starter(family), heedmap.read_corpus("sotu").training_part()
     accuracy = (model.predict(passages.texts) == passages.labels).mean()

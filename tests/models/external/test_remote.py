@@ -77,6 +77,7 @@ def test_a_failure_gives_its_own_cause_and_is_not_kept(server, answer, message, 
     assert model.predict([LETTER]) == ["praise"]
 
 
+@pytest.mark.slow
 def test_a_server_that_stalls_or_has_gone_is_named():
     with answering(plain) as server:
         model, over = added(server, timeout=1), threading.Event()
