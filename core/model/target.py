@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, softmax
+from heedmap.core.arrays import Floats, sigmoid, softmax
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Target:
 
     def probability(self, logits: Floats) -> Floats:
         """The class's probability; against one rival, its share of the two."""
-        return np.asarray(np.exp(-np.logaddexp(0, -self.log_odds(logits))))
+        return sigmoid(self.log_odds(logits))
 
     def slope(self, logits: Floats) -> Floats:
         """The gradient of `log_odds` with respect to the logits."""

@@ -163,7 +163,7 @@ class Comparison:
 
 
 def _f1_lead(first: Evaluation, second: Evaluation) -> tuple[Estimate, float]:
-    """With its p-value. Both follow from one standard error, so they cannot disagree."""
+    """With its p-value, from the same standard error. Neither is corrected for the number of pairs."""
     from scipy.stats import norm
 
     own, other = (resampled_f1s(each.labelled, each.chosen)[:, 0] for each in (first, second))
