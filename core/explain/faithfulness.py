@@ -10,7 +10,7 @@ from itertools import chain, combinations
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints, Mask
+from heedmap.core.arrays import Floats, Ints, Mask, sigmoid
 from heedmap.core.explain.black_box import logits_keeping
 from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.predictor import Predictor
@@ -171,7 +171,7 @@ def _masks(ranks: Ints) -> list[Mask]:
 
 
 def _as_test(whole: float, log_odds: Floats) -> DeletionTest:
-    altered = np.exp(-np.logaddexp(0, -log_odds)).tolist()
+    altered = sigmoid(log_odds).tolist()
     return DeletionTest(whole, tuple(altered[:_CUTS]), tuple(altered[_CUTS:]))
 
 

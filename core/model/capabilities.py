@@ -68,12 +68,17 @@ class WordEvidence:
 
 class OffersEvidence(ABC):
     @abstractmethod
-    def evidence(self, document: Document, target: Target) -> WordEvidence:
-        """Deterministic, and at about the cost of a prediction."""
-
     def evidences(self, document: Document, targets: Sequence[Target]) -> list[WordEvidence]:
-        """The same for each of some targets. A model overrides it where they can share a pass."""
-        return [self.evidence(document, target) for target in targets]
+        """One a target. Deterministic, and at about the cost of a prediction."""
+
+    def evidence(self, document: Document, target: Target) -> WordEvidence:
+        return self.evidences(document, [target])[0]
+
+    def evidences_of_each(
+        self, documents: Sequence[Document], targets: Sequence[Sequence[Target]]
+    ) -> list[list[WordEvidence]]:
+        """A model overrides it where the documents can share a pass."""
+        return list(map(self.evidences, documents, targets))
 
 
 class OffersGradients(ABC):

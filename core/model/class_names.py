@@ -29,8 +29,7 @@ def require_class_names(names: Iterable[object], *, typed: bool = False) -> list
     plain = [each.item() if isinstance(each, np.generic) else each for each in names]
     numbers: list[Label] = [each for each in plain if isinstance(each, int)]
     labels: list[Label] = numbers if len(numbers) == len(plain) else [str(each) for each in plain]
-    if len(labels) < 2 or len({each.casefold() if typed else each for each in map(str, labels) if each.strip()}) < len(
-        labels
-    ):
+    distinct = {each.casefold() if typed else each for each in map(str, labels) if each.strip()}
+    if not 2 <= len(labels) == len(distinct):
         raise HeedmapError("The class names must be two or more, and all different.", "Give one a column.")
     return labels

@@ -64,7 +64,8 @@ def validation_rows(targets: Ints | Mask, ties: Ints, share: float, seed: int) -
         shares = np.maximum(share, 1 / np.maximum(targets.sum(axis=0), 2))
         shares = np.append(shares, share)
         return _sparing_classes(_share_out(targets, ties, np.stack([1 - shares, shares]), seed) == 1, targets, ties)
-    if math.isclose(folds := round(1 / share), 1 / share):
+    if is_one_fold(share):
+        folds = round(1 / share)
         # The same rows as a benchmark's last fold. The first is dealt the largest group and every odd row.
         return hold_out(assign_folds(targets, ties, folds, seed), folds - 1, targets, ties)
     classes, held = targets.tolist(), np.zeros(len(targets), bool)
@@ -78,6 +79,10 @@ def validation_rows(targets: Ints | Mask, ties: Ints, share: float, seed: int) -
                 held[rows] = True
                 room.subtract(sizes)
     return _sparing_classes(held, targets, ties)
+
+
+def is_one_fold(share: float) -> bool:
+    return math.isclose(round(1 / share), 1 / share)
 
 
 def _share_out(targets: Ints | Mask, ties: Ints, shares: Floats, seed: int) -> Ints:

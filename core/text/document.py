@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
+from operator import methodcaller
 from typing import Literal
 
 import numpy as np
@@ -60,7 +61,7 @@ class Document:
     @cached_property
     def word_spans(self) -> Ints:
         """(words, 2): start and end."""
-        spans = (match.span() for match in word_pattern(self.text).finditer(self.text))
+        spans = map(methodcaller("span"), word_pattern(self.text).finditer(self.text))
         return np.fromiter(chain.from_iterable(spans), np.int64).reshape(-1, 2)
 
     @cached_property

@@ -3,6 +3,7 @@
 Stored vocabularies hold these tokens, so a change here is a change of the model format.
 """
 
+import re
 import sys
 import unicodedata
 from itertools import chain
@@ -22,13 +23,13 @@ WORD = regex.compile(
     regex.VERSION1 | regex.VERBOSE,
 )
 # The same words for ASCII text, several times sooner.
-_ASCII_WORD = regex.compile(r"[A-Za-z0-9]++(?:(?:'|(?<=[0-9])[.,](?=[0-9]))[A-Za-z0-9]++)*+")
+_ASCII_WORD = re.compile(r"[A-Za-z0-9]++(?:(?:'|(?<=[0-9])[.,](?=[0-9]))[A-Za-z0-9]++)*+")
 
 # Marks on other scripts are vowels or tones, which tell words apart.
 _ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{M}+|\u00ad")
 
 
-def word_pattern(text: str) -> "regex.Pattern[str]":
+def word_pattern(text: str) -> "re.Pattern[str] | regex.Pattern[str]":
     return _ASCII_WORD if text.isascii() else WORD
 
 

@@ -18,9 +18,6 @@ from heedmap.models.shared.exact_evidence import exact_evidences
 class LinearClassifier(BagClassifier[SettingsT], OffersTermWeights, OffersEvidence):
     entry: ClassVar[str]  # what an entry of the row is called
 
-    def evidence(self, document: Document, target: Target) -> WordEvidence:
-        return self.evidences(document, [target])[0]
-
     def evidences(self, document: Document, targets: Sequence[Target]) -> list[WordEvidence]:
         return exact_evidences(targets, self.logits([document]), self._head.bias, partial(self._word_parts, document))
 

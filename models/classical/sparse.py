@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from heedmap.core.arrays import Floats, Ints, Mask, Tensors
+from heedmap.core.arrays import Floats, Ints, Tensors
 from heedmap.core.errors import HeedmapError
 from heedmap.core.model.classifier import Cost
 from heedmap.core.model.reading import Reading
@@ -118,9 +118,6 @@ class NgramClassifier(SparseClassifier[NgramSettingsT]):
 
     def _columns(self) -> int:
         return len(self._ngrams)
-
-    def _read(self, document: Document) -> Mask:
-        return np.array([token not in self._ignored for token in document.tokens], bool)
 
     def _tokens_read(self, document: Document) -> list[str]:
         return list(compress(document.tokens, self._read(document).tolist()))

@@ -50,7 +50,7 @@ SettingsT = TypeVar("SettingsT", bound=TermSettings)
 
 class TermClassifier(Classifier[SettingsT]):
     def reading(self, document: Document) -> Reading:
-        ignored = np.array([token in self._ignored for token in document.tokens], bool)
+        ignored = ~self._read(document)
         unknown = (self._vocabulary.numbers(document) == UNKNOWN) & ~ignored
         return Reading(ignored, unknown, "it ignores very common words", by_design=True)
 
@@ -83,6 +83,9 @@ class TermClassifier(Classifier[SettingsT]):
         self._head, self.task = fit_head(
             vectors, data, unseen, c=settings.c, seed=self.seed, card=self.card, progress=progress, svm=self._svm()
         )
+
+    def _read(self, document: Document) -> Mask:
+        return ~np.fromiter(map(self._ignored.__contains__, document.tokens), bool, len(document.tokens))
 
     def _svm(self) -> Svm:
         return plain_svm

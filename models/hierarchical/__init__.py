@@ -1,1 +1,1 @@
-"""HAN and HWAN. The network's modules import torch, so the families import them late."""
+"""HAN, HWAN and Heed. The network's modules import torch, so the families import them late."""

@@ -29,7 +29,7 @@ from heedmap.core.text.document import Document
 from heedmap.models.hierarchical.length_limits import LengthLimits
 from heedmap.models.hierarchical.settings import HanSettings
 from heedmap.models.shared.linear_head import LinearHead, calibrated, fit_head
-from heedmap.models.shared.validation import divide
+from heedmap.models.shared.validation import checkpoint_of, divide
 from heedmap.models.shared.vocabulary import UNKNOWN, Vocabulary, document_frequencies
 from heedmap.models.shared.word_vectors import starting_vectors
 
@@ -84,9 +84,6 @@ class HierarchicalClassifier(
             {name: WordShares(meaning, _spread(values, read)) for name, (meaning, values) in shares.items()},
         )
 
-    def evidence(self, document: Document, target: Target) -> WordEvidence:
-        return self.evidences(document, [target])[0]
-
     def evidences(self, document: Document, targets: Sequence[Target]) -> list[WordEvidence]:
         from heedmap.models.hierarchical.relevance import word_evidence
 
@@ -137,7 +134,8 @@ class HierarchicalClassifier(
             torch.manual_seed(self.seed)
             self._network = self._build(torch.from_numpy(vectors), len(data.classes))
             trainer = Trainer(self._network, self.settings, self.seed)
-            state = trainer.run(training, validation, data.checkpoint, progress)
+            checkpoint = checkpoint_of(data, self.settings.validation_share, validating)
+            state = trainer.run(training, validation, checkpoint, progress)
         # The table is stored in half precision; rounding now makes a saved model equal to this one.
         self._network.embedding.weight.data = self._network.embedding.weight.data.half().float()
         self.card.history, self.card.learned["best_epoch"] = state.history, state.best_epoch

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from heedmap.core.arrays import Floats, Ints, Mask, Tensors
-from heedmap.core.model.capabilities import Attention, OffersEvidence, WordEvidence
+from heedmap.core.model.capabilities import Attention, WordEvidence
 from heedmap.core.model.classifier import Cost
 from heedmap.core.model.reading import Reading
 from heedmap.core.model.target import Target
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 _OPENING_WEIGHTS = [0.0, 2.0]  # a title tells the topic; a mail header does not
 
 
-class HeedClassifier(HierarchicalClassifier[HeedSettings], OffersEvidence):
+class HeedClassifier(HierarchicalClassifier[HeedSettings]):
     """The mixture is folded into both halves' weights. Attention and document vectors are the network's."""
 
     family = "heed"
@@ -74,12 +74,30 @@ class HeedClassifier(HierarchicalClassifier[HeedSettings], OffersEvidence):
         )
 
     def evidences(self, document: Document, targets: Sequence[Target]) -> list[WordEvidence]:
-        from heedmap.models.hierarchical.batch import Batch
+        return self.evidences_of_each([document], [targets])[0]
 
+    def evidences_of_each(
+        self, documents: Sequence[Document], targets: Sequence[Sequence[Target]]
+    ) -> list[list[WordEvidence]]:
+        from heedmap.models.hierarchical.batch import Batch, groups_to_predict
+
+        encoded, found = list(map(self._encode, documents)), {}
+        for group in groups_to_predict(encoded, self.device):
+            batch = [encoded[place] for place in group]
+            vectors = self._network.word_vectors(Batch.of(batch, self.device)).numpy(force=True)
+            for place, own in zip(
+                group, np.split(vectors, np.cumsum([len(each.rows) for each in batch])), strict=False
+            ):
+                found[place] = self._evidences(documents[place], targets[place], own)
+        wordless = np.zeros((0, self._network.vector_width), np.float32)
+        return [
+            found[place] if place in found else self._evidences(document, targets[place], wordless)
+            for place, document in enumerate(documents)
+        ]
+
+    def _evidences(self, document: Document, targets: Sequence[Target], vectors: Floats) -> list[WordEvidence]:
+        """`vectors` are the parts of the words read in the network's document vector."""
         words, read = Words.of([self._tokens_read(document)]), self._limits.words_read(document)
-        vectors = np.zeros((0, self._network.vector_width), np.float32)
-        if read.any():
-            vectors = self._network.word_vectors(Batch.of([self._encode(document)], self.device)).numpy(force=True)
         # With several labels, only the end of the document vector has weights.
         head = replace(self._head, weights=self._head.weights[-vectors.shape[1] :])
 

@@ -1,11 +1,15 @@
 """Which training texts a network learns from, and which choose its epoch."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from heedmap.core.arrays import Ints
 from heedmap.core.model.card import Card
+from heedmap.core.model.checkpoint import Checkpoint
 from heedmap.core.model.training_set import TrainingSet
-from heedmap.core.stats.folds import FEWEST_HELD_OUT, validation_rows
+from heedmap.core.stats.folds import FEWEST_HELD_OUT, is_one_fold, validation_rows
+from heedmap.core.system.storage import digest
 
 
 def divide(data: TrainingSet, share: float, seed: int, card: Card) -> tuple[Ints, Ints]:
@@ -18,3 +22,10 @@ def divide(data: TrainingSet, share: float, seed: int, card: Card) -> tuple[Ints
         card.notices.append("Too few texts to hold some out, so all epochs ran and nothing is calibrated.")
         held[:] = False
     return worded[~held], worded[held]
+
+
+def checkpoint_of(data: TrainingSet, share: float, validating: Ints) -> Checkpoint | None:
+    """Format 1 rounded the share to one fold, so with any other share its checkpoints learned from other rows."""
+    if data.checkpoint is None or share == 0 or is_one_fold(share):
+        return data.checkpoint
+    return replace(data.checkpoint, run=digest(data.checkpoint.run, validating.tolist()))

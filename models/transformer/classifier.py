@@ -96,9 +96,6 @@ class WindowedClassifier(Classifier[SettingsT], OffersEvidence, OffersGradients,
         parts = np.array_split(rows, min(-(-rows.size // 4_096), len(rows)))
         return np.concatenate([self._logits_of(list(pool[part])) for part in parts])
 
-    def evidence(self, document: Document, target: Target) -> WordEvidence:
-        return self.evidences(document, [target])[0]
-
     def evidences(self, document: Document, targets: Sequence[Target]) -> list[WordEvidence]:
         """Biases, positions and the tokens that open and close a window keep a part, so the sum is not exact."""
         from heedmap.models.transformer.relevance import token_evidence

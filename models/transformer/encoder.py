@@ -14,6 +14,7 @@ from torch.utils.checkpoint import checkpoint
 
 from heedmap.core.arrays import Floats, Ints
 from heedmap.core.errors import HeedmapError
+from heedmap.core.system.devices import lacks_memory
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.models.shared.gpu import same_dropout, sent
 from heedmap.models.transformer.scaling import scaled_embeddings
@@ -96,9 +97,7 @@ class Encoder(nn.Module):
             try:
                 return attempt()
             except (RuntimeError, MemoryError) as error:
-                if isinstance(error, RuntimeError) and not any(
-                    sign in str(error) for sign in ("out of memory", "allocate memory")
-                ):
+                if not lacks_memory(error):
                     raise
                 if self.tokens_at_once <= 64:
                     raise HeedmapError(

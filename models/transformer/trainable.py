@@ -7,7 +7,7 @@ import numpy as np
 from heedmap.core.model.training_set import TrainingSet
 from heedmap.core.system.progress import Progress, Update
 from heedmap.models.shared.linear_head import LinearHead, calibrated
-from heedmap.models.shared.validation import divide
+from heedmap.models.shared.validation import checkpoint_of, divide
 from heedmap.models.transformer.classifier import WindowedClassifier
 from heedmap.models.transformer.settings import TransformerSettings
 
@@ -59,7 +59,8 @@ class TrainableClassifier(WindowedClassifier[SettingsT]):
             examples.vectors = self._window_vectors(examples.windows, self._mixed(), True, progress)
             self._network.standardise(torch.cat([examples.vectors[row] for row in learning]))
         trainer = Trainer(self._network, self._pretrained.encoder, examples, self.settings, self._mixed(), self.seed)
-        state = trainer.run(learning, validating, data.checkpoint, progress)
+        checkpoint = checkpoint_of(data, self.settings.validation_share, validating)
+        state = trainer.run(learning, validating, checkpoint, progress)
         self.card.history, self.card.learned["best_epoch"] = state.history, state.best_epoch
         if self.settings.fine_tune:
             self._pretrained.round_weights()

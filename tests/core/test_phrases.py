@@ -241,8 +241,8 @@ def test_a_model_that_ignores_punctuation_reads_only_a_few_more_texts(toy):
 
 
 class Exact(PipelineClassifier, OffersEvidence):
-    def evidence(self, document, target):
-        return WordEvidence(np.array([2.0, -0.5, 0.25]), 0.125, np.array([-1.0, 0.5]))
+    def evidences(self, document, targets):
+        return [WordEvidence(np.array([2.0, -0.5, 0.25]), 0.125, np.array([-1.0, 0.5]))]
 
 
 def test_exact_evidence_shows_its_sum():

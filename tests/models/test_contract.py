@@ -161,6 +161,17 @@ def test_evidence_for_several_targets_at_once_equals_that_for_each(model):
         assert model.evidences(document, []) == []
 
 
+def test_evidence_for_several_documents_at_once_equals_that_for_each(model):
+    if isinstance(model, OffersEvidence):
+        documents = list(map(Document, [TEXTS[3], TEXTS[0][:30], TEXTS[2]]))
+        targets = [[model.task.target(label) for label in labels] for labels in ((2, 0), (), (1,))]
+        for together, document, own in zip(
+            model.evidences_of_each(documents, targets), documents, targets, strict=True
+        ):
+            for found, alone in zip(together, model.evidences(document, own), strict=True):
+                np.testing.assert_allclose(found.words, alone.words, atol=1e-4)
+
+
 def test_unknown_words_are_reported(model):
     explanation = heedmap.explain(model, HARD["unknown-words"])
     assert [span.text for span in explanation.unknown] == HARD["unknown-words"].split()

@@ -14,4 +14,4 @@ def explain(request: Request) -> Finding:
     words = np.zeros(len(read))
     words[read] = weights[chunk_of_word[read]] / np.bincount(chunk_of_word[read])[chunk_of_word[read]]
     meaning = "Log-odds lost without the chunk, shared among its words"
-    return Finding({"weight": Layer(meaning, True, words, request.document.sum_by_sentence(words))})
+    return Finding({"weight": Layer.summing(request.document, meaning, words)})

@@ -46,7 +46,7 @@ def explain(request: Request) -> Finding:
     error = float(abs(words.sum() - change) / scale)
     notice = f"The gradients miss the change in log-odds by {error:.0%}, so read them as rough."
     return Finding(
-        {"weight": Layer("Log-odds that the word adds to a blank text", True, words, document.sum_by_sentence(words))},
+        {"weight": Layer.summing(document, "Log-odds that the word adds to a blank text", words)},
         {"steps": len(path.rates), "log_odds_change": change, "completeness_error": error},
         () if error <= TOLERANCE else (notice,),
     )

@@ -9,9 +9,8 @@ from heedmap.core.explain.methods.marks import mark_weights
 from heedmap.core.explain.methods.request import Request
 
 SAMPLES = 5_000
-MOST_CELLS = (
-    25_000_000  # samples x features (distinct words, or units): the package holds several dense copies of that matrix
-)
+# Samples x features (distinct words, or units): the package holds several dense copies of that matrix.
+MOST_CELLS = 25_000_000
 
 
 def explain(request: Request) -> Finding:

@@ -14,7 +14,7 @@ def explain(request: Request) -> Finding:
     by_sentence = document.sum_by_sentence(terms.weights / document.term_counts)
     return Finding(
         {
-            "contribution": Layer("Exact part in the class's score", True, shares, document.sum_by_sentence(shares)),
+            "contribution": Layer.summing(document, "Exact part in the class's score", shares),
             "weight": Layer(f"{terms.entry}, whatever the class", False, terms.weights, by_sentence, repeated=True),
         }
     )

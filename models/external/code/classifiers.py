@@ -67,7 +67,10 @@ class LinearClassifier(PipelineClassifier, OffersEvidence):
     family = "scikit-learn-linear"
     summary = "A linear pipeline that was fitted elsewhere, with exact evidence."
 
-    def evidence(self, document: Document, target: Target) -> WordEvidence:
+    def evidences(self, document: Document, targets: Sequence[Target]) -> list[WordEvidence]:
+        return [self._evidence(document, target) for target in targets]
+
+    def _evidence(self, document: Document, target: Target) -> WordEvidence:
         """An occurrence's part is shared equally among the words and marks that it covers."""
         self.verify()
         found = self._call("parts", document.text, target.label, target.against)
