@@ -36,7 +36,8 @@ $(BIN)/python:
 	$(INSTALL) .
 	touch $@
 
-# The others are named after the extra that they install.
+# The others are named after the extra that they install. LIT pins NumPy 1, which its LIME does not need.
 .venv/.dev .venv/.starters .venv/.benchmarks: .venv/.%: $(DEPENDENCIES) | $(BIN)/python
 	$(INSTALL) '.[$*]'
+	$(if $(filter benchmarks,$*),$(BIN)/python -m pip install --no-deps lit-nlp)
 	touch $@ .venv/.run

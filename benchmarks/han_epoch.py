@@ -1,6 +1,7 @@
 """One epoch of HAN on BBC: packed sentences against the same network on a padded 30 x 100 box."""
 
 import time
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -57,12 +58,15 @@ def encode(corpus: heedmap.Corpus) -> tuple[Part, int]:
     return Part(encoded, np.unique(corpus.labels, return_inverse=True)[1]), len(vocabulary)
 
 
-def trainer_of(kind: type[Network], terms: int, classes: int, fusion: Fusion | None, device: str) -> Trainer:
+def trainer_of(
+    kind: Callable[..., Network], terms: int, classes: int, variant: Fusion | bool | None, device: str
+) -> Trainer:
+    """`variant` is HWAN's fusion, or whether Heed is anchored."""
     torch.manual_seed(0)
     settings = HanSettings()
     vectors = 0.3 * torch.randn(terms + 1, settings.vector_size)
     return Trainer(
-        kind(vectors, settings.hidden_size, classes, "gru", settings.dropout, fusion).to(device), settings, 0
+        kind(vectors, settings.hidden_size, classes, "gru", settings.dropout, variant).to(device), settings, 0
     )
 
 

@@ -1,9 +1,13 @@
-"""IMDB through the dashboard, `tfidf` against a bare scikit-learn pipeline, and how both scale with the rows."""
+"""IMDB through the library, the commands and the dashboard, and `tfidf` against a bare scikit-learn pipeline."""
 
 import csv
+import os
 import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -33,6 +37,24 @@ def write_csv(corpus: heedmap.Corpus, path: Path) -> Path:
             [("text", "label", "split"), *zip(corpus.texts, corpus.labels, corpus.splits, strict=True)]
         )
     return path
+
+
+def in_the_shell(corpus: heedmap.Corpus, folder: Path) -> None:
+    """Each run has a workspace of its own, so that none finds another's cache."""
+    test, model = corpus.test_part(), folder / "model"
+    file = write_csv(test.select(np.random.default_rng(0).permutation(len(test))[:10_000].tolist()), folder / "new.csv")
+    heedmap.train_on_corpus("tfidf", corpus).save(model)
+    commands = {"evaluate": [], "predict": ["--out", folder / "labelled.csv"]}
+    seconds: dict[str, list[float]] = {name: [] for name in commands}
+    for name in [*commands] * 3:
+        (folder / "labelled.csv").unlink(missing_ok=True)
+        with TemporaryDirectory() as home:
+            line = [sys.executable, "-m", "heedmap", name, model, file, *commands[name]]
+            run = partial(
+                subprocess.run, line, env=os.environ | {"HEEDMAP_HOME": home}, capture_output=True, check=True
+            )
+            seconds[name].append(timed(f"heedmap {name}, 10,000 reviews", run))
+    print(f"predict takes {np.median(seconds['predict']) / np.median(seconds['evaluate']):.2f} times as long")
 
 
 def server_peak(home: Path) -> str:
@@ -92,6 +114,7 @@ def main() -> None:
             )
         print(f"tfidf takes {seconds[1][1] / bare:.2f} times as long as scikit-learn")
         print("Ten times the rows: reading {:.1f} times, training {:.1f} times".format(*np.divide(*seconds[::-1])))
+        in_the_shell(corpus, Path(folder))
         in_the_browser(file, Path(folder))
 
 

@@ -1,9 +1,11 @@
-"""Heedmap's LIME against the `lime` package and `shap`, on the same models and test texts, in processor seconds."""
+"""Heedmap against the `lime` package, LIT and `shap`, on the same models and test texts, in processor seconds."""
 
 import json
+import re
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -48,6 +50,20 @@ def lime_package(model: heedmap.Classifier, document: Document, label: int) -> T
     return seconds, weights
 
 
+def lit_lime(model: heedmap.Classifier, document: Document, label: int) -> Timed:
+    """LIT's salience for a model that gives it no gradients, with the defaults of `lime_explainer.LIME`."""
+    from lit_nlp.components.citrus import lime
+
+    kernel, started = partial(lime.exponential_kernel, kernel_width=256), time.process_time()
+    found = lime.explain(
+        document.text, model.predict_proba, label, num_samples=256, mask_token="[MASK]", kernel=kernel, seed=0
+    )
+    seconds, by_character = time.process_time() - started, np.zeros(len(document.text))
+    for piece, weight in zip(re.finditer(r"\S+", document.text), found.feature_importance, strict=True):
+        by_character[piece.start() : piece.end()] = weight
+    return seconds, {"LIT's lime": on_words(document, by_character)}
+
+
 def shap_weights(predict: Callable[[list[str]], Floats], document: Document, label: int, calls: int = 500) -> Floats:
     """By shap's partition explainer, whose default is 500 calls."""
     import shap
@@ -67,10 +83,10 @@ def shap_partition(model: heedmap.Classifier, document: Document, label: int) ->
     return time.process_time() - started, {"shap partition": weights}
 
 
-def ours(model: heedmap.Classifier, document: Document, label: int) -> Timed:
+def ours(model: heedmap.Classifier, document: Document, label: int, method: str = "lime") -> Timed:
     started = time.process_time()
-    explanation = heedmap.explain(model, document.text, "lime")
-    return time.process_time() - started, {"heedmap lime": explanation.layer.words}
+    explanation = heedmap.explain(model, document.text, method)
+    return time.process_time() - started, {f"heedmap {method}": explanation.layer.words}
 
 
 def kept_in(folder: Path, peer: Contender) -> Contender:
@@ -114,11 +130,10 @@ def print_rows(corpus: str, model: heedmap.Classifier, texts: list[str], contend
 def main() -> None:
     parser = corpora.parser(__doc__)
     parser.add_argument("--corpora", nargs="+", default=["bbc", "ohsumed_single"])
-    parser.add_argument("--families", nargs="+", default=["han", "hwan", "tfidf"])
+    parser.add_argument("--families", nargs="+", default=["han"])
     parser.add_argument("--documents", type=int, default=50)
-    parser.add_argument("--no-shap", action="store_true")
     options = parser.parse_args()
-    peers = [lime_package] if options.no_shap else [lime_package, shap_partition]
+    peers, own = [lime_package, lit_lime, shap_partition], [ours, partial(ours, method="evidence")]
     print(f"| {' | '.join(COLUMNS)} |\n" + "|---" * len(COLUMNS) + "|")
     for name in options.corpora:
         corpus = next(corpora.splits(corpora.read(options.folder, name)))
@@ -126,9 +141,9 @@ def main() -> None:
         texts = [test[row] for row in np.random.default_rng(0).permutation(len(test))[: options.documents]]
         for family in options.families:
             model = corpora.trained(family, corpus, options.cache)
-            for contender in (*peers, ours):  # imports and compilation are nobody's running time
+            for contender in (*peers, *own):  # imports and compilation are nobody's running time
                 contender(model, Document(texts[0][:30]), 0)
-            print_rows(name, model, texts, [*(kept_in(options.cache / "peers", peer) for peer in peers), ours])
+            print_rows(name, model, texts, [*(kept_in(options.cache / "peers", peer) for peer in peers), *own])
 
 
 if __name__ == "__main__":

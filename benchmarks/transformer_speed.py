@@ -49,10 +49,10 @@ def encoding(model: heedmap.Classifier, texts: list[str]) -> None:
 
 def explaining(model: heedmap.Classifier, texts: list[str]) -> None:
     seconds, scores = defaultdict(list), defaultdict(list)
-    ours("lime")(model, Document(texts[0][:200]), 0)
+    ours(model, Document(texts[0][:200]), 0)
     for text in texts:
         document, weights, label = Document(text), {}, int(model.predict_proba([text])[0].argmax())
-        for contender in (lime_package, ours("lime")):
+        for contender in (lime_package, ours):
             started = time.process_time()  # the package takes minutes, during which other work may come and go
             found = contender(model, document, label)[1]
             seconds[next(iter(found))].append(time.process_time() - started)

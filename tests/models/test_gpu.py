@@ -39,7 +39,7 @@ def small_trainer(device, fusion=None, cell="gru"):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 @pytest.mark.parametrize("trained_on", ["cuda", "cpu"])
 @pytest.mark.parametrize(
-    "family", ["han", "hwan", "use-cnn", "bert-lstm", "bert", "longformer", "bigbird", "modernbert"]
+    "family", ["heed", "han", "hwan", "use-cnn", "bert-lstm", "bert", "longformer", "bigbird", "modernbert"]
 )
 def test_a_model_trained_on_one_device_agrees_with_itself_on_the_other(family, trained_on, tmp_path, monkeypatch):
     monkeypatch.setenv("HEEDMAP_HOME", str(tmp_path))
@@ -49,7 +49,7 @@ def test_a_model_trained_on_one_device_agrees_with_itself_on_the_other(family, t
     on_gpu, on_cpu = (heedmap.load(tmp_path / "model", device=device) for device in ("cuda", "cpu"))
     assert (on_gpu.predict(texts) == labels).mean() >= 0.9
     np.testing.assert_allclose(on_gpu.predict_proba(texts), on_cpu.predict_proba(texts), atol=1e-2)
-    for method in ("lime", "gradients"):
+    for method in ("evidence", "lime", "gradients"):
         first, second = (heedmap.explain(each, texts[3], method, labels[3]).layer.words for each in (on_gpu, on_cpu))
         assert np.corrcoef(first, second)[0, 1] > 0.95
 
