@@ -15,6 +15,7 @@ from heedmap.cli.serving import serve
 from heedmap.cli.terminal import tell
 from heedmap.cli.training import train
 from heedmap.core.errors import HeedmapError
+from heedmap.core.system.devices import machine_fault
 
 app = typer.Typer(
     add_completion=False,
@@ -72,3 +73,8 @@ def main(arguments: list[str] | None = None) -> None:
     except typer.TyperException as error:
         tell(f"Error: {error.format_message()} See heedmap --help.")
         sys.exit(2)
+    except (RuntimeError, MemoryError) as error:
+        if not (fault := machine_fault(error)):
+            raise
+        tell(f"Error: {fault.told('command')}")
+        sys.exit(1)

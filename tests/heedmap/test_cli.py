@@ -2,6 +2,7 @@ import html
 import io
 import json
 import socket
+from unittest.mock import Mock
 
 import pytest
 
@@ -110,6 +111,15 @@ def test_a_mistake_gets_one_line_and_a_failing_status(run, line, message):
     code, out, err = run(line)
     assert (code > 0, out, err.count("\n")) == (True, "", 1)
     assert message in err
+
+
+def test_a_full_gpu_gets_one_line_but_a_bug_keeps_its_traceback(run, monkeypatch):
+    failing = Mock(side_effect=[RuntimeError("CUDA out of memory. Tried to allocate 2 GiB"), RuntimeError("a bug")])
+    monkeypatch.setattr(type(heedmap.load("sotu-tfidf")), "probabilities", failing)
+    code, _, err = run("predict sotu-tfidf a.txt")
+    assert (code, err.count("\n"), "HEEDMAP_DEVICE=cpu" in err) == (1, 1, True)
+    with pytest.raises(RuntimeError, match="a bug"):
+        run("predict sotu-tfidf a.txt")
 
 
 def test_output_in_a_narrow_encoding_escapes_what_it_lacks(monkeypatch):
