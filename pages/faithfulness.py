@@ -10,9 +10,9 @@ from heedmap.core.explain.budget import calls_line
 from heedmap.core.explain.faithfulness import RANDOM
 from heedmap.core.explain.methods import methods_of, usual_methods
 from heedmap.core.render.wording import MEASURES
-from heedmap.explaining.faithfulness import DOCUMENTS, Study, study_calls
+from heedmap.explaining.faithfulness import DOCUMENTS, Study, faithfulness_calls
 from heedmap.jobs import Job, orders
-from heedmap.jobs.tasks import STUDY
+from heedmap.jobs.tasks import FAITHFULNESS
 from heedmap.models import model_class
 from heedmap.pages.widgets.budget import is_metered, show_budget
 from heedmap.pages.widgets.charts import deletion_chart, interval_chart, rating_chart
@@ -47,7 +47,7 @@ def show() -> None:
         )
         run = st.button("Measure", type="primary", disabled=not methods)
     if is_metered(model):
-        calls = study_calls(loaded(model), corpus_of(dataset), len(methods), documents)
+        calls = faithfulness_calls(loaded(model), corpus_of(dataset), len(methods), documents)
         show_budget([calls_line(loaded(model), "Measuring", calls)])
 
     if run:
@@ -64,7 +64,7 @@ def show() -> None:
     with st.container():
         watch(unfinished, partial(job_line, removable=True))
     if done := next((job for job in of_kind("faithfulness") if job.status == "done" and measures_these(job)), None):
-        study = Study.from_dict(json.loads((done.folder / STUDY).read_bytes()))
+        study = Study.from_dict(json.loads((done.folder / FAITHFULNESS).read_bytes()))
         _results(replace(study, model=model.name, dataset=dataset.name), titles)
     elif not unfinished():
         st.info("Nothing is measured yet. Press Measure; you may leave the page.")

@@ -36,7 +36,7 @@ Most words are too light to get any colour; the legend says where it starts.
 | Integrated gradients | {ASKS["gradients"]} |
 | TF-IDF, BoW, LSA, P-SIF | {ASKS["tfidf"]} These are exact. |
 | Chunks | {ASKS["chunks"]} |
-| BERT, Longformer or BigBird attention | Where did the transformer's summary of the text look? |
+| BERT or Longformer attention | Where did the transformer's summary of the text look? |
 
 | Under a heading | It means |
 |---|---|
@@ -58,7 +58,8 @@ A faithful explanation tells you why the model answered as it did. It does not t
 
 ### Your own texts and models
 
-A document may have up to {MAX_CHARACTERS:,} characters. It goes no further than the computer that runs Heedmap.
+A document may have up to {MAX_CHARACTERS:,} characters. It goes no further than the computer that runs Heedmap, unless
+you send it to a model on another server; the page asks first.
 
 The starter models know one thing: from which of five eras a State of the Union passage comes. They will give an era
 to any text. For your own labels:

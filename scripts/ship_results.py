@@ -88,8 +88,8 @@ def source_of(corpus: str, folder: Path) -> str:
     filed, texts = heedmap.read_corpus(folder / f"{corpus.removesuffix('-multi')}.jsonl.gz"), dict[object, Any]()
     for name, text, label, split in zip(filed.ids, filed.texts, filed.labels, filed.splits, strict=True):
         if label != "unknown":
-            row = texts.setdefault((split, name.rpartition("/")[2]), {"text": text, "labels": [], "split": split})
-            row["labels"].append(label)
+            row = texts.setdefault((split, name.rpartition("/")[2]), {"text": text, "label": [], "split": split})
+            row["label"].append(label)
     (file := home() / "cache" / f"{corpus}.jsonl").parent.mkdir(parents=True, exist_ok=True)
     file.write_text("\n".join(map(json.dumps, texts.values())), "utf-8")
     return str(file)

@@ -22,7 +22,7 @@ TRIMMED_FROM = "Removed from the texts of "  # opens the notice of a trimmed cop
 _FIELD = r"[\w-]{1,40}:.*\n(?:[ \t]+\S.*\n)*+"
 # One field must be a mail's own, or a transcript's "Agent:" and "Customer:" would pass for headers.
 _MAIL_FIELD = r"(?i:from|to|subject|newsgroups|message-id):"
-TRIMMINGS = {
+BOILERPLATE = {
     "headers": re.compile(rf"\A\s*+(?=(?:{_FIELD})*?{_MAIL_FIELD})(?:{_FIELD}){{2,}}+"),
     "addresses": re.compile(r"(?<![\w.+%!-])[\w.+%!-]++@[\w-]++(?:\.[\w-]++)+|\b(?:https?://|ftp://|www\.)\S+"),
     "quotes": re.compile(r"^(?:[ \t]*+\|?>|In article <|.*\b(?:writes|wrote):[ \t\r]*$).*", re.MULTILINE),
@@ -32,7 +32,7 @@ TRIMMINGS = {
 
 @dataclass(frozen=True)
 class Trimmer:
-    """Finds some kinds of trimmings, and some words wherever they stand."""
+    """Finds some kinds of boilerplate, and some words wherever they stand."""
 
     kinds: tuple[str, ...] = ()
     tokens: frozenset[str] = frozenset()
@@ -40,10 +40,10 @@ class Trimmer:
 
     @classmethod
     def of(cls, kinds: Iterable[str] = (), words: Iterable[str] = (), phrases: Iterable[str | Cue] = ()) -> Self:
-        chosen = tuple(as_list(kinds, "kinds of trimmings"))
+        chosen = tuple(as_list(kinds, "kinds of boilerplate"))
         for kind in chosen:
-            if not isinstance(kind, str) or kind not in TRIMMINGS:
-                raise unknown_name("kind of trimming", kind, TRIMMINGS)
+            if not isinstance(kind, str) or kind not in BOILERPLATE:
+                raise unknown_name("kind of boilerplate", kind, BOILERPLATE)
         tokens = frozenset(token for each in as_list(words, "words") for token in Document(each).tokens)
         cues = (
             each if isinstance(each, Cue) else Cue(Document(each).text.strip()) for each in as_list(phrases, "phrases")
@@ -52,7 +52,7 @@ class Trimmer:
 
     def characters(self, document: Document) -> Mask:
         found = np.zeros(len(document.text), bool)
-        spans = [match.span() for kind in self.kinds for match in TRIMMINGS[kind].finditer(document.text)]
+        spans = [match.span() for kind in self.kinds for match in BOILERPLATE[kind].finditer(document.text)]
         if not self.tokens.isdisjoint(document.tokens if self.tokens else ()):
             spans += document.word_spans[[token in self.tokens for token in document.tokens]].tolist()
         for start, end in chain(spans, *(cue.spans(document) for cue in self.cues)):
@@ -68,7 +68,7 @@ def cut(text: str, gone: Mask) -> str:
 
 def trim(
     corpus: Corpus,
-    kinds: Iterable[str] = tuple(TRIMMINGS),
+    kinds: Iterable[str] = tuple(BOILERPLATE),
     words: Iterable[str] = (),
     *,
     phrases: Iterable[str | Cue] = (),

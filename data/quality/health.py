@@ -12,7 +12,7 @@ from heedmap.core.render.wording import snippet
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
-from heedmap.data.quality.boilerplate import TRIMMINGS
+from heedmap.data.quality.boilerplate import BOILERPLATE
 from heedmap.data.quality.giveaways import Clue, telling_lines, telling_words
 from heedmap.data.quality.mining import mine
 from heedmap.data.quality.pairs import Pair, label_pairs
@@ -152,7 +152,7 @@ def check_health(corpus: Corpus, progress: Progress = silent) -> Health:
         telling_words=telling_words(holding, classes, len(corpus)) if len(classes) > 1 else [],
         telling_lines=lines[:_CLUES_LISTED],
         texts_with_telling_line=sum(line.in_class for line in lines),
-        texts_with_headers=sum(bool(TRIMMINGS["headers"].match(text)) for text in corpus.texts),
+        texts_with_headers=sum(bool(BOILERPLATE["headers"].match(text)) for text in corpus.texts),
         boilerplate=_boilerplate(training or corpus, progress),
         label_counts=np.bincount(list(map(len, corpus.labels))).tolist() if corpus.multi_label else None,
         pairs=label_pairs(corpus)[:_CLUES_LISTED] if corpus.multi_label else None,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from heedmap.core.model.classifier import Model
 from heedmap.core.system.progress import Progress, silent
 from heedmap.data.corpus import Corpus, Split
-from heedmap.data.quality.boilerplate import TRIMMINGS, trim
+from heedmap.data.quality.boilerplate import BOILERPLATE, trim
 from heedmap.data.quality.cues import Cue
 from heedmap.data.writing.corpus import table_file
 
@@ -24,5 +24,5 @@ def table_without(corpus: Corpus, cues: list[Cue]) -> bytes:
 
 
 def _trimmed(corpus: Corpus, cues: list[Cue], progress: Progress) -> Corpus:
-    kinds = [cue.kind for cue in cues if cue.kind in TRIMMINGS]
-    return trim(corpus, kinds, phrases=[cue for cue in cues if cue.kind not in TRIMMINGS], progress=progress)
+    kinds = [cue.kind for cue in cues if cue.kind in BOILERPLATE]
+    return trim(corpus, kinds, phrases=[cue for cue in cues if cue.kind not in BOILERPLATE], progress=progress)

@@ -25,7 +25,7 @@ from heedmap.core.stats.tests import SIGNIFICANT, holm, mcnemar
 from heedmap.core.system.progress import Progress, Update, announce, silent
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
-from heedmap.data.quality.boilerplate import TRIMMINGS, WORDS, Trimmer, cut
+from heedmap.data.quality.boilerplate import BOILERPLATE, WORDS, Trimmer, cut
 from heedmap.data.quality.mining import described
 from heedmap.evaluating.evaluation import Evaluation
 from heedmap.evaluating.outputs import batches, run_model
@@ -181,7 +181,7 @@ def shortcuts(
 
 def shortcut_calls(texts: int) -> int:
     """The most: each text whole, and in three forms for each kind, for the user's words and for all; then cues."""
-    return texts * (2 + 3 * (len(TRIMMINGS) + 2)) + _cue_calls(texts)
+    return texts * (2 + 3 * (len(BOILERPLATE) + 2)) + _cue_calls(texts)
 
 
 def _cue_calls(texts: int) -> int:
@@ -198,7 +198,7 @@ def _rows(model: Predictor, corpus: Corpus, part: str, documents: int | None) ->
 def shortcuts_in(model: Model, corpus: Corpus, rows: list[int], words: Iterable[str], progress: Progress) -> Shortcuts:
     words = as_list(words, "words")
     announce(progress, calls_line(model, "Testing for shortcuts", shortcut_calls(len(rows))))
-    trimmers = {kind: Trimmer((kind,)) for kind in TRIMMINGS} | {WORDS: Trimmer.of(words=words)}
+    trimmers = {kind: Trimmer((kind,)) for kind in BOILERPLATE} | {WORDS: Trimmer.of(words=words)}
     kinds, classes = [*trimmers, ALL], classes_on(model, corpus)
     whole, marks = np.zeros(len(rows), bool), np.zeros((len(kinds), 4, len(rows)), bool)
     removed, total, done, random = np.zeros(len(kinds)), 0, 0, np.random.default_rng(0)
@@ -208,7 +208,7 @@ def shortcuts_in(model: Model, corpus: Corpus, rows: list[int], words: Iterable[
         answers = model.task.answers(model.probabilities(documents), classes)
         return np.array([members(answer) == truths[place] for answer, place in zip(answers, places, strict=True)])
 
-    stage = "Reading the texts without their trimmings"
+    stage = "Reading the texts without their boilerplate"
     for batch in batches([corpus.texts[row] for row in rows], stage, progress, model.texts_at_once):
         places = np.arange(done, done := done + len(batch))
         whole[places], total = right(batch, places), total + sum(len(each.tokens) for each in batch)

@@ -15,7 +15,7 @@ from heedmap.core.errors import HeedmapError, listing
 from heedmap.core.render.plain import plain
 from heedmap.core.render.wording import snippet
 from heedmap.data.catalogue import CATALOGUE
-from heedmap.data.quality.boilerplate import TRIMMINGS, trim
+from heedmap.data.quality.boilerplate import BOILERPLATE, trim
 from heedmap.data.quality.health import Health
 from heedmap.data.reading.labels.cells import written_list
 from heedmap.data.reading.sources import EXAMPLE_CORPUS
@@ -82,7 +82,7 @@ def list_datasets(as_json: AsJson = False) -> None:
 def add(
     dataset: Source,
     name: Annotated[str | None, typer.Option(help="By default the file's.")] = None,
-    without: Annotated[str, typer.Option(help=f"Remove some of: {','.join(TRIMMINGS)}")] = "",
+    without: Annotated[str, typer.Option(help=f"Remove some of: {','.join(BOILERPLATE)}")] = "",
     without_words: Annotated[str, typer.Option(help="Remove these words, with commas between.")] = "",
     without_phrase: Annotated[list[str] | None, typer.Option(help="Remove this phrase or mark. Repeatable.")] = None,
     test_share: Annotated[float, typer.Option(help="Mark this share as test for good, if no row is marked so.")] = 0,

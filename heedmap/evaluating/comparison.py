@@ -63,7 +63,10 @@ class PairedF1(NamedTuple):
 
     @property
     def grounds(self) -> str:
-        return f"The lead of {self.first} is {self.lead.as_percent()} ({p_text(self.p_value)})."
+        said = f"The lead of {self.first} is {self.lead.as_percent()} ({p_text(self.p_value)})."
+        if self.p_value >= SIGNIFICANT and not self.lead.low <= 0 <= self.lead.high:
+            return f"{said} Among so many pairs, one interval can leave out 0 by chance; only p allows for that."
+        return said
 
 
 class Disagreement(NamedTuple):

@@ -2,19 +2,22 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import compress, islice
 from numbers import Real
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from heedmap.core.arrays import Floats
 from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.budget import QUICK_CALLS, calls_line
-from heedmap.core.explain.methods import check_method, explain_document
+from heedmap.core.explain.methods import check_method
 from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.classifier import Model
-from heedmap.core.model.task import Answer, Label, LabelSet, table_cell
+from heedmap.core.model.task import Answer, Label, table_cell
 from heedmap.core.render.plain import plain
 from heedmap.core.render.wording import snippet
 from heedmap.core.system.progress import Progress, Update, announce, silent
@@ -28,8 +31,8 @@ from heedmap.data.reading.tabulating import settled_columns, texts_and_faults
 from heedmap.data.writing import own_suffix, written
 from heedmap.data.writing.addition import Addition
 from heedmap.data.writing.delimited import as_delimited
-from heedmap.evaluating.class_words import quick_effort, quick_method
 from heedmap.evaluating.outputs import batches
+from heedmap.explaining.many_texts import quick_layers, quick_method
 from heedmap.models.external.code.classifiers import as_model
 from heedmap.models.external.outside import NO_CLASS
 from heedmap.workspace.datasets import is_named, read_corpus
@@ -116,11 +119,6 @@ def _within_a_cell(evidence: str) -> str:
     return evidence if len(evidence) <= _LONGEST_EVIDENCE else f"{evidence[:_LONGEST_EVIDENCE]}…"
 
 
-def evidence_method(kind: type[Model]) -> str:
-    """None where each row's would cost many calls."""
-    return NO_EVIDENCE if issubclass(kind, Metered) else quick_method(kind)
-
-
 def predict_file(
     model: Any,
     source: str | os.PathLike[str],
@@ -138,8 +136,8 @@ def predict_file(
     Args:
         model: What `explain` takes.
         source: A table, folder, archive or stored dataset.
-        evidence: The method that finds the sentence, or `none`. By default an exact one, or else LIME; `none`
-            for a model with a budget of calls.
+        evidence: The method that finds the sentence, or `none`. By default the model's own evidence, or else
+            LIME; `none` for a model with a budget of calls.
         text_column: As for `read_corpus`, like the next two.
         encoding: Detected if left out.
         sheet: Of a workbook that has several.
@@ -155,7 +153,7 @@ def predict_file(
     """
     model = as_model(model, class_names)
     check_threshold(review_below)
-    method = evidence or evidence_method(type(model))
+    method = evidence or (NO_EVIDENCE if isinstance(model, Metered) else quick_method(model))
     if method != NO_EVIDENCE:
         check_method(model, method)
     names = (text_column,) if isinstance(text_column, str) else tuple(text_column or ())
@@ -165,27 +163,15 @@ def predict_file(
     else:
         table = read_table(Path(source).expanduser(), options, progress)
     columns = settled_columns(table, options)
-    (texts, faults), classes = texts_and_faults(table, columns), model.classes_.tolist()
+    texts, faults = texts_and_faults(table, columns)
     predictions: list[Prediction] = []
     announce(progress, prediction_budget(model, texts, method != NO_EVIDENCE))
     for documents in batches(texts, "", silent, model.texts_at_once):
-        worded = [document for document in documents if document.tokens]
-        rows = iter(model.probabilities(worded) if worded else ())
+        labelled = _labelled(model, [document for document in documents if document.tokens], method)
         for document in documents:
             progress(Update("Labelling the rows", len(predictions), len(texts)))
-            if document.tokens:
-                row = next(rows)
-                label, note = model.task.answer(row, classes), " ".join(model.reading(document).notices())
-                if NO_CLASS in note:
-                    predictions.append(Prediction(None, None, "", note))
-                else:
-                    predictions.append(
-                        Prediction(
-                            label, float(model.task.confidence(row)), _evidence(model, document, method, label), note
-                        )
-                    )
-            else:
-                predictions.append(Prediction(None, None, "", faults.get(len(predictions), "No words to read.")))
+            note = faults.get(len(predictions), "No words to read.")
+            predictions.append(next(labelled) if document.tokens else Prediction(None, None, "", note))
     skipped = table.left_out + Counter(table.passed_over)
     notices = [*table.warnings, *columns.guesses, *(f"Not labelled, {why}: {n:,}." for why, n in skipped.items())]
     if refused := sum(NO_CLASS in each.note for each in predictions):
@@ -233,14 +219,30 @@ def _stored_table(name: str) -> Table:
     return Table(corpus.name, header, Rows(rows), list(range(1, len(rows) + 1)), "row")
 
 
-def _evidence(model: Model, document: Document, method: str, label: Answer) -> str:
-    if method == NO_EVIDENCE:
-        return ""
-    if isinstance(label, LabelSet):
-        found = {each: _evidence(model, document, method, each) for each in label}
-        return "\n".join(f"{each}: {sentence}" for each, sentence in found.items() if sentence)
-    if len(document.sentence_lengths) == 1:
-        return document.text.strip()
-    weights = explain_document(model, document, method, label, samples=quick_effort(model)).layer.sentences
+def _labelled(model: Model, documents: list[Document], method: str) -> Iterator[Prediction]:
+    rows, classes = model.probabilities(documents), model.classes_.tolist()
+    notes = [" ".join(model.reading(document).notices()) for document in documents]
+    chosen = [np.flatnonzero(row).tolist() for row in model.task.chosen(rows)]
+    # A lone sentence needs no weighing.
+    weighed = [
+        method != NO_EVIDENCE and NO_CLASS not in note and len(document.sentence_lengths) > 1
+        for document, note in zip(documents, notes, strict=True)
+    ]
+    layers = quick_layers(model, list(compress(documents, weighed)), list(compress(chosen, weighed)), method)
+    for document, row, note, columns, weigh in zip(documents, rows, notes, chosen, weighed, strict=True):
+        if NO_CLASS in note:
+            yield Prediction(None, None, "", note)
+            continue
+        if weigh:
+            found = [_top_sentence(document, layer.sentences) for layer in next(layers)]
+        else:
+            found = [document.text.strip() * (method != NO_EVIDENCE)] * len(columns)
+        if model.task.multi_label:
+            named = sorted(zip((classes[column] for column in columns), found, strict=True))
+            found = [f"{label}: {sentence}" for label, sentence in named if sentence]
+        yield Prediction(model.task.answer(row, classes), float(model.task.confidence(row)), "\n".join(found), note)
+
+
+def _top_sentence(document: Document, weights: Floats) -> str:
     start, end = document.sentence_spans[weights.argmax()].tolist()
     return document.text[start:end] if weights.max() > 0 else ""

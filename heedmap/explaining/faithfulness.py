@@ -139,7 +139,7 @@ def faithfulness(
     drawn = _draw(held_out or corpus, documents, check_seed(seed))
     if len(drawn) < 2:
         raise HeedmapError(f"{corpus.name} has fewer than two test texts with words.", "Add more.")
-    announce(progress, calls_line(predictor, "Measuring", study_calls(predictor, corpus, len(names), documents)))
+    announce(progress, calls_line(predictor, "Measuring", faithfulness_calls(predictor, corpus, len(names), documents)))
     rows, doubts = _deletion_scores(predictor, drawn, names, seed, progress)
     ratings = _ratings(predictor, drawn, rows, doubts)
 
@@ -156,7 +156,7 @@ def faithfulness(
     return Study(predictor.name, corpus.name, len(drawn), rows, plausible, scored, notices, verdict, grades, reasons)
 
 
-def study_calls(model: Predictor, corpus: Corpus, methods: int, documents: int) -> int:
+def faithfulness_calls(model: Predictor, corpus: Corpus, methods: int, documents: int) -> int:
     """The most that `faithfulness` asks of a metered model. Texts with rationales are explained once more."""
     marked = min(documents, sum(map(bool, corpus.rationales)))
     tested = min(documents, len(corpus)) * checked_calls(model, methods)

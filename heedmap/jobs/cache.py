@@ -14,15 +14,16 @@ from heedmap.auditing.shortcuts import shortcut_calls, shortcuts_in
 from heedmap.core.arrays import Tensors
 from heedmap.core.errors import HeedmapError
 from heedmap.core.explain.budget import QUICK_CALLS
-from heedmap.core.model.capabilities import Metered
+from heedmap.core.model.capabilities import Metered, OffersEvidence
 from heedmap.core.model.classifier import Model
 from heedmap.core.system.home import home
 from heedmap.core.system.progress import Progress, Update
 from heedmap.core.system.storage import Format, digest
 from heedmap.data.corpus import Corpus
 from heedmap.evaluating import neighbours
-from heedmap.evaluating.class_words import EXACT, class_words, quick_method
+from heedmap.evaluating.class_words import class_words
 from heedmap.evaluating.outputs import Outputs, run_model
+from heedmap.explaining.many_texts import is_exact
 from heedmap.models import model_class
 from heedmap.workspace import datasets
 from heedmap.workspace.judgements import judgements_on
@@ -30,10 +31,10 @@ from heedmap.workspace.models import stored_model
 from heedmap.workspace.store import locked
 
 # Only a cache. Raise the version whenever an analysis would come out differently.
-_FORMAT = Format("analysis", 2)
+_FORMAT = Format("analysis", 3)
 _CACHE_BYTES = 2_000_000_000
 _CHARACTERS_A_WORD = 5.5
-_LIME_READINGS = 12  # what a quick LIME costs, in readings of the text
+_LIME_READINGS, _EVIDENCE_READINGS = 12, 3  # what each costs, in readings of the text
 _SHORTCUT_READINGS = 10
 
 
@@ -86,10 +87,11 @@ class Analysis:
             return reading
         if self.kind == "shortcuts":
             return _SHORTCUT_READINGS * reading
-        if quick_method(family) in EXACT:
-            return 2 * reading
+        if is_exact(family):
+            return 2 * reading + len(texts) / 1_000
         explained = min(self.most_texts or len(texts), len(texts))
-        return explained * (0.02 + _LIME_READINGS * reading / len(texts))
+        readings = _EVIDENCE_READINGS if issubclass(family, OffersEvidence) else _LIME_READINGS
+        return explained * (0.02 + readings * reading / len(texts))
 
     def calls(self, corpus: Corpus, model: Model | None) -> int:
         """The most that it asks of a metered model."""

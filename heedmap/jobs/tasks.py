@@ -23,7 +23,7 @@ from heedmap.workspace.adding import store
 from heedmap.workspace.models import MODELS, StoredModel, load, stored_model, stored_models
 
 Finish = Callable[[], dict[str, Any]]
-PREDICTIONS, STUDY = "predictions.csv", "faithfulness.json"
+PREDICTIONS, FAITHFULNESS = "predictions.csv", "faithfulness.json"
 
 
 def perform(job: Job, progress: Progress) -> Finish:
@@ -79,7 +79,7 @@ def _faithfulness(job: Job, order: dict[str, Any], progress: Progress) -> Finish
     }
     model, corpus = load(order["model"]), datasets.read_corpus(order["dataset"])
     study = faithfulness(model, corpus, order["methods"], order["documents"], progress=progress)
-    write_file(job.folder / STUDY, json.dumps(study.to_dict()).encode())
+    write_file(job.folder / FAITHFULNESS, json.dumps(study.to_dict()).encode())
     return lambda: about
 
 

@@ -12,7 +12,7 @@ from heedmap.core.model.capabilities import RenamesClasses
 from heedmap.core.model.class_names import require_class_names
 from heedmap.core.model.classifier import Classifier, Model
 from heedmap.core.model.training_set import Label, as_list
-from heedmap.core.render.wording import percent
+from heedmap.core.render.wording import answer_text
 from heedmap.core.system.progress import Progress, silent
 from heedmap.models.external import sources
 from heedmap.models.external.answers import UnknownClasses
@@ -139,10 +139,9 @@ def _kept(model: Model, name: str, overwrite: bool) -> tuple[StoredModel, str]:
     classes = listing(
         [f"{new}" + f" (its {old})" * bool(old != new) for old, new in zip(own, model.classes_, strict=True)]
     )
-    chosen = np.flatnonzero(model.task.chosen(probabilities))
-    answer = listing([f"{model.classes_[each]} ({percent(probabilities[each])})" for each in chosen])
+    answer = answer_text(model.task, probabilities, model.classes_.tolist())
     if model.task.multi_label:
-        said = f"any number of the labels {classes}. It gives \u201c{text}\u201d {answer or 'no label'}"
+        said = f"any number of the labels {classes}. It gives \u201c{text}\u201d {answer}"
     else:
         said = (
             f"the classes {classes}. It labels \u201c{text}\u201d as {answer if np.ptp(probabilities) else 'no class'}"

@@ -7,7 +7,7 @@ from pathlib import Path
 from heedmap.core.errors import HeedmapError, unknown_name
 from heedmap.core.system.home import home
 from heedmap.core.system.storage import MALFORMED, write_atomically
-from heedmap.data.quality.boilerplate import TRIMMINGS
+from heedmap.data.quality.boilerplate import BOILERPLATE
 from heedmap.data.quality.cues import Cue
 from heedmap.workspace.datasets import DATASET, DATASETS, EXAMPLE, read_corpus
 from heedmap.workspace.policy import require_writable
@@ -46,7 +46,7 @@ def judge_cue(dataset: str, cue: str, judgement: str | None) -> None:
     if judgement not in (*JUDGEMENTS, None):
         raise unknown_name("judgement", judgement, JUDGEMENTS)
     require_writable("Judging a cue")
-    if judgement and cue not in TRIMMINGS and not _occurs(cue, read_corpus(DATASETS.get(dataset).id).texts):
+    if judgement and cue not in BOILERPLATE and not _occurs(cue, read_corpus(DATASETS.get(dataset).id).texts):
         raise HeedmapError(f"No text of {DATASETS.get(dataset).name} holds {cue!r}.", "Give it as the audit does.")
     with locked("judgements"):
         item = DATASETS.get(dataset)

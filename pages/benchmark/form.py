@@ -123,7 +123,7 @@ def _title(source: str) -> str:
 def _outlook(plan: Plan, sources: list[Item]) -> str:
     """Where it would run, and for how long."""
     device = devices.choose_device(plan.device, can_use_gpu=True)
-    where = f"Device: {devices.describe(device)}." + " The classical models run on the CPU." * (device != "cpu")
+    where = f"Device: {devices.describe(device)}." + " Models that gain nothing by it use the CPU." * (device != "cpu")
     if absent := [each.id.removeprefix(ID_MARK) for each in sources if not datasets.DATASETS.find(each.id)]:
         return f"{where} It will first download {', '.join(absent)}."
     seconds = rough_seconds(plan, map(health_of, sources))

@@ -131,7 +131,8 @@ def _words(found: Evaluation) -> None:
     if not result:
         return
     method, texts, words = result[0]
-    how = "The weights are exact" if method == "exact" else f"The weights are {METHODS[method].title}'s"
+    kinds = {"exact": "exact", "evidence": "the model's evidence"}
+    how = "The weights are " + (kinds.get(method) or f"{METHODS[method].title}'s")
     intro.caption(
         f"What each word adds to a class, on average over the texts predicted as it. {how}, over {texts:,} texts."
     )

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
+from heedmap.core.explain.methods import probing_method
 from heedmap.data.reading.tabulating import settled_columns, texts_of
-from heedmap.evaluating.class_words import quick_method
 from heedmap.evaluating.prediction import NO_EVIDENCE, prediction_budget
 from heedmap.jobs import Job, orders
 from heedmap.jobs.audits import audits_of
@@ -61,7 +61,8 @@ def _form(model: StoredModel, dataset: Item) -> None:
         texts = texts_of(read[0], settled_columns(*read)) if upload and read else _all_texts(dataset)
         show_budget([prediction_budget(loaded(model), texts, evidence)])
     if start:
-        options["evidence"] = quick_method(model_class(model.family)) if evidence else NO_EVIDENCE
+        method = probing_method(model_class(model.family)) if is_metered(model) else None
+        options["evidence"] = method if evidence else NO_EVIDENCE
         orders.predict(model.id, file, upload.content if upload else None, options)
 
 

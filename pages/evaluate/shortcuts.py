@@ -5,7 +5,7 @@ from typing import NamedTuple
 import streamlit as st
 
 from heedmap.auditing.shortcuts import ALL, Shortcuts
-from heedmap.data.quality.boilerplate import TRIMMINGS, WORDS, trim
+from heedmap.data.quality.boilerplate import BOILERPLATE, WORDS, trim
 from heedmap.evaluating.evaluation import Evaluation
 from heedmap.jobs.cache import Analysis
 from heedmap.pages import access
@@ -63,6 +63,6 @@ def _copy(found: Evaluation, tested: Shortcuts, words: list[str]) -> None:
     kinds = st.multiselect("Remove", offered, offered)
     if st.button("Save a copy without them, and train on it", disabled=not kinds):
         with showing_errors(), working("Saving the copy") as progress:
-            own, chosen = words * (WORDS in kinds), [each for each in kinds if each in TRIMMINGS]
+            own, chosen = words * (WORDS in kinds), [each for each in kinds if each in BOILERPLATE]
             name = datasets.store_dataset(trim(found.corpus, chosen, own, progress=progress), progress=progress)
             rerun_with({"dataset": datasets.id_of(name), "toast": f"Saved {name}."}, "train")

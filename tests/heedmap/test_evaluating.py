@@ -67,6 +67,28 @@ def test_driving_words_neighbours_and_the_map_find_the_planted_structure(toy, fa
     assert (places % 3 == places[closest] % 3).mean() > 0.5
 
 
+@pytest.mark.parametrize(("family", "named"), [("heed", "exact"), ("han", "evidence"), ("doc2vec-dbow", "lime")])
+def test_many_texts_are_explained_as_one_is(toy, tmp_path, family, named):
+    model, method = toy(family), named.replace("exact", "evidence")
+    texts = [f"Bamon derel fitis. Govak {word} lupod. Demon gorel." for word in PLANTED.values()]
+    (tmp_path / "new.csv").write_text("\n".join(["text", "?!", *texts, "Only parcel"]))
+    rows = heedmap.predict_file(model, tmp_path / "new.csv").predictions
+    found = heedmap.class_words(model, ["?!", texts[0]])
+    assert (found.method, found.texts, rows[0].label, rows[-1].evidence) == (named, 1, None, "Only parcel")
+    assert heedmap.class_words(model, ["?!"]).words == {}
+    if method == "evidence":
+        explained = [heedmap.explain(model, text, method) for text in texts]
+        tops = [text.split(". ")[each.layer.sentences.argmax()] for text, each in zip(texts, explained, strict=True)]
+        assert [row.evidence.rstrip(".") for row in rows[1:-1]] == [top.rstrip(".") for top in tops]
+        assert found.words[explained[0].label][0][1] == pytest.approx(explained[0].layer.words.max(), abs=1e-4)
+
+
+def test_a_file_without_a_word_to_read_keeps_its_rows(toy, tmp_path):
+    (tmp_path / "new.csv").write_text("text\n?!\n...\n")
+    rows = heedmap.predict_file(toy("heed"), tmp_path / "new.csv").predictions
+    assert [row.note for row in rows] == ["No words to read."] * 2
+
+
 def test_a_predicted_file_keeps_every_row_and_column_and_runs_no_formula(model, tmp_path):
     rows = [["Ref", "Text"], ["@x", "Bamon derel. My parcel fitis. Lupod."], ["2", None], ["+3", "-invoice(1)"]]
     (tmp_path / "new.xlsx").write_bytes(workbook(S=rows))

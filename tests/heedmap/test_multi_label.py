@@ -13,6 +13,8 @@ from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_su
 import heedmap
 from heedmap.cli import main
 from heedmap.core.model.task import LabelSet, SeveralLabels
+from heedmap.core.stats.intervals import Estimate
+from heedmap.evaluating.comparison import PairedF1
 from heedmap.evaluating.evaluation import Evaluation
 from heedmap.evaluating.outputs import Outputs
 from tests.support.samples import PLANTED, tagged_corpus
@@ -107,6 +109,19 @@ def test_mistakes_are_missing_and_surplus_labels_and_errors_are_mended(model, co
     assert {
         label: words[0].word for label, words in heedmap.class_words(model, corpus.texts[:60]).words.items()
     } == PLANTED
+
+
+def test_each_predicted_label_has_its_own_sentence(model, tmp_path):
+    (tmp_path / "new.csv").write_text(f"text\n{TWO}\n{NONE}\n")
+    assert [row.evidence for row in heedmap.predict_file(model, tmp_path / "new.csv").predictions] == [
+        "billing: Demon invoice gorel lutis.\nshipping: Bamon derel parcel fitis.",
+        "",
+    ]
+
+
+@pytest.mark.parametrize(("low", "p_value", "told"), [(0.01, 0.09, True), (0.01, 0.03, False), (-0.01, 0.09, False)])
+def test_an_interval_that_seems_to_contradict_the_verdict_is_explained(low, p_value, told):
+    assert ("only p allows" in PairedF1("a", "b", Estimate(0.02, low, 0.04), p_value).grounds) == told
 
 
 def test_a_model_of_one_label_is_not_scored_on_several(toy, corpus):

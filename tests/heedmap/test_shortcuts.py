@@ -1,4 +1,4 @@
-"""Finding a text's trimmings, and whether a model leans on them."""
+"""Finding a text's boilerplate, and whether a model leans on it."""
 
 import pytest
 from hypothesis import given
@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import heedmap
 from heedmap.core.text.document import Document
-from heedmap.data.quality.boilerplate import TRIMMINGS
+from heedmap.data.quality.boilerplate import BOILERPLATE
 from tests.support.apps import page, said
 from tests.support.samples import PLANTED, corpus_of, mail_corpus, noisy_corpus
 
@@ -33,19 +33,19 @@ def test_each_kind_takes_its_own_and_leaves_the_message(newline):
     assert "@" not in trimmed(mail, "addresses")
     assert "Is it" not in trimmed(mail, "quotes")
     assert trimmed(mail, "signatures").endswith("ask me.")
-    assert trimmed(mail, *TRIMMINGS).split() == ["It", "is", "late:", "see", "and", "ask", "me."]
+    assert trimmed(mail, *BOILERPLATE).split() == ["It", "is", "late:", "see", "and", "ask", "me."]
     assert "late" not in trimmed(mail, words=["LATE"])
 
 
 def test_a_transcript_has_no_headers():
     talk = "Agent: Hello.\nCustomer: It is late.\nAgent: Sorry -- it is.\n"
-    assert trimmed(talk, *TRIMMINGS) == talk
+    assert trimmed(talk, *BOILERPLATE) == talk
 
 
 @given(st.lists(st.sampled_from([*MAIL.splitlines(keepends=True), "a", "@", ".", " ", "é"])).map("".join))
 def test_trimming_only_ever_takes_characters_away(text):
     left = iter(whole := f"{text}\n\nkept" + "\nkept" * 14)
-    assert all(character in left for character in "".join(trimmed(whole, *TRIMMINGS).split()))
+    assert all(character in left for character in "".join(trimmed(whole, *BOILERPLATE).split()))
 
 
 def test_a_model_that_goes_by_the_sender_is_caught():

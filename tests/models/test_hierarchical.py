@@ -1,5 +1,7 @@
 """HAN and HWAN against independent forms of the same mathematics."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,10 +10,13 @@ from hypothesis import strategies as st
 
 import heedmap
 from benchmarks.han_epoch import PaddedNetwork
+from heedmap.core.model.checkpoint import Checkpoint
+from heedmap.core.model.training_set import TrainingSet
 from heedmap.models.hierarchical.batch import Batch, Encoded
 from heedmap.models.hierarchical.network import Fusion, Network
 from heedmap.models.hierarchical.packing import Packing
 from heedmap.models.hierarchical.recurrence import run_fused, run_gru_stepwise
+from heedmap.models.shared.validation import checkpoint_of
 from tests.support.samples import QUICK, planted_corpus, planted_text
 
 
@@ -130,3 +135,10 @@ def test_p99_is_measured_on_the_training_texts():
     texts[0] = planted_text("parcel", sentences=50)
     model = heedmap.train("han", texts, labels, **QUICK | {"epochs": 1, "max_sentences": "p99", "max_words": "p99"})
     assert model._state()[0]["limits"] == {"sentences": 4, "words": 9}
+
+
+@pytest.mark.parametrize(("share", "resumes"), [(0.1, True), (0.25, True), (0.4, False)])
+def test_a_checkpoint_of_the_first_release_resumes_only_on_the_rows_that_it_learned_from(tmp_path, share, resumes):
+    (earlier := Checkpoint(tmp_path, "run")).save({"epoch": 1}, {})
+    data = replace(TrainingSet.of(*planted_corpus()), checkpoint=earlier)
+    assert (checkpoint_of(data, share, np.arange(9)).load() is not None) == resumes

@@ -15,7 +15,7 @@ from heedmap.core.stats.intervals import Estimate, share_interval
 from heedmap.core.stats.tests import SIGNIFICANT, holm, sign_test
 from heedmap.core.text.document import Document
 from heedmap.data.corpus import Corpus
-from heedmap.data.quality.boilerplate import TRIMMINGS
+from heedmap.data.quality.boilerplate import BOILERPLATE
 from heedmap.data.quality.cues import FIXED, Cue, Edit, edited
 from heedmap.data.quality.mining import LEAST_SHARE, described, mine
 
@@ -156,7 +156,7 @@ def candidates(corpus: Corpus, judged: dict[str, str]) -> tuple[list[Cue], list[
 def _parts(corpus: Corpus) -> Iterator[Cue]:
     drawn = corpus.texts[:: len(corpus) // 2_000 + 1]
     for kind in _PARTS:
-        if (count := sum(bool(TRIMMINGS[kind].search(text)) for text in drawn)) >= max(LEAST_SHARE * len(drawn), 8):
+        if (count := sum(bool(BOILERPLATE[kind].search(text)) for text in drawn)) >= max(LEAST_SHARE * len(drawn), 8):
             yield Cue(kind, kind=kind, in_class=count, class_size=len(drawn), signs=[FIXED])
 
 
@@ -228,7 +228,7 @@ def _swaps(probe: Probe, cue: Cue, texts: Iterator[tuple[int, Document]]) -> Ite
 
 def _part_spans(cue: Cue, text: str) -> list[tuple[int, int]]:
     """Without a mail's subject, which is its topic."""
-    if not (match := TRIMMINGS[cue.kind].search(text)):
+    if not (match := BOILERPLATE[cue.kind].search(text)):
         return []
     kept = [each.span() for each in _SUBJECT.finditer(text, *match.span())] * (cue.kind == "headers")
     edges = [match.start(), *(edge for span in kept for edge in span), match.end()]
