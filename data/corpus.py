@@ -261,3 +261,11 @@ def check_test_share(share: float) -> float:
     if not isinstance(share, int | float) or not (share == 0 or 0.01 <= share <= 0.5):
         raise HeedmapError(f"The test share cannot be {share!r}.", "Give 0, or a number from 0.01 to 0.5.")
     return share
+
+
+def require_corpus(corpus: object) -> Corpus:
+    if not isinstance(corpus, Corpus):
+        raise HeedmapError(f"Expected a corpus, not {type(corpus).__name__}.", "Pass what heedmap.read_corpus returns.")
+    if not corpus:
+        raise HeedmapError(f"{corpus.name} holds no text.", "Give a corpus with some rows.")
+    return corpus

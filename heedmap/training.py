@@ -15,11 +15,11 @@ from heedmap.core.model.training_set import Label, as_documents
 from heedmap.core.render.wording import duration
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.text.document import Document
-from heedmap.data.corpus import Corpus
+from heedmap.data.corpus import Corpus, require_corpus
 from heedmap.models import RECOMMENDED, model_class
 from heedmap.models.shared.word_vectors import MINILM
 from heedmap.models.transformer.settings import MULTILINGUAL
-from heedmap.workspace.datasets import read_corpus, require_corpus
+from heedmap.workspace.datasets import read_corpus
 from heedmap.workspace.versions import remember_split
 
 TEST_SHARE = 0.2

@@ -22,12 +22,11 @@ from heedmap.core.model.capabilities import Metered
 from heedmap.core.model.classifier import Classifier, Model
 from heedmap.core.model.training_set import Label
 from heedmap.core.system.progress import Progress, Update, announce, silent
-from heedmap.data.corpus import Corpus
+from heedmap.data.corpus import Corpus, require_corpus
 from heedmap.evaluating.comparison import models_to_compare
 from heedmap.evaluating.outputs import run_model
 from heedmap.evaluating.scoring import Scoring
 from heedmap.models.external.code.classifiers import as_model
-from heedmap.workspace.datasets import require_corpus
 from heedmap.workspace.judgements import judgements_on
 
 FEWEST_CALLS, _USUAL_FEWEST, _MOST_CALLS = 100, 2_000, 100_000

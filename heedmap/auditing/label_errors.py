@@ -10,11 +10,10 @@ from heedmap.core.model.task import OneLabel, SeveralLabels, members
 from heedmap.core.model.training_set import text_hashes
 from heedmap.core.stats.folds import assign_folds, tie_rows
 from heedmap.core.system.progress import Progress, Update, silent
-from heedmap.data.corpus import Corpus
+from heedmap.data.corpus import Corpus, require_corpus
 from heedmap.evaluating.evaluation import Case, Evaluation
 from heedmap.evaluating.outputs import Outputs, run_model
 from heedmap.training import train
-from heedmap.workspace.datasets import require_corpus
 
 FOLDS = 5
 FAMILY = "tfidf"

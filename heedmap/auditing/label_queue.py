@@ -10,11 +10,10 @@ from heedmap.core.errors import HeedmapError
 from heedmap.core.model.task import Answer, OneLabel, SeveralLabels, Task
 from heedmap.core.model.training_set import as_documents
 from heedmap.core.system.progress import Progress, silent
-from heedmap.data.corpus import Corpus
+from heedmap.data.corpus import Corpus, require_corpus
 from heedmap.models.transformer.embeddings import EmbeddingsClassifier, logistic
 from heedmap.models.transformer.settings import EmbeddingsSettings
 from heedmap.training import encoder_for
-from heedmap.workspace.datasets import require_corpus
 
 QUEUE = 20
 MOST_ROWS = 3_000  # of each kind, drawn at random

@@ -15,11 +15,11 @@ from heedmap.core.model.task import Answer, LabelSet
 from heedmap.core.model.training_set import text_hashes
 from heedmap.core.system.progress import Progress, silent
 from heedmap.core.text.document import Document
-from heedmap.data.corpus import Corpus
+from heedmap.data.corpus import Corpus, require_corpus
 from heedmap.evaluating.evaluation import Evaluation
 from heedmap.evaluating.outputs import run_model
 from heedmap.models.external.code.classifiers import as_model
-from heedmap.workspace.datasets import dataset_of, read_corpus, require_corpus
+from heedmap.workspace.datasets import dataset_of, read_corpus
 
 MAP_POINTS = 2_000
 _FEWEST_FOR_TSNE = 20

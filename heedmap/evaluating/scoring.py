@@ -15,11 +15,10 @@ from heedmap.core.model.classifier import Model
 from heedmap.core.model.predictor import Predictor
 from heedmap.core.model.training_set import Label
 from heedmap.core.system.progress import Progress, announce, silent
-from heedmap.data.corpus import Corpus
+from heedmap.data.corpus import Corpus, require_corpus
 from heedmap.evaluating.evaluation import Evaluation
 from heedmap.evaluating.outputs import Outputs, run_model
 from heedmap.models.external.code.classifiers import as_model
-from heedmap.workspace.datasets import require_corpus
 
 PARTS = ("held-out", "all")
 

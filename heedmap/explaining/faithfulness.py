@@ -32,9 +32,8 @@ from heedmap.core.render.plain import plain, with_estimates
 from heedmap.core.stats.intervals import Estimate, bootstrap
 from heedmap.core.system.progress import Progress, Update, announce, silent
 from heedmap.core.text.document import Document
-from heedmap.data.corpus import Corpus
+from heedmap.data.corpus import Corpus, require_corpus
 from heedmap.models.external.code.classifiers import as_predictor
-from heedmap.workspace.datasets import require_corpus
 
 DOCUMENTS = 50
 _FEWEST_RATED = 10  # texts; with fewer, a bootstrap's interval is too narrow

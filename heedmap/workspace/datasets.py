@@ -1,17 +1,13 @@
 """Datasets by path, name or id, and those kept in the workspace."""
 
-import gzip
-import json
 import os
 import zlib
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 from heedmap.core.errors import HeedmapError, listing, unknown_name
 from heedmap.core.model.card import Card
@@ -19,12 +15,13 @@ from heedmap.core.model.training_set import text_hashes
 from heedmap.core.system.progress import Progress, Update, silent
 from heedmap.core.system.storage import MALFORMED, Format, Manifest
 from heedmap.data.catalogue import CATALOGUE, read_published
-from heedmap.data.corpus import Corpus, from_json
+from heedmap.data.corpus import Corpus, require_corpus
 from heedmap.data.quality.boilerplate import TRIMMED_FROM
 from heedmap.data.quality.health import Health, check_health
 from heedmap.data.reading.sources import EXAMPLE_CORPUS, EXAMPLE_FILE, example_corpus, read_file_corpus
 from heedmap.data.reading.table import ColumnName, ReadOptions
 from heedmap.data.revisions import Version, revised
+from heedmap.workspace.dataset_rows import packed, unpacked
 from heedmap.workspace.store import ID_MARK, Item, Store, is_id
 
 DATASET = Format("dataset", 2, "rows", ".json.gz")
@@ -197,14 +194,6 @@ def inspect(corpus: Corpus, *, progress: Progress = silent) -> Health:
     return check_health(require_corpus(corpus), progress)
 
 
-def require_corpus(corpus: object) -> Corpus:
-    if not isinstance(corpus, Corpus):
-        raise HeedmapError(f"Expected a corpus, not {type(corpus).__name__}.", "Pass what heedmap.read_corpus returns.")
-    if not corpus:
-        raise HeedmapError(f"{corpus.name} holds no text.", "Give a corpus with some rows.")
-    return corpus
-
-
 def store_dataset(
     corpus: Corpus,
     name: str | None = None,
@@ -257,28 +246,7 @@ def write_dataset(folder: Path, about: Manifest, first: Corpus, versions: list[V
     newest = revised(first, versions)
     waiting = len(newest.unlabelled or ()) if newest.classes else len(newest)
     manifest = about | {"health": health.to_dict(), "version": newest.version, "unlabelled": waiting}
-    content = _plain(first) | {"versions": list(map(asdict, versions))}
-    DATASET.write(folder, manifest, gzip.compress(json.dumps(content).encode(), compresslevel=1))
-
-
-def _plain(corpus: Corpus) -> dict[str, Any]:
-    columns = {field: value for field, value in vars(corpus).items() if field not in ("id", "version", "reviewed")}
-    return columns | {"unlabelled": _plain(corpus.unlabelled) if corpus.unlabelled else None}
-
-
-def _restored(saved: dict[str, Any]) -> Corpus:
-    """JSON has no tuples and no counters."""
-    corpus = Corpus(**saved)
-    return replace(
-        corpus,
-        labels=list(map(from_json, corpus.labels)),
-        rationales=[[(start, end) for start, end in spans] for spans in corpus.rationales],
-        left_out=Counter(corpus.left_out),
-        warnings=tuple(corpus.warnings),
-        columns={role: tuple(names) for role, names in corpus.columns.items()},
-        header=tuple(corpus.header),
-        unlabelled=_restored(saved["unlabelled"]) if saved.get("unlabelled") else None,
-    )
+    DATASET.write(folder, manifest, packed(first, versions))
 
 
 def fetch_dataset(
@@ -373,12 +341,11 @@ def _read_named(source: str, progress: Progress, version: int | None) -> Corpus:
 def read_history(item: Item) -> tuple[Corpus, list[Version]]:
     """The rows as they were added, and the versions after that."""
     try:
-        saved = json.loads(gzip.decompress(DATASET.read(item.folder)[1]))
-        versions = list(map(Version.from_dict, saved.pop("versions", ())))
-        corpus = replace(_restored(saved), id=item.id, name=item.name)
+        rows, versions, has_origins = unpacked(DATASET.read(item.folder)[1])
     except (OSError, EOFError, zlib.error, *MALFORMED) as error:
         raise DATASET.damaged(item.folder, error) from error
-    return corpus if "origins" in saved else replace(corpus, origins=_lost_origins(corpus)), versions
+    corpus = replace(rows, id=item.id, name=item.name)
+    return corpus if has_origins else replace(corpus, origins=_lost_origins(corpus)), versions
 
 
 def _lost_origins(corpus: Corpus) -> list[int]:
