@@ -11,17 +11,11 @@ import heedmap
 from heedmap import jobs
 from heedmap.benchmarking.grid.plan import Plan
 from heedmap.benchmarking.results import records
-from tests.support.chromium import downloaded, idle, open_list, serving, watched_page
+from tests.support.chromium import downloaded, idle, open_list, watched_page
 from tests.support.samples import QUICK, TICKETS, noisy_corpus, wait_until
 
 pytestmark = pytest.mark.browser
 DELETE = "Delete these results for good"
-
-
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    with serving(home := tmp_path_factory.mktemp("served")) as url:
-        yield url, home
 
 
 @pytest.fixture

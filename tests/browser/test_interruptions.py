@@ -4,16 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from heedmap import jobs
-from tests.support.chromium import column, idle, serving, settled, watched_page
+from tests.support.chromium import column, idle, settled, watched_page
 from tests.support.samples import QUICK, TICKETS
 
 pytestmark = pytest.mark.browser
-
-
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    with serving(home := tmp_path_factory.mktemp("served")) as url:
-        yield url, home
 
 
 @pytest.fixture

@@ -12,13 +12,13 @@ import pytest
 import heedmap
 from heedmap.auditing.checks import calibration, cues, regression, slices
 from heedmap.auditing.checks.changes import CHANGES
-from heedmap.cli import main
 from heedmap.core.stats.intervals import paired_difference
 from heedmap.core.text.document import Document
 from heedmap.data.quality.cues import Cue, edited
 from heedmap.models.external.outside import TRIAL_TEXTS
 from tests.support.reports import FOOTER, OWN, TOPICS, poisoned, reports, stray
 from tests.support.samples import HARD, mail_corpus
+from tests.support.shell import status_of
 
 pytestmark = pytest.mark.slow
 
@@ -57,12 +57,6 @@ def unless(condition, label="kitchen"):
         return rows
 
     return model
-
-
-def command(*arguments):
-    with pytest.raises(SystemExit) as ended:
-        main(list(map(str, arguments)))
-    return ended.value.code or 0
 
 
 def test_a_footer_is_proven_by_inserting_it():
@@ -250,13 +244,13 @@ def test_the_command_serves_a_gate(tmp_path, capsys):
     for name in ("bad", "clean"):
         heedmap.store(heedmap.train_on_corpus("tfidf", corpus if name == "bad" else reports()), name)
     gate = ["reports", "--calls", CALLS, "--fail-on", "shortcut,leak"]
-    assert command("audit", "bad", *gate, "--json", "--html", tmp_path / "out.html") == 3
+    assert status_of("audit", "bad", *gate, "--json", "--html", tmp_path / "out.html") == 3
     assert json.loads(capsys.readouterr().out)["findings"][0]["kind"] == "shortcut"
     assert FOOTER in (tmp_path / "out.html").read_text("utf-8")
-    assert command("audit", "clean", *gate) == 0
-    assert command("datasets", "judge", "reports", FOOTER, "fair") == command("audit", "bad", *gate) == 0
+    assert status_of("audit", "clean", *gate) == 0
+    assert status_of("datasets", "judge", "reports", FOOTER, "fair") == status_of("audit", "bad", *gate) == 0
     for wrong in (["--fail-on", "shortcuts"], ["--fail-on", "regression"], ["--target", "95"], ["--replace", "a"]):
-        assert command("audit", "bad", "reports", *wrong) == 1
+        assert status_of("audit", "bad", "reports", *wrong) == 1
 
 
 def test_predict_marks_rows_for_review():

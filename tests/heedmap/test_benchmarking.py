@@ -33,7 +33,6 @@ from heedmap.benchmarking.grid.presets import PRESETS, plan_of
 from heedmap.benchmarking.grid.protocol import Dataset, divide
 from heedmap.benchmarking.results import opening, records, tables
 from heedmap.benchmarking.results.uncertainty import against_zero
-from heedmap.cli import main
 from heedmap.core.explain.methods import own_method
 from heedmap.models import FAMILIES, model_class
 from tests.support.apps import click, labelled, page, run, said
@@ -47,6 +46,7 @@ from tests.support.samples import (
     tagged_corpus,
     wait_until,
 )
+from tests.support.shell import json_of
 
 
 def cell_of(family, settings, fold=1, folds=2):
@@ -125,12 +125,6 @@ def test_a_given_split_is_used_without_its_repeats_and_a_subset_keeps_every_clas
 
 @pytest.mark.slow
 def test_the_command_runs_a_grid_records_a_failure_and_repeats_nothing(home, tmp_path, capsys):
-    def command(arguments):
-        with pytest.raises(SystemExit) as ended:
-            main(arguments)
-        assert not ended.value.code
-        return json.loads(capsys.readouterr().out)
-
     file = tmp_path / "=my_data & 100%.csv"
     file.write_text("text,label\n" + "".join(map("{},{}\n".format, *planted_corpus(60))))
     arguments = [
@@ -144,7 +138,7 @@ def test_the_command_runs_a_grid_records_a_failure_and_repeats_nothing(home, tmp
         "--faithfulness",
         "10",
     ]
-    rows = command(["benchmark", *arguments, "--workers", "1", "--json", "--export", str(tmp_path / "table.tex")])
+    rows = json_of(capsys, "benchmark", *arguments, "--workers", 1, "--export", tmp_path / "table.tex")
     assert [(row["model"], row["status"], row["standing"]) for row in rows] == [
         ("tfidf", "done", "best"), ("lsa:topics=1", "done", "worse"), ("bow:min_df=999", "failed", ""),
     ]  # fmt: skip
@@ -156,7 +150,7 @@ def test_the_command_runs_a_grid_records_a_failure_and_repeats_nothing(home, tmp
         min(rows[0][name] for name in ("training_seconds", "peak_ram_bytes", "model_bytes", "comprehensiveness_lime"))
         > 0
     )
-    assert command([*shlex.split(rows[0]["command"])[1:], "--json"])[0]["cells"] == rows[0]["cells"]
+    assert json_of(capsys, *shlex.split(rows[0]["command"])[1:])[0]["cells"] == rows[0]["cells"]
 
     board = heedmap.stored_benchmark(list(records.listed_runs())[-1])
     assert r"=my\_data \& 100\%" in (tmp_path / "table.tex").read_text()
@@ -279,9 +273,7 @@ def test_several_labels_from_the_command_to_the_page_and_back(tmp_path, capsys):
     assert (best.own_method, best.own_gain.low > 0) == ("tfidf", True)
     assert all("Micro F1" in tables.exported(board, kind).decode() for kind in (".md", ".tex"))
 
-    with pytest.raises(SystemExit):
-        main([*shlex.split(best.line.command)[1:], "--json"])
-    (again,) = json.loads(capsys.readouterr().out)
+    (again,) = json_of(capsys, *shlex.split(best.line.command)[1:])
     assert (again["micro_f1"], again["micro_f1_low"], again["outdated"]) == (*best.score[:2], False)
     app = page("benchmark", benchmark=board.run.id, benchmark_view="Accuracy and faithfulness")
     assert ("micro F1" in said(app.markdown), len(app.get("plotly_chart"))) == (True, 2)

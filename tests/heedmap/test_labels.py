@@ -1,7 +1,6 @@
 """Versions of a dataset's labels, drafts of them, and what is worth labelling."""
 
 import csv
-import json
 import shutil
 
 import numpy as np
@@ -13,13 +12,13 @@ import heedmap
 from heedmap import jobs
 from heedmap.auditing.label_errors import half_of, witness
 from heedmap.auditing.label_queue import most_useful
-from heedmap.cli import main
 from heedmap.data.revisions import Change, Version, revised
 from heedmap.models.transformer.settings import MULTILINGUAL
 from heedmap.training import recommend
 from heedmap.workspace import drafts
 from heedmap.workspace.datasets import DATASETS
 from tests.support.samples import FIXTURES
+from tests.support.shell import json_of
 from tests.support.tables import CLASSES, COLUMNS, HEADER, ROWS, TRUTH, WAITING, WRONG, stored_table, vendor_table
 
 MENDED = {ticket: TRUTH[ticket] for ticket in WRONG}
@@ -222,11 +221,7 @@ def test_the_advice_follows_size_and_language(passages):
 
 def test_from_a_shell(tmp_path, capsys):
     def run(line):
-        with pytest.raises(SystemExit) as ended:
-            main([*line.split(), "--json"])
-        printed = capsys.readouterr()
-        assert not ended.value.code, printed.err
-        return json.loads(printed.out)
+        return json_of(capsys, *line.split())
 
     columns = "--text-column Message --label-column Category --id-column Ticket"
     assert (

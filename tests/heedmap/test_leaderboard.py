@@ -21,10 +21,10 @@ from heedmap.benchmarking.results.leaderboard import Leaderboard, pareto_front
 from heedmap.benchmarking.results.published import published_for
 from heedmap.benchmarking.results.records import Line, Run
 from heedmap.benchmarking.results.uncertainty import Answers, against_zero
-from heedmap.cli import main
 from heedmap.core.stats.metrics import multi_label_f1s
 from heedmap.pages.benchmark.charts import TRAINING, points_of
 from tests.support.samples import TICKETS, mail_corpus
+from tests.support.shell import status_of
 
 
 def board_of(models, seconds=(), unfinished=()):
@@ -152,12 +152,8 @@ def test_the_advice_pays_for_a_clear_gain_alone(quick, taken, reason):
 
 
 def test_the_advices_command_trains_that_model():
-    with pytest.raises(SystemExit) as ended:
-        main(shlex.split(training_command("tfidf:preset=paper:c=3", str(TICKETS)))[1:])
-    assert (ended.value.code or 0, heedmap.load("tfidf").settings) == (
-        0,
-        Entry.parse("tfidf:preset=paper:c=3").settings,
-    )
+    assert status_of(*shlex.split(training_command("tfidf:preset=paper:c=3", str(TICKETS)))[1:]) == 0
+    assert heedmap.load("tfidf").settings == Entry.parse("tfidf:preset=paper:c=3").settings
 
 
 def test_a_published_figure_says_when_it_is_not_comparable():

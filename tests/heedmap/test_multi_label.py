@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,13 +12,13 @@ from hypothesis.extra.numpy import arrays
 from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
 
 import heedmap
-from heedmap.cli import main
 from heedmap.core.model.task import LabelSet, SeveralLabels
 from heedmap.core.stats.intervals import Estimate
 from heedmap.evaluating.comparison import PairedF1
 from heedmap.evaluating.evaluation import Evaluation
 from heedmap.evaluating.outputs import Outputs
 from tests.support.samples import PLANTED, tagged_corpus
+from tests.support.shell import printed_by
 
 TWO = "Bamon derel parcel fitis. Govak luzun bapod derel. Demon invoice gorel lutis."
 NONE = "Bamon derel fitis. Govak luzun bapod."
@@ -155,12 +156,7 @@ def test_an_audit_proves_a_footer_that_goes_with_one_label(corpus):
 
 
 def test_the_commands_speak_of_several_labels(model, corpus, tmp_path, capsys):
-    def run(*arguments):
-        with pytest.raises(SystemExit) as ended:
-            main(list(map(str, arguments)))
-        assert not ended.value.code
-        return capsys.readouterr().out
-
+    run = partial(printed_by, capsys)
     heedmap.store(model, "tagger")
     heedmap.store(heedmap.train_on_corpus("bow", corpus), "other")
     heedmap.store_dataset(corpus, "tagged")

@@ -12,9 +12,9 @@ import pandas as pd
 import pytest
 
 import heedmap
-from heedmap.cli import main
 from heedmap.core.render.exports import would_run
 from tests.support.samples import planted_corpus, zipped
+from tests.support.shell import status_of
 
 ADDED = ["predicted_label", "confidence", "evidence", "note"]
 
@@ -132,9 +132,7 @@ def test_one_bad_file_or_row_does_not_stop_the_rest(predicted):
 def test_the_command_labels_the_documents_that_it_can_read(tmp_path, capsys):
     (tmp_path / "bad.pdf").write_text("junk")
     (tmp_path / "good.txt").write_text("The war is over.")
-    with pytest.raises(SystemExit) as ended:
-        main(["predict", "sotu-tfidf", str(tmp_path / "bad.pdf"), str(tmp_path / "good.txt"), "--json"])
+    assert status_of("predict", "sotu-tfidf", tmp_path / "bad.pdf", tmp_path / "good.txt", "--json")
     out, err = capsys.readouterr()
     assert [row["file"] for row in json.loads(out)] == [str(tmp_path / "good.txt")]
-    assert ended.value.code
     assert "1 of 2 files got no label" in err

@@ -11,10 +11,10 @@ import joblib
 import pytest
 
 import heedmap
-from heedmap.cli import main
 from scripts import results_page
 from tests.support.own_models import LABELS, REVIEWS, pipeline
 from tests.support.samples import mail_corpus
+from tests.support.shell import status_of
 from tests.support.source import FOLDERS, ROOT
 
 
@@ -45,9 +45,7 @@ def test_the_commands_run(page, monkeypatch, tmp_path):
     (tmp_path / "tickets.csv").write_text("text,label,split\n" + "".join(rows))
     (tmp_path / "letter.txt").write_text("The parcel is late.")
     for line in "".join(blocks(page, "sh")).splitlines():
-        with pytest.raises(SystemExit) as ended:
-            main(shlex.split(line)[1:])
-        assert not ended.value.code, line
+        assert status_of(*shlex.split(line)[1:]) == 0, line
 
 
 @pytest.mark.slow
@@ -57,9 +55,7 @@ def test_the_readme_audits_a_pipeline(monkeypatch, tmp_path):
     (tmp_path / "tickets.csv").write_text("text,label\n" + "".join(map("{},{}\n".format, REVIEWS, LABELS)))
     *commands, serve = next(each for each in blocks("README.md", "sh") if "pipe.joblib" in each).splitlines()
     for line in commands:
-        with pytest.raises(SystemExit) as ended:
-            main(shlex.split(line, comments=True)[1:])
-        assert not ended.value.code, line
+        assert status_of(*shlex.split(line, comments=True)[1:]) == 0, line
     assert (len(commands), serve.split()[1]) == (4, "serve")
 
 

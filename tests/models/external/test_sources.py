@@ -1,7 +1,6 @@
 """Each kind of source is added once, and then works wherever predictions are enough."""
 
 import csv
-import json
 from contextlib import ExitStack
 from functools import partial
 
@@ -17,10 +16,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import heedmap
-from heedmap.cli import main
 from heedmap.models.external.prompts import around_text
 from tests.support import own_models
 from tests.support.own_models import LABELS, LETTER, MOODS, REVIEWS, answering, label, rows, scored, tiny_model
+from tests.support.shell import json_of
 
 CLASSES = ["--classes", "blame,praise"]
 SOURCES = {}
@@ -178,14 +177,7 @@ def hugging_face_folder(folder, serve):
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", SOURCES)
 def test_it_is_added_explained_evaluated_compared_and_labels_a_file(kind, tmp_path, monkeypatch, capsys):
-    def run(*arguments):
-        capsys.readouterr()
-        with pytest.raises(SystemExit) as ended:
-            main([*arguments, "--json"])
-        printed = capsys.readouterr()
-        assert not ended.value.code, printed.err
-        return json.loads(printed.out)
-
+    run = partial(json_of, capsys)
     monkeypatch.chdir(tmp_path)
     heedmap.store(heedmap.train("tfidf", REVIEWS, LABELS), "ours")
     with ExitStack() as servers:
