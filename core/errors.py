@@ -50,7 +50,8 @@ def unknown_name(kind: str, name: object, valid: Iterable[object]) -> HeedmapErr
 
 def listing(names: list[str]) -> str:
     """Names for a message, kept to one line of bearable length."""
-    shown = ", ".join(" ".join(name.split())[:60] for name in names[:_NAMES_LISTED])
+    lines = (" ".join(name.split()) for name in names[:_NAMES_LISTED])
+    shown = ", ".join(line if len(line) <= 60 else f"{line[:59]}…" for line in lines)
     more = len(names) - _NAMES_LISTED
     return f"{shown} and {more:,} more" if more > 0 else shown
 

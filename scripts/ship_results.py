@@ -31,6 +31,12 @@ from scripts import results_page
 SMALL, LARGE = ["bbcsport", "bbc", "r8", "ohsumed_single"], ["20ng", "imdb"]
 MULTI_LABEL = ["reuters-multi", "ohsumed-multi"]
 IN_CATALOGUE = {"ohsumed_single": "ohsumed-single", "agnews_test": "agnews"}  # the others go by their own names
+FILED_TWICE = "{0} files a text once for each of its labels, so no model can pass about {1}%; {0}-multi joins them."
+NOTICES = {  # in place of those on reading a file that the reader lacks
+    "reuters": FILED_TWICE.format("reuters", 82),
+    "ohsumed": FILED_TWICE.format("ohsumed", 60),
+    "agnews_test": "agnews_test is the test part of agnews, cross-validated. Its command runs on the whole.",
+}
 FROZEN = ["use", "use-lstm", "use-cnn", "bert-lstm", "bert-cnn"]
 LONG = [f"{each}:encoder=FacebookAI/roberta-base:epochs=1:batch_size=4" for each in ("longformer", "bigbird")]
 
@@ -49,9 +55,8 @@ HALVES = "With two folds each model learns from half of the texts."
 STUDIES = {
     records.SHIPPED: Study(
         "Shipped: the models on the papers' corpora",
-        "Default settings unless a model's name gives others. reuters and ohsumed file a text once for each of its "
-        "labels, so no model can pass about 82% and 60% on them. agnews_test is the test part of agnews, whose command "
-        "runs on the whole. The catalogue may order a corpus's rows otherwise, which moves a score a little.",
+        "Default settings unless a model's name gives others. The catalogue may order a corpus's rows otherwise, which "
+        "moves a score a little.",
         [
             plan([*SMALL, *LARGE], [*CLASSICAL, "han", "hwan", "heed"]),
             plan(SMALL, ["embeddings"]),
@@ -117,6 +122,9 @@ def outline(id: str, study: Study, folder: Path) -> Run:
         lines[key] = replace(lines[key], command=command(each))
     for line in before.lines if before else []:
         lines.setdefault((line.dataset, line.model), replace(line, command=command(plan([line.dataset], [line.model]))))
+    for name in NOTICES.keys() & datasets.keys():
+        unscored = [each for each in datasets[name].notices if "unscored" in each]
+        datasets[name] = replace(datasets[name], notices=[NOTICES[name], *unscored])
     named = [replace(each, source=IN_CATALOGUE.get(name, name), id=None) for name, each in datasets.items()]
     commands = [f"{command(each)} --threads 1" for each in study.plans]
     return Run(id, "", commands, {}, named, list(lines.values()), {}, study.title, study.note)

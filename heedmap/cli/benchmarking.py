@@ -76,7 +76,8 @@ def _present(board: Leaderboard, exports: list[Path] | None, as_json: bool) -> N
         for advice in filter(None, (board.advice(each.name) for each in board.run.datasets)):
             terminal.say(" ".join(advice.sentences))
         terminal.say()
-        rows, long = tables.shown(board.rows), ("Stand-in", "Published")
+        shipped = board.run.id in records.shipped_runs()
+        rows, long = tables.shown([row for row in board.rows if row.results or not shipped]), ("Stand-in", "Published")
         titles = [title for title in rows[0] if title not in long]
         terminal.print_table(titles, ([row[title] for title in titles] for row in rows))
         terminal.say()
@@ -86,7 +87,9 @@ def _present(board: Leaderboard, exports: list[Path] | None, as_json: bool) -> N
         notes = [tables.legend(board.rows), tables.outdated_note(board.rows), *board.hardware, board.run.note]
         for line in filter(None, [*board.conclusions(), *notes]):
             terminal.say(line)
-        terminal.say(f"See it again on the Benchmark page, or with: heedmap results show {board.run.id}")
+        terminal.say(f"The Benchmark page has charts of {board.run.id}. To repeat it:")
+        for command in board.run.commands:
+            terminal.say(command)
     for out in exports or []:
         terminal.write(out, tables.exported(board, tables.suffix_of(out)))
 

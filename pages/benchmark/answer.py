@@ -33,7 +33,7 @@ def show_answer(board: Leaderboard, dataset: Dataset) -> None:
     answer, *reasons = advice.sentences
     own, alike = _in_hand(board), _most_alike(board)
     if own and alike:
-        reasons.append(f"Your {own.name} is nearest to {alike.name} in size and classes, whatever its subject.")
+        reasons.append(f"Your dataset {own.name} is nearest to {alike.name} in size and classes, whatever its subject.")
     with st.container(border=True, gap="xsmall"):
         st.markdown(f"**{literal(answer)}** {literal(' '.join(reasons))}")
         if not board.run.reading:  # or the command would need those options too

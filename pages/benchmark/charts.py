@@ -14,7 +14,10 @@ from heedmap.core.stats.intervals import Estimate
 from heedmap.pages.widgets.charts import COLOURS, GREY, show_chart
 from heedmap.pages.widgets.text import chart_label
 
-_PLOT, _LETTER, _LINE = (520, 280), 6, 13  # pixels, roughly
+_PLOT, _LETTER, _LINE = (450, 210), 6, 13  # pixels, roughly
+_MARGIN = 40  # pixels to the right of the last point
+_MOST_COVERED = 0.1
+_LOG_FROM = 10  # times between the least and the greatest cost
 _SIDES = {"top center": (0, 1), "bottom center": (0, -1), "middle right": (1, 0), "middle left": (-1, 0)}
 
 
@@ -29,7 +32,7 @@ def short_names(rows: list[Row]) -> dict[str, str]:
 class Axis(NamedTuple):
     title: str
     of: Callable[[Row], Estimate | None]
-    is_cost: bool = True  # less is better, and the scale is logarithmic
+    is_cost: bool = True  # less is better
 
 
 def _cost(measure: str, title: str, scale: float = 1) -> Axis:
@@ -47,21 +50,26 @@ def points_of(rows: list[Row], axis: Axis) -> dict[str, tuple[Estimate, Estimate
     return {row.model: (x, row.score) for row in rows if row.status == "done" and row.score and (x := axis.of(row))}
 
 
-def _label_sides(points: dict[str, tuple[Estimate, Estimate]], axis: Axis, names: dict[str, str]) -> dict[str, str]:
-    """For each model, the side of its point on which its name covers least of the points and earlier names."""
+def _label_sides(points: dict[str, tuple[Estimate, Estimate]], is_log: bool, names: dict[str, str]) -> dict[str, str]:
+    """The side of each point on which its name covers least of the points and earlier names, if one has room."""
     across, up = np.array(list(points.values())).transpose(1, 0, 2)
-    across = np.log(across + 1e-9) if axis.is_cost else across
-    places = np.column_stack([across[:, 0], up[:, 0]]) * np.divide(_PLOT, (np.ptp(across) or 1, np.ptp(up)))
+    across = np.log(across + 1e-9) if is_log else across
+    width = np.ptp(across if is_log else np.append(across, 0))
+    places = np.column_stack([across[:, 0], up[:, 0]]) * np.divide(_PLOT, (width or 1, np.ptp(up)))
     taken, sides = [(place, np.array([4, 4])) for place in places], {}
     for model, place in zip(points, places, strict=True):
         half = np.array([_LETTER * len(names[model]), _LINE]) / 2
         centres = {side: place + np.multiply(way, half + 5) for side, way in _SIDES.items()}
         covered = {
-            side: sum(np.maximum(half + size - abs(centre - at), 0).prod() for at, size in taken)
+            side: sum(
+                np.clip(half + size - abs(centre - at), 0, 2 * np.minimum(half, size)).prod() for at, size in taken
+            )
             for side, centre in centres.items()
+            if centre[0] + half[0] < places[:, 0].max() + _MARGIN or side == "middle left"
         }
-        sides[model] = min(covered, key=covered.__getitem__)
-        taken.append((centres[sides[model]], half))
+        if covered[side := min(covered, key=covered.__getitem__)] < _MOST_COVERED * (2 * half).prod():
+            sides[model] = side
+            taken.append((centres[side], half))
     return sides
 
 
@@ -72,12 +80,16 @@ def _bars(estimates: list[Estimate]) -> dict[str, Any]:
 
 def trade_off_chart(rows: list[Row], axis: Axis) -> None:
     figure, points, names = go.Figure(), points_of(rows, axis), short_names(rows)
-    sides, sign = _label_sides(points, axis, names), 1 if axis.is_cost else -1
+    places, sign = [x.mean for x, _ in points.values()], 1 if axis.is_cost else -1
+    is_log = axis.is_cost and max(places) > _LOG_FROM * min(places)
     drawn = [row for row in rows if row.model in points]
     front = [row.model for row in pareto_front(drawn, lambda row: sign * points[row.model][0].mean)]
+    apart = [row.model for row in drawn if row.on_fewer_texts]
+    sides = _label_sides({model: points[model] for model in front} | points, is_log, names)
     for title, models, colour, mode in (
         ("Pareto front", front, COLOURS[0], "lines+"),
-        ("Beaten on both", [model for model in points if model not in front], GREY, ""),
+        ("Beaten on both", [model for model in points if model not in front + apart], GREY, ""),
+        ("Tested on fewer texts", apart, GREY, ""),
     ):
         across, up = ([points[model][part] for model in models] for part in (0, 1))
         figure.add_scatter(
@@ -85,15 +97,17 @@ def trade_off_chart(rows: list[Row], axis: Axis) -> None:
             y=[each.mean for each in up],
             error_x=_bars(across),
             error_y=_bars(up),
-            text=[names[model] for model in models],
-            textposition=[sides[model] for model in models],
+            text=[names[model] * (model in sides) for model in models],
+            textposition=[sides.get(model, "top center") for model in models],
+            hovertext=list(map(chart_label, models)),
+            hoverinfo="x+y+text",
             mode=f"{mode}markers+text",
             line={"color": colour, "shape": "hv"},
-            marker={"size": 9},
+            marker={"size": 9, "symbol": "circle-open" if models is apart else "circle"},
             name=title,
             cliponaxis=False,
         )
-    if axis.is_cost:
+    if is_log:
         figure.update_xaxes(type="log", dtick="D2", minorloglabels="complete")
     else:
         figure.update_xaxes(rangemode="tozero")
@@ -115,7 +129,9 @@ def overview_chart(rows: list[Row], models: list[str]) -> None:
     gaps = [
         [best[each] - scores[model, each] if (model, each) in scores else None for each in datasets] for model in models
     ]
-    texts = [[f"{scores[model, each]:.1f}" if (model, each) in scores else "" for each in datasets] for model in models]
+    marked = {(names[row.model], row.dataset) for row in rows if row.on_fewer_texts}
+    written = {cell: f"{score:.1f}" + "*" * (cell in marked) for cell, score in scores.items()}
+    texts = [[written.get((model, each), "") for each in datasets] for model in models]
     figure = go.Figure(
         go.Heatmap(
             z=gaps,
@@ -127,7 +143,8 @@ def overview_chart(rows: list[Row], models: list[str]) -> None:
             hoverongaps=False,
             zmin=0,
             zmax=10,
-            colorscale=[(0, "#1668c4"), (1, "#e4eefa")],
+            colorscale=[(0, "#6aa6ec"), (1, "#f2f7fd")],
+            textfont={"color": "#1b1d24"},
             colorbar={"title": "Points behind<br>the best", "thickness": 12},
             xgap=2,
             ygap=2,

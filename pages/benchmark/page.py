@@ -30,7 +30,7 @@ _AXES = {
     "Accuracy and faithfulness": (charts.FAITHFULNESS, charts.EXPLAINING),
 }
 _VIEWS = ("Leaderboard", *_AXES, "All datasets")
-_WIDEST_COLUMN = 120  # letters; a double click shows a longer value
+_WIDEST_COLUMN, _WIDEST_NAME = 120, 36  # letters; a double click shows a longer value
 
 
 def show() -> None:
@@ -60,7 +60,7 @@ def show() -> None:
     rows = [row for row in board.rows if row.dataset == dataset.name or view == "All datasets"]
     if view == "All datasets":
         charts.overview_chart(rows, list(dict.fromkeys(line.model for line in board.run.lines)))
-        st.caption("Accuracy in percent, or micro F1 where a text may have several labels.")
+        st.caption("Accuracy in percent, or micro F1 where a text may have several labels. * marks fewer test texts.")
         _caveats(rows)
     else:
         _leaderboard(board, rows) if view == "Leaderboard" else _trade_offs(rows, _AXES[view])
@@ -149,7 +149,7 @@ def _leaderboard(board: Leaderboard, rows: list[Row]) -> None:
 
 
 def _fitted_column(title: str, values: list[str]) -> Any:
-    letters = min(max(map(len, [title, *values])), _WIDEST_COLUMN)
+    letters = min(max(map(len, [title, *values])), _WIDEST_NAME if title == "Model" else _WIDEST_COLUMN)
     return st.column_config.TextColumn(width=round(6.4 * letters) + 22, pinned=title == "Model")
 
 
@@ -159,6 +159,7 @@ def _trade_offs(rows: list[Row], axes: tuple[charts.Axis, charts.Axis]) -> None:
         for column, axis in zip(st.columns(2, gap="large"), axes, strict=True):
             with column:
                 charts.trade_off_chart(rows, axis)
+        st.caption("Where names would collide, point at a mark to see its own.")
     else:
         st.info("No row of this dataset has had its explanation tested." if done else "No row is finished yet.")
     if charts.FAITHFULNESS in axes:

@@ -132,10 +132,9 @@ def test_the_best_is_first_and_an_unfinished_row_is_neither_ranked_nor_drawn():
         ("bow", "best"), ("lsa", "maybe worse"), ("lda", "worse"), ("bert", "no clear gap"), ("han", ""),
     ]  # fmt: skip
     assert "tested on the most texts" in tables.legend(board.rows)
-    assert "han" not in {
-        *points_of(board.rows, TRAINING),
-        *(row.model for row in pareto_front(board.rows, lambda _: 1)),
-    }
+    assert "han" not in points_of(board.rows, TRAINING)
+    assert [row.model for row in pareto_front(board.rows, lambda _: 1)] == ["bow"], "bert's 100% is of 40 texts"
+    assert tables.shown(board.rows)[3]["Accuracy"].endswith("on 40 texts")
     assert "han: not finished on toy, so neither ranked nor drawn." in tables.caveats(board.rows)
     assert (board.advice("toy").model, "so far" in board.verdict("toy", "han", "bow")) == ("bow", True)
 
@@ -149,6 +148,20 @@ def test_the_advice_pays_for_a_clear_gain_alone(quick, taken, reason):
     advice = board_of(models, {"han": 600, "tfidf": 2, "bow": 0.5}).advice("toy")
     assert (advice.model, reason in advice.sentences[-1]) == (taken, True)
     assert board_of({"han": right_on(190)}).advice("toy") is None
+
+
+@pytest.mark.parametrize(("second", "doubt"), [(188, ", but no clear lead over bow."), (170, " models.")])
+def test_the_advice_says_when_its_winner_may_be_luck(second, doubt):
+    assert board_of({"han": right_on(190), "bow": right_on(second)}).advice("toy").sentences[1].endswith(doubt)
+
+
+def test_a_long_grid_is_a_latex_table_a_dataset_with_its_own_caveats():
+    board = heedmap.stored_benchmark()
+    parts = dict(
+        zip((each.name for each in board.run.datasets), tables.as_latex(board).split(r"\begin{table}")[1:], strict=True)
+    )
+    assert [name for name, part in parts.items() if "no model can pass" in part] == ["reuters", "ohsumed"]
+    assert not any(word in part for part in parts.values() for word in ("not run", "Explaining", "maybe worse"))
 
 
 def test_the_advices_command_trains_that_model():
@@ -181,6 +194,7 @@ def test_the_shipped_results_are_whole_and_their_front_is_beaten_by_nothing():
     rows = [row for row in board.rows if row.dataset == "bbcsport" and row.status == "done"]
     papers = {*PRESETS["wawrzynski"].values["models"], *PRESETS["khandve"].values["models"]}
     assert {Entry.parse(row.model).family for row in rows} >= papers
+    rows = [row for row in rows if not row.on_fewer_texts]
     points = {row.model: (row.measures["inference_seconds"], row.score.mean) for row in rows}
     unbeaten = [
         (cost, score) for cost, score in points.values() if not any(c < cost and s >= score for c, s in points.values())

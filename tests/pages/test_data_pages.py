@@ -123,6 +123,15 @@ def test_evaluate_hands_slow_work_to_a_job_and_warns_of_training_texts(stored, m
     )
 
 
+@pytest.mark.slow
+def test_a_dataset_chosen_by_hand_stays_for_another_model_of_its_classes(stored):
+    heedmap.store_dataset(noisy_corpus(), "other")
+    heedmap.store(heedmap.train_on_corpus("bow", noisy_corpus()), "second")
+    app = run(page("evaluate", model="mine").selectbox(key="dataset").set_value("other"))
+    for model, dataset in (("second", "other"), ("sotu-tfidf", "sotu"), ("mine", "noisy")):
+        assert run(app.selectbox(key="model").set_value(model)).selectbox(key="dataset").value == dataset
+
+
 def test_evaluate_predicts_a_file(stored):
     app = upload(
         page("evaluate", model="mine", evaluate_view="Predict a file"),

@@ -40,7 +40,9 @@ def advise(ranked: list[Row]) -> Advice | None:
     if taken is not best:
         why = f"The best {measured}, {best.model}, takes {_time(best)} and is not clearly better: {taken.model} scores"
         return Advice(taken.model, [_answer(taken), f"{why} {gap(taken)}."])
-    sentences = [_answer(best), f"It has the highest score {measured}."]
+    rivals = [row.model for row in level if row is not best]
+    tied = f", but no clear lead over {rivals[0] if len(rivals) == 1 else f'{len(rivals)} of them'}" if rivals else ""
+    sentences = [_answer(best), f"It has the highest score {measured}{tied}."]
     quicker = (row for row in rows if _training(best) > max(_MUCH_SLOWER * _training(row), _NO_WAIT))
     if (other := next(quicker, None)) and other.model in gaps:
         sentences.append(f"If that is too slow, {other.model} trains in {_time(other)} and scores {gap(other)}.")

@@ -141,6 +141,8 @@ def _rank(rows: list[Row]) -> None:
         return
     best, *others = rows
     best.standing = BEST
+    for row in others:
+        row.on_fewer_texts = row.tested_texts < best.tested_texts
     tests = [(row, found) for row in others if (found := best.answers.minus(row.answers))]
     corrected = holm([each.p_value for _, each in tests] + [1.0] * (comb(len(rows), 2) - len(tests)))
     for (row, (gap, alone)), p_value in zip(tests, corrected, strict=False):
@@ -149,12 +151,10 @@ def _rank(rows: list[Row]) -> None:
 
 
 def pareto_front(rows: list[Row], cost: Callable[[Row], float]) -> list[Row]:
-    """The finished rows that no other beats in both score and cost, the cheapest first."""
+    """The fully tested rows that no other beats in both score and cost, the cheapest first."""
     front: list[Row] = []
-    best = -1.0
-    for _, score, place in sorted(
-        (cost(row), -row.score.mean, place) for place, row in enumerate(rows) if row.score and row.status == "done"
-    ):
+    best, rows = -1.0, [row for row in rows if row.status == "done" and not row.on_fewer_texts]
+    for _, score, place in sorted((cost(row), -row.score.mean, place) for place, row in enumerate(rows) if row.score):
         if -score > best:
             front.append(rows[place])
             best = -score

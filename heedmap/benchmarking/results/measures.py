@@ -12,7 +12,10 @@ def _milliseconds(seconds: float) -> str:
 
 MEASURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "macro_f1": ("Macro F1", lambda value: f"{100 * value:.1f}"),
-    "training_seconds": ("Training", lambda value: f"{value:.1f} s" if value < 10 else duration(value)),
+    "training_seconds": (
+        "Training",
+        lambda value: f"{value:.{1 + (value < 0.1)}f} s" if value < 10 else duration(value),
+    ),
     "inference_seconds": ("A text", _milliseconds),
     "explaining_seconds": ("Explaining", _milliseconds),
     "peak_ram_bytes": ("Peak RAM", lambda value: f"{value / 1e9:.1f} GB"),

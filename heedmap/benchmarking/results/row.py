@@ -29,6 +29,7 @@ class Row:
     results: list[tuple[Cell, Result]] = field(repr=False)  # of the cells that have ended
     standing: str = ""  # against the dataset's best; empty until both rows are whole
     p_value: float | None = None
+    on_fewer_texts: bool = False  # than the dataset's best, though it is finished
 
     @property
     def dataset(self) -> str:

@@ -9,7 +9,7 @@ from heedmap.benchmarking.results.measures import MEASURES, measure_text
 from heedmap.benchmarking.results.published import CITATIONS
 from heedmap.benchmarking.results.row import Row
 from heedmap.core.errors import listing, unknown_name
-from heedmap.core.explain.methods import own_method
+from heedmap.core.explain.methods import methods_of, own_method
 from heedmap.core.render.exports import rows_as_csv
 from heedmap.core.render.wording import encodable
 from heedmap.core.stats.intervals import Estimate
@@ -18,14 +18,14 @@ from heedmap.models import model_class
 _GAIN, _OWN = "Gain: ", "Own explanation"
 _RULES = (
     "The best has the highest score among the finished rows that were tested on the most texts. A model is worse when "
-    "a paired test against it says so (p < 0.05) after Holm's correction for all pairs, and maybe worse when only "
-    "without it. The column 'A text' is the time to label one."
+    "a paired test against it says so (p < 0.05) after Holm's correction for all pairs"
 )
 _GAIN_LEGEND = (
     "An explanation's gain is how much further the probability falls without its top words than without as many "
     "random ones: the higher, the more faithful."
 )
-_OWN_LEGEND = "'Own explanation' is the gain of the one that a model has built in, and 'Explaining' its time a text."
+_OWN_LEGEND = "'Own explanation' is the gain of the one that a model has built in"
+_ROWS_A_PAGE = 35
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -38,16 +38,17 @@ _LATEX = {
 }
 
 
-def legend(rows: list[Row]) -> str:
+def legend(rows: list[Row], *, all_columns: bool = True) -> str:
     kinds = {row.data.multi_label for row in rows}
     scores = " and ".join(["accuracy"] * (False in kinds) + ["micro F1"] * (True in kinds))
     own = any(row.own_gain for row in rows)
     sentences = [
         f"Scores are {scores} in percent, with 95% intervals; SD is over folds and seeds.",
-        *["'All right' is the share of texts whose every label is right."] * (True in kinds),
-        _RULES,
+        *["'All right' is the share of texts whose every label is right."] * (True in kinds and all_columns),
+        _RULES + ", and maybe worse when only without it" * all_columns + ".",
+        "The column 'A text' is the time to label one.",
         *[_GAIN_LEGEND] * (own or any(row.gains for row in rows)),
-        *[_OWN_LEGEND] * own,
+        *[_OWN_LEGEND + ", and 'Explaining' its time a text" * all_columns + "."] * own,
     ]
     return " ".join(sentences)
 
@@ -71,6 +72,8 @@ def _shown(row: Row) -> dict[str, str]:
     score = "{:.1f} ({:.1f} to {:.1f})".format(*(100 * each for each in row.score)) if row.score else row.status
     if row.score and row.status != "done":
         score += f", from {len(row.scored)} of {len(row.line.cells)} cells"
+    elif row.on_fewer_texts:
+        score += f" on {row.tested_texts:,} texts"
     cells = {
         "Dataset": row.dataset,
         "Model": row.model,
@@ -94,11 +97,10 @@ def _gain(gain: Estimate) -> str:
 def caveats(rows: list[Row]) -> list[str]:
     """What a chart leaves unsaid: stand-ins, unfinished rows, and those tested on fewer texts than their rivals."""
     found: dict[str, dict[str, None]] = {}
-    most = {row.dataset: row.tested_texts for row in sorted(rows, key=lambda row: row.tested_texts)}
     for row in rows:
         if row.stand_in:
             found.setdefault(row.stand_in, {})[row.model] = None
-        if row.status == "done" and row.tested_texts < most[row.dataset]:
+        if row.on_fewer_texts:
             found.setdefault(f"on {row.dataset}, only {row.protocol}.", {})[row.model] = None
         if row.scored and row.status != "done":
             found.setdefault(f"not finished on {row.dataset}, so neither ranked nor drawn.", {})[row.model] = None
@@ -112,6 +114,8 @@ def explanations_note(rows: list[Row]) -> str:
         built_in = own_method(model_class(row.line.cells[0].family))
         missing = "Not tested" if built_in else "No explanation built in"
         found.setdefault(f"By {row.own_method}" if row.own_gain else missing, []).append(row.model)
+        if row.own_method == "attention" and "evidence" in methods_of(model_class(row.line.cells[0].family)):
+            found.setdefault("With evidence too, which is not tested here", []).append(row.model)
     care = "It also depends on how readily a model's probability falls, so small gaps between models mean little."
     return " ".join([_GAIN_LEGEND, care, *(f"{how}: {', '.join(models)}." for how, models in sorted(found.items()))])
 
@@ -172,21 +176,34 @@ def as_markdown(board: Leaderboard) -> str:
 
 
 def as_latex(board: Leaderboard) -> str:
-    """For booktabs. What would make the table too wide goes into notes beneath it."""
+    """For booktabs. A table cannot break across pages, so a long one is parted by dataset."""
+    rows = [row for row in board.rows if row.results] or board.rows
+    parts: dict[str, list[Row]] = {}
+    for row in rows:
+        parts.setdefault(row.dataset * (len(rows) > _ROWS_A_PAGE), []).append(row)
+    remarks = [*board.run.commands, *board.hardware, outdated_note(rows), r"Needs \usepackage{booktabs,graphicx}"]
+    lines = [f"% {line}" for each in remarks for line in each.splitlines()]
+    for number, part in enumerate(parts.values(), 1):
+        lines += _latex_table(board, part, board.run.id + f"-{number}" * (len(parts) > 1))
+    return "\n".join(lines) + "\n"
+
+
+def _latex_table(board: Leaderboard, rows: list[Row], label: str) -> list[str]:
+    """What would make it too wide goes into notes beneath it."""
     notes: dict[str, str] = {}
 
     def marked(text: str, *remarks: str) -> str:
         marks = [notes.setdefault(each, str(len(notes) + 1)) for each in remarks if each]
         return _latex(text) + rf"\textsuperscript{{{','.join(marks)}}}" * bool(marks)
 
-    cells = shown(board.rows)
+    cells = shown(rows)
     kept = ("Accuracy", "Micro F1", "SD", "Macro F1", "Training", "A text", _OWN)
     titles = [title for title in cells[0] if title in kept or ":" in title]
     quoted = "Published" in cells[0]
     header = ["Dataset", "Model", *map(_latex, titles), *["Published"] * quoted]
-    body, protocols = [], {row.protocol for row in board.rows}
+    body, protocols = [], {row.protocol for row in rows}
     shared = protocols.pop() if len(protocols) == 1 else ""  # the caption says it once
-    for row, each in zip(board.rows, cells, strict=True):
+    for row, each in zip(rows, cells, strict=True):
         values = [_latex(each[title]) for title in titles]
         score = values[place := titles.index(score_title(row))]
         values[place] = {BEST: rf"\textbf{{{score}}}", WORSE: rf"{score}$^\dagger$"}.get(row.standing, score)
@@ -196,29 +213,25 @@ def as_latex(board: Leaderboard) -> str:
             for it in row.published
         )
         body.append([*names, *values, *[", ".join(papers)] * quoted])
-    sentences = [*board.conclusions(), *[f"Protocol: {shared}."] * bool(shared), legend(board.rows).replace(" '", " `")]
+    datasets = {row.dataset: row.data for row in rows}
+    sentences = [each for name in datasets for each in board.conclusions(name)]
+    sentences += [*[f"Protocol: {shared}."] * bool(shared), legend(rows, all_columns=False).replace(" '", " `")]
+    below = [rf"\textsuperscript{{{mark}}}{_latex(note.rstrip('.'))}." for note, mark in notes.items()]
+    below += map(_latex, [*(notice for each in datasets.values() for notice in each.notices), *citations(rows)])
     caption = _latex(" ".join(sentences))
-    caption += " The best is bold." + r" $\dagger$ marks worse." * any(row.standing == WORSE for row in board.rows)
-    lines = [
-        *(
-            f"% {line}"
-            for each in [*board.run.commands, *board.hardware, outdated_note(board.rows)]
-            for line in each.splitlines()
-        ),
-        r"% Needs \usepackage{booktabs,graphicx}",
+    caption += " The best is bold." + r" $\dagger$ marks worse." * any(row.standing == WORSE for row in rows)
+    return [
         r"\begin{table}",
-        rf"\caption{{{caption}}}\label{{tab:heedmap-{board.run.id}}}",
+        rf"\caption{{{caption}}}\label{{tab:heedmap-{label}}}",
         rf"\resizebox{{\linewidth}}{{!}}{{\begin{{tabular}}{{ll{'r' * (len(header) - 2)}}}",
         r"\toprule",
         " & ".join(header) + r" \\ \midrule",
         *(" & ".join(each) + r" \\" for each in body),
         r"\bottomrule",
         r"\end{tabular}}",
-        r"\par\footnotesize "
-        + " ".join(rf"\textsuperscript{{{mark}}}{_latex(note.rstrip('.'))}." for note, mark in notes.items()),
+        r"\par\footnotesize " + " ".join(below),
         r"\end{table}",
     ]
-    return "\n".join(lines) + "\n"
 
 
 FORMATS = {".csv": as_csv, ".json": as_json, ".md": as_markdown, ".tex": as_latex}

@@ -10,7 +10,7 @@ from heedmap.workspace.datasets import DATASETS, EXAMPLE
 from heedmap.workspace.models import StoredModel
 from heedmap.workspace.store import Item
 
-_PUT_ASIDE = "own_dataset"
+_PUT_ASIDE, _BY_HAND = "own_dataset", "dataset_by_hand"
 
 
 def available_datasets() -> dict[str, Item]:
@@ -19,15 +19,26 @@ def available_datasets() -> dict[str, Item]:
 
 
 def pick_dataset(model: StoredModel | None = None) -> Item:
-    """The choice is kept between pages. With a new `model`, it moves to the dataset that trained it."""
-    state = st.session_state
+    """The choice is kept between pages. It follows a new `model` to its own dataset, unless it was made by hand."""
+    state, own = st.session_state, model and datasets.dataset_of(model.card)
     if model and state.get("dataset_follows") not in (model.id, model.name):
         state["dataset_follows"] = model.id
-        if own := datasets.dataset_of(model.card):
+        if own and not _suits(model, state.get(_BY_HAND)):
             if model.starter:
                 state.setdefault(_PUT_ASIDE, next(iter(chosen_ids("dataset")), None))
             state["dataset"] = own.id
-    return pick_stored("Dataset", available_datasets(), "dataset")
+    picked = pick_stored("Dataset", available_datasets(), "dataset")
+    if model:
+        state[_BY_HAND] = picked.id if own and own.id != picked.id else None
+    return picked
+
+
+def _suits(model: StoredModel, id: str | None) -> bool:
+    """Whether that dataset is still the chosen one, and the model can label it."""
+    if chosen_ids("dataset") != [id] or not (item := DATASETS.find(id)):
+        return False
+    theirs, ours = ({str(name).casefold() for name in each} for each in (corpus_of(item).classes, model.classes))
+    return not theirs or not theirs.isdisjoint(ours)
 
 
 def take_up_own_dataset() -> None:
