@@ -21,7 +21,7 @@ from sklearn.svm import LinearSVC
 import heedmap
 from benchmarks import corpora
 from heedmap.core.text.words import word_pattern
-from tests.support.chromium import chromium, serving
+from tests.support.chromium import choose_tfidf, chromium, go_to, serving
 
 
 def timed(title: str, work: Callable[[], object]) -> float:
@@ -73,8 +73,8 @@ def in_the_browser(file: Path, home: Path) -> None:
         page = browser.new_page(viewport={"width": 1440, "height": 1000})
 
         def step(title: str, role: str, name: str, shows: str) -> None:
-            control = page.get_by_role(role, name=name).first
-            timed(title, lambda: (control.click(), expect(page.get_by_text(shows).first).to_be_visible()))
+            press = partial(go_to, page, name) if role == "page" else page.get_by_role(role, name=name).first.click
+            timed(title, lambda: (press(), expect(page.get_by_text(shows).first).to_be_visible()))
 
         page.goto(f"{url}/datasets")
         expect(page.get_by_text("one text a row")).to_be_visible()
@@ -83,13 +83,14 @@ def in_the_browser(file: Path, home: Path) -> None:
         step("Save", "button", "Save dataset", "Train on it")
         print(f"Server's peak memory: {server_peak(home)}")
         step("Open Train", "button", "Train on it", "Start training")
+        choose_tfidf(page, recommended="heed")
         step("Train tfidf as a job", "button", "Start training", "held-out texts:")
         step("First evaluation, as a job", "button", "Evaluate", "Mistakes: ")
         step("Another view", "radio", "Classes, confidence", "Does length matter?")
         step("Back to the mistakes", "radio", "Scores and mistakes", "Mistakes: ")
         step("Explain a mistake", "button", "Explain", "imdb-tfidf predicts")
-        step("Back to Evaluate", "link", "Evaluate", "Mistakes: ")
-        step("Open Datasets", "link", "Datasets", "Health report: 50,000")
+        step("Back to Evaluate", "page", "Evaluate", "Mistakes: ")
+        step("Open Datasets", "page", "Datasets", "Health report: 50,000")
         print(f"Server's peak memory: {server_peak(home)}")
 
 

@@ -10,7 +10,17 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.chromium import column, downloaded, go_to, idle, open_list, serving, settled, watched_page
+from tests.support.chromium import (
+    choose_tfidf,
+    column,
+    downloaded,
+    go_to,
+    idle,
+    open_list,
+    serving,
+    settled,
+    watched_page,
+)
 from tests.support.samples import MISLABELLED, SMALL_HAN, mail_corpus, noisy_corpus, pdf_file, planted_text, workbook
 
 pytestmark = pytest.mark.browser
@@ -35,28 +45,12 @@ def upload(page, corpus, tmp_path):
     idle(page)
 
 
-def choose_tfidf(page):
-    """The recommended family would download its encoder."""
-    page.get_by_role("button", name="Remove embeddings").click()
-    page.get_by_role("combobox", name="Models").fill("tfidf")
-    page.get_by_role("option", name="tfidf", exact=True).click()
-    page.keyboard.press("Escape")
-    expect(page.get_by_role("heading", name="TF-IDF")).to_be_visible()
-    idle(page)
-
-
 def train_and_evaluate(page, name):
     page.get_by_role("button", name="Start training").click()
     # Until a redraw ends, a new card still holds the buttons of the card that was in its place.
     card = page.locator("[class*=st-key-job-]", has_text=re.compile(rf"Train {name}\s*done"))
     card.get_by_role("button", name="Evaluate").click()
     expect(page.get_by_role("combobox", name="Model", exact=True)).to_have_value(name)
-
-
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).fill(option)
-    page.keyboard.press("Enter")
-    page.keyboard.press("Escape")
 
 
 def test_an_engineer_finds_that_a_model_leans_on_headers_and_trains_without_them(page, tmp_path):
@@ -100,13 +94,18 @@ def test_a_researcher_sees_a_benchmark_fill_in_and_leaves_with_tables_and_a_comm
     upload(page, noisy_corpus(), tmp_path)
     page.get_by_role("link", name="Benchmark").click()
     page.get_by_text("Run a benchmark of your own").click()
-    choose(page, "Start from", "HWAN against HAN")
+    idle(page)
+    open_list(page, "Start from")
+    page.get_by_role("option", name="HWAN against HAN").click()
     expect(page.get_by_role("spinbutton", name="Seeds")).to_have_value("3")
     models = [SMALL_HAN, SMALL_HAN.replace("han", "hwan")]
     page.get_by_role("button", name="Clear all").last.click()
     expect(page.get_by_text("Choose at least one")).to_be_visible()
     for model in models:
-        choose(page, "Models", model)
+        idle(page)
+        page.get_by_role("combobox", name="Models").fill(model)
+        page.keyboard.press("Enter")
+        page.keyboard.press("Escape")
         expect(page.get_by_role("button", name=f"Remove {model}")).to_be_visible()
     page.get_by_role("button", name="Run", exact=True).click()
     expect(page.get_by_text(re.compile("^[0-5] of 6 cells have ended"))).to_be_visible()

@@ -112,6 +112,16 @@ def open_list(page, label):
     box.click()
 
 
+def choose_tfidf(page, recommended="embeddings"):
+    """On Train, in place of the recommended family, which would download its encoder or take long."""
+    page.get_by_role("button", name=f"Remove {recommended}").click()
+    page.get_by_role("combobox", name="Models").fill("tfidf")
+    page.get_by_role("option", name="tfidf", exact=True).click()
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("heading", name="TF-IDF")).to_be_visible()
+    idle(page)
+
+
 def column(page, panel="sotu-han/lime"):
     return page.locator(f'.cell[data-panel="{panel}"]')
 
