@@ -56,7 +56,7 @@ STUDIES = {
     records.SHIPPED: Study(
         "Shipped: the models on the papers' corpora",
         "Default settings unless a model's name gives others. The catalogue may order a corpus's rows otherwise, which "
-        "moves a score a little.",
+        "moves a score a little. A transformer with epochs=1 shows that it learns, not what it can reach.",
         [
             plan([*SMALL, *LARGE], [*CLASSICAL, "han", "hwan", "heed"]),
             plan(SMALL, ["embeddings"]),
