@@ -9,6 +9,7 @@ from sentence_transformers import SentenceTransformer
 from benchmarks import corpora
 from heedmap.core.system.progress import silent
 from heedmap.core.text.document import Document
+from heedmap.models.shared.gpu import has_bfloat16
 from heedmap.models.shared.word_vectors import MINILM
 from heedmap.models.transformer.pretrained import Pretrained
 
@@ -29,8 +30,9 @@ def encoding(texts: list[str]) -> None:
     contenders = {
         "sentence-transformers": theirs.encode,
         "heedmap, float32": lambda chunks: encode(chunks, False),
-        "heedmap, bfloat16": lambda chunks: encode(chunks, True),
     }
+    if has_bfloat16("cpu"):
+        contenders["heedmap, bfloat16"] = lambda chunks: encode(chunks, True)
     seconds, vectors = defaultdict(list), {}
     for _ in range(3):
         for name, contender in contenders.items():

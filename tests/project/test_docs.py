@@ -94,6 +94,13 @@ print(heedmap.explain(heedmap.load("new"), "Bamon. The parcel. Detis.", "occlusi
     assert ("new/occlusion" in panels, sentence) == (True, "The parcel.")
 
 
+def test_the_scripts_that_the_docs_name_exist():
+    pages = "".join(page.read_text("utf-8") for page in ROOT.glob("docs/*.md"))
+    named = re.findall(r"-m ((?:benchmarks|scripts|tests)[\w.]+)", pages)
+    assert named
+    assert [name for name in named if not (ROOT / f"{name.replace('.', '/')}.py").exists()] == []
+
+
 def test_the_page_of_results_is_made_from_the_shipped_file():
     assert results_page.PAGE.read_text("utf-8") == results_page.page()
 
