@@ -65,7 +65,7 @@ STUDIES = {
             plan(["bbcsport"], FROZEN),
             plan(["bbc"], FROZEN, folds=1),
             plan(["bbcsport"], ["bert:epochs=1"], folds=1),
-            plan(["bbcsport"], [*LONG, "modernbert:epochs=1:batch_size=4"], folds=1, max_train=200),
+            plan(["bbcsport"], LONG, folds=1, max_train=200),
         ],
     ),
     "shipped-variants": Study(
