@@ -5,7 +5,7 @@ import csv
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.chromium import go_to, idle, open_list, paste, serving, settled, watched_page
+from tests.support.chromium import choose_tfidf, go_to, idle, paste, serving, settled, watched_page
 from tests.support.samples import PLANTED, tagged_corpus
 
 pytestmark = pytest.mark.browser
@@ -23,11 +23,7 @@ def test_from_an_upload_to_two_labels_of_one_text(browser, home, tmp_path):
         page.get_by_role("button", name="Train on it").click()
         expect(page.get_by_text("Embeddings (recommended)")).to_be_visible()
         idle(page)
-        page.get_by_role("button", name="Remove embeddings").click()
-        open_list(page, "Models")
-        page.get_by_role("option", name="tfidf").click()
-        page.keyboard.press("Escape")
-        expect(page.get_by_role("heading", name="TF-IDF")).to_be_visible()
+        choose_tfidf(page)
         page.get_by_role("button", name="Start training").click()
         expect(page.get_by_text("Micro F1 on")).to_be_visible()
         page.get_by_role("button", name="Evaluate").click()
